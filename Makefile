@@ -1,0 +1,65 @@
+# Each target installs what it is missing. See README.md.
+PYTHON := build/venv/bin/python
+EXPORT_PYTHON := build/venv-export/bin/python
+MODELS ?= build/models
+CXX_FILES = $(shell find core frontends backends cli tests -name '*.cpp' -o -name '*.h')
+
+# Checkouts in other folders share one compiler cache.
+export CCACHE_BASEDIR := $(CURDIR)
+
+.PHONY: build demo test lint format conformance models-test bench packages
+
+build: build/build.ninja
+	ninja -C build ingot
+
+demo: build $(PYTHON)
+	$(PYTHON) scripts/demo.py
+
+test: build $(PYTHON)
+	ninja -C build ingot_tests
+	build/ingot_tests
+	build/ingot check golden --target tape
+	build/ingot check golden --target native
+	$(PYTHON) scripts/conformance.py
+	$(PYTHON) -m pytest -q -n auto tests/oracles
+
+lint: build $(PYTHON)
+	clang-format --dry-run --Werror $(CXX_FILES)
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m mypy
+	printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | xargs -P $$(nproc) -n 1 clang-tidy -p build --quiet
+
+format: $(PYTHON)
+	clang-format -i $(CXX_FILES)
+	$(PYTHON) -m ruff format .
+
+conformance: build $(PYTHON)
+	$(PYTHON) scripts/conformance.py --target $(or $(TARGET),tape)
+
+models-test: build $(PYTHON) $(EXPORT_PYTHON)
+	$(EXPORT_PYTHON) scripts/export_models.py $(MODELS)
+	$(PYTHON) scripts/check_models.py $(MODELS)
+
+bench: build $(PYTHON) $(EXPORT_PYTHON)
+	$(EXPORT_PYTHON) scripts/export_models.py $(MODELS) $$($(PYTHON) scripts/bench.py --list)
+	$(PYTHON) scripts/bench.py $(MODELS)
+
+packages:
+	@scripts/install_packages.sh
+
+build/build.ninja: | packages
+	cmake -B build -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DINGOT_WERROR=ON
+
+# The interpreter is a link, whose time is its target's; so each environment has a stamp.
+$(PYTHON): build/venv/installed ;
+build/venv/installed: scripts/requirements/test.txt | packages
+	python3 -m venv build/venv
+	$(PYTHON) -m pip install --quiet --no-deps -r $<
+	touch $@
+
+$(EXPORT_PYTHON): build/venv-export/installed ;
+build/venv-export/installed: scripts/requirements/export.txt | packages
+	python3 -m venv build/venv-export
+	$(EXPORT_PYTHON) -m pip install --quiet -r $<
+	touch $@

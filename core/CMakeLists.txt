@@ -1,0 +1,1 @@
+ingot_library(ingot_core fmt::fmt ${XXHASH_LIBRARY})

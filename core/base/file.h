@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace ingot {
+
+/// A whole file, mapped read-only.
+class MappedFile {
+ public:
+  explicit MappedFile(const std::string& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  [[nodiscard]] std::string_view bytes() const { return bytes_; }
+  /// Lets the system take back the pages read so far. They stay readable.
+  void release_pages() const;
+
+ private:
+  std::string_view bytes_;
+};
+
+/// Written beside its place and renamed by commit(), so that a failure leaves an earlier file whole.
+class OutputFile {
+ public:
+  explicit OutputFile(std::string path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view bytes);
+  /// Writes zeros up to `offset`.
+  void pad_to(int64_t offset);
+  void make_executable();
+  void commit();
+
+ private:
+  std::string path_;
+  std::string temporary_;
+  int descriptor_;
+  int64_t size_ = 0;
+};
+
+void write_file(const std::string& path, std::string_view bytes);
+void make_folders(const std::string& path);
+
+}  // namespace ingot

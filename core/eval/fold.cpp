@@ -1,0 +1,156 @@
+#include "core/eval/fold.h"
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+#include "core/eval/evaluator.h"
+#include "core/ops/ops.h"
+
+namespace ingot {
+namespace {
+
+/// Bounds the work, and the recursion, of loading one lazy constant.
+constexpr int64_t kMaxPendingOps = 48;
+
+bool is_fixed(const Node& node) {
+  if (node.outputs.size() != 1 || node.op->kind == OpKind::structure || !is_static(node.type().shape)) return false;
+  return std::ranges::all_of(node.attributes, [](const NamedAttribute& attribute) {
+    const Shape* dims = std::get_if<Shape>(&attribute.value);
+    return dims == nullptr || is_static(*dims);
+  });
+}
+
+bool is_small(const Value* value) {
+  return is_static(value->type.shape) && product(value->type.shape).value() <= kSmallTensor;
+}
+
+bool all_constant(const Node& node) {
+  return std::ranges::all_of(node.inputs,
+                             [](const Value* input) { return produced_by(input, op::constant) != nullptr; });
+}
+
+/// Moves numbered placeholders in place of the symbolic elements.
+std::optional<Shape> move_elements(const Node& node, const std::vector<Shape>& operands) {
+  Shape pool;
+  std::vector<Tensor> placeholders;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const bool holds_indices = node.is(op::gather) && i == 1;
+    if (holds_indices && !is_static(operands[i])) return std::nullopt;
+    Ints numbers(operands[i].size());
+    std::iota(numbers.begin(), numbers.end(), std::ssize(pool));
+    if (holds_indices) numbers = to_ints(operands[i]);
+    placeholders.push_back(Tensor::of_integers(DType::i64, to_ints(node.input_type(i).shape), numbers));
+    pool.insert(pool.end(), operands[i].begin(), operands[i].end());
+  }
+  Shape elements;
+  for (const int64_t number : evaluate_static(node, placeholders).integers()) elements.push_back(pool[number]);
+  return elements;
+}
+
+std::optional<Shape> map_elements(const Node& node, const std::vector<Shape>& operands) {
+  const Ints shape = to_ints(node.type().shape);
+  std::vector<StridedCursor> cursors;
+  for (const Value* input : node.inputs) cursors.emplace_back(shape, broadcast_strides(to_ints(input->type.shape)));
+  Shape elements;
+  for (int64_t i = element_count(shape); i > 0; --i) {
+    Shape arguments;
+    for (size_t k = 0; k < cursors.size(); ++k) {
+      arguments.push_back(operands[k][cursors[k].offset()]);
+      cursors[k].advance();
+    }
+    const std::optional<Dim> element = node.op->on_dims(arguments);
+    if (!element) return std::nullopt;
+    elements.push_back(*element);
+  }
+  return elements;
+}
+
+std::optional<Shape> symbolic_elements(const Node& node, const std::vector<Shape>& operands) {
+  if (node.op->kind == OpKind::movement) return move_elements(node, operands);
+  if (node.is(op::cast) && node.type().dtype == DType::boolean) {
+    Shape flags = operands[0];
+    for (Dim& flag : flags) flag = min(abs(flag), 1);
+    return flags;
+  }
+  if (!node.op->on_dims) return std::nullopt;
+  if (node.op->kind == OpKind::elementwise) return map_elements(node, operands);
+  if (product(node.type().shape) != 1) return std::nullopt;
+  const std::optional<Dim> reduced = node.op->on_dims(operands[0]);
+  return reduced ? std::optional(Shape{*reduced}) : std::nullopt;
+}
+
+/// Arithmetic on sizes is exact, so it stands for the node only where the element type would not wrap.
+bool fits(const Shape& elements, DType dtype) {
+  const int64_t highest = dtype == DType::boolean ? 1 : highest_integer(dtype);
+  return std::ranges::all_of(elements, [&](const Dim& element) {
+    return element.bounds().min >= lowest_integer(dtype) && element.bounds().max <= highest;
+  });
+}
+
+}  // namespace
+
+Val fold_small(Builder& builder, const Node& node) {
+  // Back ends need to see which constants are quantized.
+  if (!is_fixed(node) || node.is(op::dequantize)) return {};
+  if (!is_small(node.output()) || !std::ranges::all_of(node.inputs, is_small)) return {};
+  if (all_constant(node)) {
+    std::vector<Tensor> inputs;
+    for (const Value* input : node.inputs) inputs.push_back(builder.binding_of(input)->load());
+    return builder.constant(evaluate_static(node, inputs));
+  }
+  if (is_float(node.type().dtype)) return {};
+  std::vector<Shape> operands;
+  for (const Value* input : node.inputs) {
+    std::optional<Shape> elements = Val(&builder, input).known_elements();
+    if (!elements) return {};
+    operands.push_back(std::move(*elements));
+  }
+  const std::optional<Shape> elements = symbolic_elements(node, operands);
+  if (!elements || !fits(*elements, node.type().dtype)) return {};
+  return builder.dims(*elements, to_ints(node.type().shape), node.type().dtype);
+}
+
+Val fold_lazily(Builder& builder, const Node& node) {
+  if (!is_fixed(node) || !all_constant(node)) return {};
+  // The graph that holds `node` will be gone when this is loaded.
+  const auto recipe = std::make_shared<Node>(Node{node.op, {}, node.attributes, {}, {Value{node.type()}}, {}});
+  Binding binding{node.type(), nullptr, 1};
+  std::vector<BindingPtr> operands;
+  for (const Value* input : node.inputs) {
+    operands.push_back(builder.binding_of(input));
+    binding.pending_ops += operands.back()->pending_ops;
+  }
+  binding.load = [recipe, operands] {
+    std::vector<Tensor> inputs;
+    for (const BindingPtr& operand : operands) inputs.push_back(operand->load());
+    return evaluate_static(*recipe, inputs);
+  };
+  if (binding.pending_ops > kMaxPendingOps || is_small(node.output())) return builder.constant(binding.load());
+  if (node.is(op::transpose)) {
+    binding.transposes = operands[0];
+    binding.perm = node.ints("perm");
+  }
+  return builder.constant(std::make_shared<Binding>(std::move(binding)));
+}
+
+std::optional<Tensor> evaluate_constant(Val value) {
+  std::unordered_map<const Value*, Tensor> known;
+  for (std::vector<const Value*> pending{value.value()}; !pending.empty();) {
+    const Value* next = pending.back();
+    const Node* node = next->producer;
+    if (node == nullptr || (!node->is(op::constant) && !is_fixed(*node))) return std::nullopt;
+    const auto missing = std::ranges::find_if(node->inputs, [&](const Value* input) { return !known.contains(input); });
+    if (missing != node->inputs.end()) {
+      pending.push_back(*missing);
+      continue;
+    }
+    std::vector<Tensor> inputs;
+    for (const Value* input : node->inputs) inputs.push_back(known.at(input));
+    known[next] = node->is(op::constant) ? value.builder().binding_of(next)->load() : evaluate_static(*node, inputs);
+    pending.pop_back();
+  }
+  return known.at(value.value());
+}
+
+}  // namespace ingot

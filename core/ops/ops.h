@@ -1,0 +1,160 @@
+// Every op of the IR, and the functions that build them. Each op is defined once, in its family's file.
+#pragma once
+
+#include "core/ir/builder.h"
+
+namespace ingot {
+
+namespace op {
+// structure.cpp
+extern const OpDef constant, dims, iota, guard, measure, if_, loop, fused;
+// elementwise.cpp
+extern const OpDef neg, abs, exp, log, sqrt, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh,
+    erf, sigmoid, floor, ceil, round, clz, add, sub, mul, div, rem, pow, min, max, bit_and, bit_or, bit_xor, shl, shr,
+    eq, lt, le, select, cast;
+// movement.cpp
+extern const OpDef reshape, bitcast, transpose, broadcast, slice, concat, pad, gather, scatter;
+// reduction.cpp
+extern const OpDef reduce_sum, reduce_mean, reduce_prod, reduce_min, reduce_max, cumsum, cumprod, top_k, suppress;
+// linear.cpp
+extern const OpDef matmul, conv, max_pool, avg_pool;
+// composite.cpp
+extern const OpDef softmax, layer_norm, rms_norm, gelu, gelu_tanh, attention, quantize, dequantize;
+}  // namespace op
+
+// ---- Axes and permutations
+
+/// Maps -rank..rank-1 onto 0..rank-1, and refuses anything else.
+int64_t normalize_axis(int64_t axis, int64_t rank);
+/// begin, begin + 1, …, end - 1
+Ints axis_range(int64_t begin, int64_t end);
+Ints inverse(const Ints& perm);
+/// result[i] = items[perm[i]]
+template <class T>
+std::vector<T> permuted(const std::vector<T>& items, const Ints& perm) {
+  std::vector<T> result;
+  result.reserve(perm.size());
+  for (const int64_t axis : perm) result.push_back(items[axis]);
+  return result;
+}
+/// Dense strides, but 0 along axes of size 1.
+Ints broadcast_strides(const Ints& shape);
+/// Of two shapes of one rank. Only a size that is 1 when compiling broadcasts.
+Shape broadcast_shapes(const Shape& a, const Shape& b, Constraints& constraints);
+
+// ---- Structure
+
+/// 0, 1, …, length - 1, as i64.
+Val iota(Builder& builder, const Dim& length);
+/// Sets `symbol` to the one element of an integer tensor when the program runs.
+void measure(Val size, const Dim& symbol);
+/// Whether an `if` or a `loop` sets this size.
+bool sets_symbol(const Node& node, const Dim& dim);
+/// Runs `body(index, carried)` `trips` times. It returns the next carried values, then values to stack.
+Vals repeat(Builder& builder, const Dim& trips, const Vals& carried, const std::function<Vals(Val, const Vals&)>& body);
+
+// ---- Elementwise. Operands of lower rank get leading axes of size 1.
+
+/// A value, or a number that takes the type of the operand beside it.
+struct Operand {
+  Operand(Val given) : value(given) {}      // NOLINT(google-explicit-constructor)
+  Operand(double given) : number(given) {}  // NOLINT(google-explicit-constructor)
+  Val value;
+  double number = 0;
+};
+
+Val apply(const OpDef& op, Val x);
+Val apply(const OpDef& op, Operand a, Operand b);
+Val select(Val condition, Operand yes, Operand no);
+Val cast(Val x, DType dtype);
+
+inline Val operator-(Val x) { return apply(op::neg, x); }
+inline Val operator+(Operand a, Operand b) { return apply(op::add, a, b); }
+inline Val operator-(Operand a, Operand b) { return apply(op::sub, a, b); }
+inline Val operator*(Operand a, Operand b) { return apply(op::mul, a, b); }
+inline Val operator/(Operand a, Operand b) { return apply(op::div, a, b); }
+inline Val operator&(Operand a, Operand b) { return apply(op::bit_and, a, b); }
+inline Val operator|(Operand a, Operand b) { return apply(op::bit_or, a, b); }
+inline Val operator^(Operand a, Operand b) { return apply(op::bit_xor, a, b); }
+inline Val minimum(Operand a, Operand b) { return apply(op::min, a, b); }
+inline Val maximum(Operand a, Operand b) { return apply(op::max, a, b); }
+inline Val equal(Operand a, Operand b) { return apply(op::eq, a, b); }
+inline Val less(Operand a, Operand b) { return apply(op::lt, a, b); }
+inline Val less_equal(Operand a, Operand b) { return apply(op::le, a, b); }
+inline Val logical_not(Val x) { return apply(op::bit_xor, x, 1); }
+inline Val clamp(Val x, Operand low, Operand high) { return minimum(maximum(x, low), high); }
+inline Val abs(Val x) { return apply(op::abs, x); }
+inline Val exp(Val x) { return apply(op::exp, x); }
+inline Val log(Val x) { return apply(op::log, x); }
+inline Val sqrt(Val x) { return apply(op::sqrt, x); }
+inline Val tanh(Val x) { return apply(op::tanh, x); }
+inline Val floor(Val x) { return apply(op::floor, x); }
+inline Val sigmoid(Val x) { return apply(op::sigmoid, x); }
+
+// ---- Movement
+
+Val reshape(Val x, const Shape& shape);
+/// Adds leading axes of size 1.
+Val with_rank(Val x, int64_t rank);
+Val unsqueeze(Val x, int64_t axis);
+Val squeeze(Val x, int64_t axis);
+inline Val flatten(Val x) { return reshape(x, {x.count()}); }
+/// A vector laid along one axis of a tensor of `rank`.
+Val along_axis(Val vector, int64_t axis, int64_t rank);
+Val transpose(Val x, const Ints& perm);
+Val move_axis(Val x, int64_t from, int64_t to);
+Val broadcast(Val x, const Shape& shape);
+Val slice(Val x, int64_t axis, const Dim& start, const Dim& size, int64_t step = 1);
+inline Val reverse(Val x, int64_t axis) { return slice(x, axis, x.dim(axis) - 1, x.dim(axis), -1); }
+Val concat(const Vals& parts, int64_t axis);
+/// Negative amounts crop.
+Val pad(Val x, const Shape& before, const Shape& after, Operand fill = 0.0);
+Val pad_axis(Val x, int64_t axis, const Dim& before, const Dim& after, Operand fill = 0.0);
+/// Negative indices count from the end; one out of range is an error when the program runs.
+Val gather(Val x, Val indices, int64_t axis);
+/// How scatter joins an update with what is there. Tapes store these numbers.
+enum class Combine : int64_t { replace, add, mul, min, max };
+/// Joins updates[k] into x[indices[k]], in order.
+Val scatter(Val x, Val indices, Val updates, Combine combine = Combine::replace);
+
+// ---- Reductions. Reduced axes stay, with size 1.
+
+Val reduce(const OpDef& op, Val x, Ints axes);
+bool is_reduction(const OpDef& op);
+/// The indices of the k largest or smallest along the last axis, best first; of equals, the earlier.
+Val top_k(Val x, const Dim& k, bool largest);
+
+// ---- Linear algebra. Images are NHWC.
+
+/// [..., m, k] × [..., k, n] with equal ranks, or × [k, n]. `bias` is [n]. u8 × i8 gives i32.
+Val matmul(Val a, Val b, Val bias = {});
+
+struct Window {
+  Ints strides{1, 1};
+  Ints dilations{1, 1};
+  Shape pads{0, 0, 0, 0};  // top, bottom, left, right
+};
+Window window_of(const Node& node);
+Ints kernel_of(const Node& node);
+/// Weights are [out, height, width, in / groups]. u8 × i8 gives i32, and pads with `pad_value`.
+Val conv(Val x, Val weights, Val bias, const Window& window, int64_t groups, int64_t pad_value = 0);
+/// Padding takes no part in the maximum or the average.
+Val pool(const OpDef& op, Val x, const Ints& kernel, const Window& window);
+
+// ---- Composites. Softmax and the norms work along the last axis.
+
+inline Val softmax(Val x) { return x.builder().emit(op::softmax, {x}); }
+/// A missing scale is ones, and a missing bias zeros.
+Val layer_norm(Val x, double epsilon, Val scale = {}, Val bias = {});
+Val rms_norm(Val x, double epsilon, Val scale = {});
+/// softmax(scale · q kᵀ + mask) v, all [batch, heads, length, depth]. k and v may have fewer heads.
+/// With `zero_masked_rows`, a query whose scores are all -inf gives zeros and not NaN.
+Val attention(Val q, Val k, Val v, Val mask, double scale, bool zero_masked_rows = false);
+/// Rounds x / scale to even, adds the zero point, and saturates to the zero point's type.
+Val quantize(Val x, Val scale, Val zero_point);
+Val dequantize(Val x, Val scale, Val zero_point);
+
+/// `value` in every element.
+Val filled(Builder& builder, DType dtype, const Shape& shape, double value);
+
+}  // namespace ingot

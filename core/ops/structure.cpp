@@ -1,0 +1,150 @@
+// Constants, sizes and control flow.
+#include <algorithm>
+
+#include "core/ops/ops.h"
+#include "core/support/fail.h"
+
+namespace ingot {
+namespace {
+
+using Types = std::vector<Type>;
+
+Types declared_type(const Node& node, Constraints&) { return {{node.dtype("dtype"), node.dims("shape")}}; }
+Types no_results(const Node&, Constraints&) { return {}; }
+
+void require_condition(const Type& type) {
+  if (type.dtype != DType::boolean || product(type.shape) != 1)
+    invalid("the condition must be one bool, not {}", type.text());
+}
+
+void require_alike(const Type& a, const Type& b, std::string_view what) {
+  if (a.dtype != b.dtype || a.rank() != b.rank()) invalid("{} differ: {} and {}", what, a.text(), b.text());
+}
+
+Types infer_if(const Node& node, Constraints&) {
+  require_condition(node.input_type(0));
+  const auto& yes = node.regions.at(0)->outputs;
+  const auto& no = node.regions.at(1)->outputs;
+  if (yes.size() != no.size()) invalid("its branches give {} and {} results", yes.size(), no.size());
+  Types types;
+  auto next = node.dims("sizes").begin();
+  for (size_t i = 0; i < yes.size(); ++i) {
+    require_alike(yes[i]->type, no[i]->type, "the results of its branches");
+    types.push_back({yes[i]->type.dtype, Shape(next, next + yes[i]->type.rank())});
+    next += yes[i]->type.rank();
+  }
+  return types;
+}
+
+Types infer_loop(const Node& node, Constraints&) {
+  const Graph& body = *node.regions.at(0);
+  if (body.inputs.size() != node.inputs.size() || body.outputs.size() < node.inputs.size()) {
+    invalid("its body does not take and give every carried value");
+  }
+  require_condition(node.input_type(0));
+  require_condition(body.outputs[0]->type);
+  Types types;
+  for (size_t i = 1; i < body.outputs.size(); ++i) {
+    if (i < node.inputs.size()) {
+      require_alike(node.input_type(i), body.inputs[i].type, "the types of a carried value");
+      require_alike(node.input_type(i), body.outputs[i]->type, "the types of a carried value");
+      types.push_back(body.inputs[i].type);
+    } else {
+      Type& stacked = types.emplace_back(body.outputs[i]->type);
+      stacked.shape.insert(stacked.shape.begin(), node.dims("trips")[0]);
+    }
+  }
+  return types;
+}
+
+Tensor evaluate_iota(const Evaluation& e) {
+  const Ints shape = e.output_shape();
+  return Tensor::of_integers(DType::i64, shape, axis_range(0, shape[0]));
+}
+
+}  // namespace
+
+namespace op {
+
+const OpDef constant{.name = "constant",
+                     .kind = OpKind::structure,
+                     .min_inputs = 0,
+                     .attributes = {"name", "dtype", "shape"},
+                     .infer = declared_type};
+
+/// A tensor whose elements are sizes.
+const OpDef dims{.name = "dims",
+                 .kind = OpKind::structure,
+                 .min_inputs = 0,
+                 .attributes = {"elements", "dtype", "shape"},
+                 .infer = declared_type,
+                 .evaluate = [](const Evaluation& e) {
+                   return Tensor::of_integers(e.node.type().dtype, e.output_shape(), e.sizes(e.node.dims("elements")));
+                 }};
+
+const OpDef iota{.name = "iota",
+                 .min_inputs = 0,
+                 .attributes = {"shape"},
+                 .infer =
+                     [](const Node& node, Constraints&) {
+                       return Types{{DType::i64, node.dims("shape")}};
+                     },
+                 .evaluate = evaluate_iota};
+
+/// Stops the run with `message` if `slack` is negative.
+const OpDef guard{
+    .name = "guard", .kind = OpKind::effect, .min_inputs = 0, .attributes = {"slack", "message"}, .infer = no_results};
+
+const OpDef measure{.name = "measure", .kind = OpKind::effect, .attributes = {"symbols"}, .infer = no_results};
+
+/// `sizes` lists the results' shapes end to end. Those among `symbols` are set by the branch taken.
+const OpDef if_{.name = "if", .kind = OpKind::structure, .attributes = {"sizes", "symbols"}, .infer = infer_if};
+
+/// Operands: condition, carried values. Body: (index, carried) → (condition, carried, values to stack).
+/// It runs at most `limit` times, and `trips` is how often it did. Among `symbols` are `trips`, if the
+/// body may stop early, and the sizes of carried values that change.
+const OpDef loop{.name = "loop",
+                 .kind = OpKind::structure,
+                 .max_inputs = kAnyCount,
+                 .attributes = {"limit", "trips", "symbols"},
+                 .infer = infer_loop};
+
+/// Elementwise nodes, perhaps after one conv or matmul, to be run as one kernel.
+const OpDef fused{
+    .name = "fused", .kind = OpKind::structure, .min_inputs = 0, .infer = [](const Node& node, Constraints&) {
+      return Types{node.regions.at(0)->outputs.at(0)->type};
+    }};
+
+}  // namespace op
+
+Val iota(Builder& builder, const Dim& length) { return builder.emit(op::iota, {}, {{"shape", Shape{length}}}); }
+
+void measure(Val size, const Dim& symbol) {
+  size.builder().emit_all(op::measure, {cast(reshape(size, {}), DType::i64)}, {{"symbols", Shape{symbol}}});
+}
+
+bool sets_symbol(const Node& node, const Dim& dim) { return std::ranges::count(node.dims("symbols"), dim) > 0; }
+
+Vals repeat(Builder& builder, const Dim& trips, const Vals& carried,
+            const std::function<Vals(Val, const Vals&)>& body) {
+  Vals operands{builder.scalar(DType::boolean, 1)};
+  Types types{{DType::i64, {}}};
+  for (const Val& value : carried) {
+    operands.push_back(value);
+    types.push_back(value.type());
+  }
+  const auto region = builder.region(types, [&](const Vals& arguments) {
+    Vals results = body(arguments[0], {arguments.begin() + 1, arguments.end()});
+    for (size_t i = 0; i < carried.size(); ++i) results[i] = reshape(results[i], carried[i].shape());
+    results.insert(results.begin(), operands[0]);
+    return results;
+  });
+  return builder.emit_all(op::loop, operands, {{"limit", Shape{trips}}, {"trips", Shape{trips}}, {"symbols", Shape{}}},
+                          {region});
+}
+
+Val filled(Builder& builder, DType dtype, const Shape& shape, double value) {
+  return broadcast(builder.scalar(dtype, value), shape);
+}
+
+}  // namespace ingot

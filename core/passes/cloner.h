@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "core/ir/builder.h"
+
+namespace ingot {
+
+/// Builds a new module by walking an old one. Programs are immutable, so this is how every pass works:
+/// a value that is still needed cannot be lost, and one that is not is dropped at the end.
+class Cloner {
+ public:
+  explicit Cloner(const Module& source);
+
+  [[nodiscard]] Builder& builder() { return builder_; }
+  /// What an old value has become.
+  [[nodiscard]] Val operator[](const Value* old) const { return mapped_.at(old); }
+  [[nodiscard]] Vals operator[](const std::vector<const Value*>& old) const;
+  void bind(const Value* old, Val replacement);
+  /// Emits the node as it is, on the new operands, and binds its results.
+  void copy(const Node& node);
+
+  /// Calls `visit` for each node, those in regions included. It must bind the results that others read.
+  void walk(std::function<void(const Node&)> visit);
+  /// With the source's outputs.
+  Module finish();
+
+ private:
+  Vals walk_graph(const Graph& graph, const Vals& inputs);
+
+  const Module& source_;
+  Builder builder_;
+  std::unordered_map<const Value*, Val> mapped_;
+  std::function<void(const Node&)> visit_;
+};
+
+}  // namespace ingot

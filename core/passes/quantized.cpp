@@ -1,0 +1,86 @@
+#include "core/passes/quantized.h"
+
+#include <algorithm>
+
+#include "core/ops/integer_products.h"
+#include "core/passes/passes.h"
+
+namespace ingot {
+namespace {
+
+/// Where `axis` of `from` lands in `to`, if a reshape leaves it whole.
+std::optional<int64_t> axis_after_reshape(const Shape& from, int64_t axis, const Shape& to) {
+  for (size_t place = 0; place < to.size(); ++place) {
+    if (to[place] == from[axis] && product(to, 0, place) == product(from, 0, axis)) return place;
+  }
+  return std::nullopt;
+}
+
+std::optional<Quantized> reshaped(const Quantized& source, const Shape& shape) {
+  const int64_t rank = std::ssize(shape);
+  const Val stored = reshape(source.stored, shape);
+  if (source.is_per_tensor())
+    return {{stored, reshape(source.scale, Shape(rank, 1)), reshape(source.zero_point, Shape(rank, 1))}};
+  for (int64_t axis = 0; axis < source.stored.rank(); ++axis) {
+    const std::optional<int64_t> place = axis_after_reshape(source.stored.shape(), axis, shape);
+    if (!place || !source.varies_only_along(axis)) continue;
+    return {{stored, along_axis(source.scale, *place, rank), along_axis(source.zero_point, *place, rank)}};
+  }
+  return std::nullopt;
+}
+
+bool is_eight_bit(const Quantized& x) { return x.stored.dtype() == DType::u8 || x.stored.dtype() == DType::i8; }
+
+Val integer_product(Val x) {
+  if ((!x.is(op::conv) && !x.is(op::matmul)) || x.dtype() != DType::f32) return {};
+  const std::optional<Quantized> a = as_quantized(x.operand(0));
+  const std::optional<Quantized> b = as_quantized(x.operand(1));
+  if (!a || !b || !is_eight_bit(*a) || !is_eight_bit(*b)) return {};
+  if (!a->is_per_tensor() || !b->varies_only_along(x.is(op::conv) ? 0 : -1)) return {};
+  const Val sums = x.is(op::conv) ? integer_conv(a->stored, a->zero_point, b->stored, b->zero_point,
+                                                 window_of(x.node()), x.node().integer("groups"))
+                                  : integer_matmul(a->stored, a->zero_point, b->stored, b->zero_point);
+  const Val real = cast(sums, DType::f32) * (flatten(a->scale) * flatten(b->scale));
+  return x.operands().size() > 2 ? real + x.operand(2) : real;
+}
+
+/// Data that is only moved, or max-pooled, between a dequantize and a like quantize stays in integers.
+Val skip_round_trip(Val x) {
+  if (!x.is(op::quantize) || !is_integer(x.dtype()) || size_of(x.dtype()) > 1 || x.operand(0).dtype() != DType::f32)
+    return {};
+  const Val real = x.operand(0);
+  const std::optional<Quantized> source = as_quantized(real.is(op::max_pool) ? real.operand(0) : real);
+  const std::optional<double> scale = x.operand(1).scalar();
+  const std::optional<double> zero_point = x.operand(2).scalar();
+  if (!source || !scale || !zero_point || *scale <= 0 || source->stored.dtype() != x.dtype()) return {};
+  if (source->scale.scalar() != scale || source->zero_point.scalar() != zero_point) return {};
+  return real.is(op::max_pool) ? with_operands(real, {source->stored}) : source->stored;
+}
+
+}  // namespace
+
+bool Quantized::varies_only_along(int64_t axis) const {
+  return scale.count() == scale.dim(axis) && zero_point.count() == zero_point.dim(axis);
+}
+
+std::optional<Quantized> as_quantized(Val x) {
+  Vals moves;
+  for (; x.is(op::transpose) || x.is(op::reshape) || x.is(op::slice); x = x.operand(0)) moves.push_back(x);
+  if (!x.is(op::dequantize)) return std::nullopt;
+  std::optional<Quantized> parts = Quantized{x.operand(0), x.operand(1), x.operand(2)};
+  for (auto move = moves.rbegin(); parts && move != moves.rend(); ++move) {
+    if (move->is(op::reshape)) {
+      parts = reshaped(*parts, move->shape());
+      continue;
+    }
+    const auto moved = [&](Val part) {
+      return move->is(op::slice) && part.dim(move->node().integer("axis")) == 1 ? part : with_operands(*move, {part});
+    };
+    parts = {with_operands(*move, {parts->stored}), moved(parts->scale), moved(parts->zero_point)};
+  }
+  return parts;
+}
+
+Rules integer_rules() { return {{"integer-product", integer_product}, {"skip-round-trip", skip_round_trip}}; }
+
+}  // namespace ingot

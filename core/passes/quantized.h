@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "core/ops/ops.h"
+
+namespace ingot {
+
+/// A float value as scale × (stored − zero_point). All three have one rank.
+struct Quantized {
+  Val stored, scale, zero_point;
+
+  [[nodiscard]] bool is_per_tensor() const { return scale.count() == 1 && zero_point.count() == 1; }
+  /// Whether the scale and zero point change along no axis but this one.
+  [[nodiscard]] bool varies_only_along(int64_t axis) const;
+};
+
+/// Sees a dequantize through the transposes, reshapes and slices after it, applying them to its operands.
+std::optional<Quantized> as_quantized(Val x);
+
+}  // namespace ingot

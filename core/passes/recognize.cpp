@@ -1,0 +1,178 @@
+// Finds composites among the primitives that exporters spell them with. Constants are already on the right.
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "core/passes/passes.h"
+
+namespace ingot {
+namespace {
+
+/// As loose as the rounding of a constant that was typed with six digits, and no looser.
+bool near(double value, double expected) { return std::fabs(value - expected) <= 2e-6 * std::fabs(expected); }
+
+/// A value as a number times other values, however the multiplications were grouped.
+struct Product {
+  double coefficient = 1;
+  Vals factors;
+
+  /// `whole` is never split.
+  explicit Product(Val x, Val whole = {}) { add(x, whole, 4); }
+
+  [[nodiscard]] bool is(double number, Val x, size_t power) const {
+    return near(coefficient, number) && factors == Vals(power, x);
+  }
+
+ private:
+  void add(Val x, Val whole, int depth) {
+    if (const std::optional<double> number = x.scalar()) {
+      coefficient *= *number;
+    } else if (x != whole && depth > 0 && x.is(op::mul)) {
+      add(x.operand(0), whole, depth - 1);
+      add(x.operand(1), whole, depth - 1);
+    } else if (x != whole && depth > 0 && x.is(op::div) && x.operand(1).scalar()) {
+      coefficient /= x.operand(1).scalar().value_or(1);
+      add(x.operand(0), whole, depth - 1);
+    } else {
+      factors.push_back(x);
+    }
+  }
+};
+
+/// Peels multiplications and divisions by numbers off `x`, into `scale`.
+Val unscaled(Val x, double& scale) {
+  while (x.is(op::mul) || x.is(op::div)) {
+    const std::optional<double> number = x.operand(1).scalar();
+    if (!number) break;
+    scale = x.is(op::mul) ? scale * *number : scale / *number;
+    x = x.operand(0);
+  }
+  return x;
+}
+
+/// The operand of `x`, if `x` is this reduction of the last axis alone.
+Val reduced_row(Val x, const OpDef& reduction) {
+  return x.is(reduction) && x.node().ints("axes") == Ints{x.rank() - 1} ? x.operand(0) : Val();
+}
+
+struct Quotient {
+  Val numerator, denominator;
+};
+
+Quotient as_quotient(Val x) {
+  if (x.is(op::div)) return {x.operand(0), x.operand(1)};
+  for (size_t side = 0; x.is(op::mul) && side < 2; ++side) {
+    const Val reciprocal = x.operand(side);
+    if (reciprocal.is(op::div) && reciprocal.operand(0).scalar() == 1)
+      return {x.operand(1 - side), reciprocal.operand(1)};
+  }
+  return {};
+}
+
+Val find_rms_norm(Val x) {
+  const auto [input, root] = as_quotient(x);
+  if (!root.is(op::sqrt) || !root.operand(0).is(op::add) || !input.rank() || !input.dim(-1).is_static()) return {};
+  const std::optional<double> epsilon = root.operand(0).operand(1).scalar();
+  const Val square = reduced_row(root.operand(0).operand(0), op::reduce_mean);
+  if (!epsilon || !square.is(op::mul) || square.operands() != Vals{input, input}) return {};
+  return rms_norm(input, *epsilon);
+}
+
+Val find_layer_norm(Val x) {
+  if (!x.is(op::rms_norm) || !x.operand(0).is(op::sub)) return {};
+  const Val input = x.operand(0).operand(0);
+  if (reduced_row(x.operand(0).operand(1), op::reduce_mean) != input) return {};
+  return layer_norm(input, x.node().real("epsilon"), x.operand(1));
+}
+
+Val absorb_norm_affine(Val x) {
+  if (!x.is(op::mul) && !x.is(op::add)) return {};
+  const Val norm = x.operand(0);
+  const bool takes_it = norm.is(op::layer_norm) || (norm.is(op::rms_norm) && x.is(op::mul));
+  if (!takes_it || !norm.has_one_use() || x.shape() != norm.shape()) return {};
+  if (!x.operand(1).is(op::constant) || !is_row(x.operand(1))) return {};
+  const Val row = flatten(x.operand(1));
+  Vals operands = norm.operands();
+  for (size_t i = x.is(op::mul) ? 1 : 2; i < operands.size(); ++i) operands[i] = with_operands(x, {operands[i], row});
+  return with_operands(norm, operands);
+}
+
+Val find_softmax(Val x) {
+  const auto [exponentials, total] = as_quotient(x);
+  if (!exponentials.is(op::exp) || reduced_row(total, op::reduce_sum) != exponentials) return {};
+  const Val shifted = exponentials.operand(0);
+  if (!shifted.is(op::sub) || reduced_row(shifted.operand(1), op::reduce_max) != shifted.operand(0)) return {};
+  return softmax(shifted.operand(0));
+}
+
+bool is_tanh_gelu_argument(Val argument, Val input) {
+  double scale = 1;
+  const Val sum = unscaled(argument, scale);
+  if (!near(scale, std::sqrt(2 / std::numbers::pi)) || !sum.is(op::add)) return false;
+  const size_t cubic = sum.operand(0) == input ? 1 : 0;
+  return sum.operand(1 - cubic) == input && Product(sum.operand(cubic), input).is(0.044715, input, 3);
+}
+
+Val find_gelu(Val x) {
+  if (!x.is(op::mul) || !is_float(x.dtype())) return {};
+  for (const Val gate : Product(x).factors) {
+    if (!gate.is(op::add) || gate.operand(1).scalar() != 1) continue;
+    const Val curve = gate.operand(0);
+    if (!curve.is(op::erf) && !curve.is(op::tanh)) continue;
+    double scale = 1;
+    const Val core = unscaled(curve.operand(0), scale);
+    for (const Val input : curve.is(op::tanh) && core.is(op::add) ? core.operands() : Vals{core}) {
+      const Product whole(x, input);
+      if (!near(whole.coefficient, 0.5) || !std::ranges::is_permutation(whole.factors, Vals{input, gate})) continue;
+      if (curve.is(op::erf) && near(scale, 1 / std::numbers::sqrt2)) return apply(op::gelu, input);
+      if (curve.is(op::tanh) && is_tanh_gelu_argument(curve.operand(0), input)) return apply(op::gelu_tanh, input);
+    }
+  }
+  return {};
+}
+
+/// PyTorch writes where(isnan(p), 0, p) after the softmax, for queries that may attend to nothing.
+Val before_nan_is_zeroed(Val x) {
+  if (!x.is(op::select) || x.operand(1).scalar() != 0) return {};
+  const Val is_nan = x.operand(0);
+  if (!is_nan.is(op::bit_xor) || is_nan.operand(1).scalar() != 1 || !is_nan.operand(0).is(op::eq)) return {};
+  return is_nan.operand(0).operands() == Vals(2, x.operand(2)) ? x.operand(2) : Val();
+}
+
+bool is_plain_matmul(Val x) {
+  if (!x.is(op::matmul) || x.operands().size() != 2 || x.operand(1).rank() != x.rank()) return false;
+  return std::equal(x.operand(0).shape().begin(), x.operand(0).shape().end() - 2, x.operand(1).shape().begin());
+}
+
+Val find_attention(Val x) {
+  if (!is_plain_matmul(x) || x.rank() < 3 || x.rank() > 4 || !is_float(x.dtype())) return {};
+  const Val unzeroed = before_nan_is_zeroed(x.operand(0));
+  const Val weights = unzeroed ? unzeroed : x.operand(0);
+  if (!weights.is(op::softmax) || !x.operand(0).has_one_use()) return {};
+  const Val logits = weights.operand(0);
+  for (size_t side = 0; side < (logits.is(op::add) ? 2U : 1U); ++side) {
+    double scale = 1;
+    const Val scores = unscaled(logits.is(op::add) ? logits.operand(side) : logits, scale);
+    if (!is_plain_matmul(scores) || scores.shape() != logits.shape()) continue;
+    const Val q = with_rank(unscaled(scores.operand(0), scale), 4);
+    const Val k = transpose(with_rank(unscaled(scores.operand(1), scale), 4), {0, 1, 3, 2});
+    const Val mask = logits.is(op::add) ? logits.operand(1 - side) : Val();
+    return reshape(attention(q, k, with_rank(x.operand(1), 4), mask, scale, static_cast<bool>(unzeroed)), x.shape());
+  }
+  return {};
+}
+
+}  // namespace
+
+Rules recognition_rules() {
+  return {
+      {"rms-norm", find_rms_norm},
+      {"layer-norm", find_layer_norm},
+      {"norm-affine", absorb_norm_affine},
+      {"softmax", find_softmax},
+      {"gelu", find_gelu},
+      {"attention", find_attention},
+  };
+}
+
+}  // namespace ingot

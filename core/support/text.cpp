@@ -1,0 +1,36 @@
+#include "core/support/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace ingot {
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  return fmt::to_string(fmt::join(parts, separator));
+}
+
+std::string quote(std::string_view text) {
+  std::string literal = "\"";
+  for (const unsigned char letter : text) {
+    // A question mark could start a trigraph.
+    const bool plain = letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\' && letter != '?';
+    literal += plain ? std::string(1, static_cast<char>(letter)) : fmt::format("\\{:03o}", letter);
+  }
+  return literal + '"';
+}
+
+std::string display(std::string_view name) {
+  const bool plain = std::ranges::none_of(name, [](unsigned char letter) { return letter <= ' ' || letter == 0x7F; });
+  return plain && !name.empty() ? std::string(name) : quote(name);
+}
+
+std::string byte_text(int64_t bytes) {
+  if (bytes < 1000) return fmt::format("{} B", bytes);
+  auto amount = static_cast<double>(bytes) / 1000;
+  std::string_view units = "kMGTPE";
+  for (; amount >= 1000; amount /= 1000) units.remove_prefix(1);
+  return fmt::format("{:.1f} {}B", amount, units[0]);
+}
+
+}  // namespace ingot

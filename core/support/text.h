@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ingot {
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+
+/// A C++ string literal in printable ASCII, so that a name from a model stays text.
+std::string quote(std::string_view text);
+
+/// For names inside one-line messages and listings: as it is where that is unambiguous, else quoted.
+std::string display(std::string_view name);
+
+/// "1.5 MB"
+std::string byte_text(int64_t bytes);
+
+}  // namespace ingot

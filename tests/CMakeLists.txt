@@ -1,0 +1,5 @@
+find_package(doctest REQUIRED)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(ingot_tests ${sources})
+target_compile_options(ingot_tests PRIVATE -O0)
+target_link_libraries(ingot_tests PRIVATE ingot_core doctest::doctest)
