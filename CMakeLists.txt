@@ -49,6 +49,11 @@ function(ingot_schema name)
 endfunction()
 
 add_subdirectory(core)
+add_subdirectory(frontends/onnx)
+add_subdirectory(backends/cpu)
+add_subdirectory(backends/tape)
+add_subdirectory(backends/native)
+add_subdirectory(cli)
 
 if(INGOT_TESTS)
   add_subdirectory(tests)

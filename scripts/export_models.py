@@ -158,10 +158,10 @@ def whisper(folder: Path) -> None:
     features = extractor.from_pretrained(name)(chirp, sampling_rate=16000, return_tensors="pt").input_features
     samples = [{"features": features, "ids": tokens(name, length)["input_ids"]} for length in (9, 20)]
     model = transformers.AutoModelForSpeechSeq2Seq.from_pretrained(name)
-    export(
-        folder, model, lambda m, x, ids: m(x, decoder_input_ids=ids, use_cache=False).logits, samples,
-        {"ids": {1: "seq"}},
-    )  # fmt: skip
+    def transcribe(model: Any, features: Tensor, ids: Tensor) -> Any:
+        return model(features, decoder_input_ids=ids, decoder_attention_mask=torch.ones_like(ids)).logits
+
+    export(folder, model, transcribe, samples, {"ids": {1: "seq"}})
 
 
 def lstm(folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -37,8 +38,6 @@ MappedFile::MappedFile(const std::string& path) {
 
 MappedFile::~MappedFile() { munmap(const_cast<char*>(bytes_.data()), bytes_.size()); }
 
-void MappedFile::release_pages() const { madvise(const_cast<char*>(bytes_.data()), bytes_.size(), MADV_DONTNEED); }
-
 OutputFile::OutputFile(std::string path)
     : path_(std::move(path)), temporary_(path_ + ".part" + std::to_string(getpid())), descriptor_(-1) {
   // A rename would replace a device such as /dev/null with a plain file.
@@ -64,6 +63,16 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 void OutputFile::pad_to(int64_t offset) { write(std::string(offset - size_, '\0')); }
+
+void OutputFile::append_file(const std::string& path) {
+  const int source = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (source < 0) fail_on(path, "read");
+  ssize_t copied = 0;
+  while ((copied = sendfile(descriptor_, source, nullptr, 1 << 30)) > 0) size_ += copied;
+  const int code = errno;
+  close(source);
+  if (copied < 0) fail_on(path_, "write", code);
+}
 
 void OutputFile::make_executable() {
   struct stat status {};

@@ -16,8 +16,6 @@ class MappedFile {
   ~MappedFile();
 
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
-  /// Lets the system take back the pages read so far. They stay readable.
-  void release_pages() const;
 
  private:
   std::string_view bytes_;
@@ -34,6 +32,7 @@ class OutputFile {
   void write(std::string_view bytes);
   /// Writes zeros up to `offset`.
   void pad_to(int64_t offset);
+  void append_file(const std::string& path);
   void make_executable();
   void commit();
 

@@ -1,0 +1,34 @@
+#include "backends/cpu/compile.h"
+
+#include "backends/cpu/interpreter/interpreter.h"
+#include "backends/cpu/legalize.h"
+#include "backends/cpu/plan/planner.h"
+#include "backends/cpu/runtime/session.h"
+#include "core/passes/passes.h"
+
+namespace ingot::cpu {
+
+Pipeline pipeline() {
+  Rules legalization = legalization_rules();
+  for (const Rule& rule : algebra_rules()) legalization.push_back(rule);
+  return {
+      rule_pass("integer-kernels", integer_rules()),
+      rule_pass("legalize", legalization),
+      rule_pass("fold-bias", affine_rules()),
+      {"fuse", fuse},
+  };
+}
+
+Compiled compile(const Module& module, PassManager& passes) { return make_plan(passes.run(module, pipeline())); }
+
+Runner make_runner(const Module& module, int threads) {
+  PassManager passes;
+  const std::shared_ptr<Interpreter> interpreter = Interpreter::in_memory(compile(module, passes));
+  const auto session = std::make_shared<Session>(*interpreter, threads > 0 ? threads : available_threads());
+  return [interpreter, session](std::span<const Tensor> inputs) {
+    session->run(inputs);
+    return session->outputs();
+  };
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,36 @@
+// The interpreter's door to each ISA's build of the kernels.
+#pragma once
+
+#include "backends/cpu/kernels/params.h"
+#include "backends/cpu/kernels/program.h"
+#include "backends/cpu/kernels/work.h"
+
+namespace ingot::cpu {
+
+/// An elementwise program with its sizes and addresses filled in.
+struct BoundProgram {
+  const Step* steps;
+  int step_count;
+  int outer_rank;
+  const int64_t* outer_extents;
+  const int64_t* strides;  // outer_rank + 2 for each stream
+  Operands streams;
+};
+
+/// The context of a KernelFunction.
+struct BoundCall {
+  const int64_t* params;
+  BoundProgram program;
+};
+
+#define INGOT_DECLARE_ISA(isa)                                     \
+  namespace isa {                                                  \
+  KernelFunction kernel_function(Kernel kernel);                   \
+  void run_program(const BoundProgram& program, const Tile& tile); \
+  }
+INGOT_DECLARE_ISA(generic)
+INGOT_DECLARE_ISA(avx2)
+INGOT_DECLARE_ISA(avx512)
+#undef INGOT_DECLARE_ISA
+
+}  // namespace ingot::cpu

@@ -1,0 +1,159 @@
+#include "backends/cpu/interpreter/interpreter.h"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "backends/cpu/runtime/pages.h"
+#include "core/support/fail.h"
+
+namespace ingot::cpu {
+namespace {
+
+KernelFunction kernel_for([[maybe_unused]] Isa isa, Kernel kernel) {
+#ifdef __x86_64__
+  if (isa == Isa::avx512) return avx512::kernel_function(kernel);
+  if (isa == Isa::avx2) return avx2::kernel_function(kernel);
+#endif
+  return generic::kernel_function(kernel);
+}
+
+Slots slots_read_by(const Instruction& instruction) {
+  Slots slots = instruction.params;
+  const Program& program = instruction.program;
+  slots.insert(slots.end(), program.outer_extents.begin(), program.outer_extents.end());
+  for (const StreamInfo& stream : program.streams)
+    slots.insert(slots.end(), stream.strides.begin(), stream.strides.end());
+  for_each_location(instruction, [&](const Location& location) { slots.push_back(location.byte_offset); });
+  return slots;
+}
+
+}  // namespace
+
+Isa chosen_isa() {
+  const char* name = std::getenv("INGOT_ISA");
+  if (name == nullptr || *name == '\0') return host_isa();
+  for (const Isa isa : {Isa::generic, Isa::avx2, Isa::avx512}) {
+    if (strcasecmp(name, name_of(isa)) == 0) return std::min(isa, host_isa());
+  }
+  invalid("INGOT_ISA: expected generic, avx2 or avx512, found {}", name);
+}
+
+Interpreter::Interpreter(Plan plan, const char* weights, std::shared_ptr<const void> owner, Isa isa)
+    : plan_(std::move(plan)), weights_(weights), owner_(std::move(owner)) {
+  verify_structure(plan_);
+  for (const auto* ports : {&plan_.inputs, &plan_.outputs}) {
+    for (const PortInfo& port : *ports) {
+      const Buffer& buffer = plan_.buffers[port.buffer];
+      ports_.push_back(
+          {port.name.c_str(), port.dtype, std::ssize(port.shape), port.shape.data(), buffer.offset, buffer.bytes});
+    }
+  }
+  for (const SymbolInfo& symbol : plan_.symbols)
+    symbols_.push_back({symbol.name.c_str(), symbol.slot, symbol.min, symbol.max});
+  resolved_.resize(plan_.instructions.size());
+  for (size_t i = 0; i < resolved_.size(); ++i) {
+    const Instruction& instruction = plan_.instructions[i];
+    const Program& program = instruction.program;
+    labels_.push_back(label_of(instruction));
+    Resolved& resolved = resolved_[i];
+    resolved.slots = slots_read_by(instruction);
+    resolved.values.resize(resolved.slots.size());
+    resolved.addresses.resize(instruction.operands.size() + program.streams.size());
+    resolved.function = kernel_for(isa, instruction.kernel);
+    const int64_t* extents = resolved.values.data() + instruction.params.size();
+    resolved.call = {
+        resolved.values.data(),
+        {program.steps.data(), static_cast<int>(program.steps.size()), static_cast<int>(program.outer_extents.size()),
+         extents, extents + program.outer_extents.size(), resolved.addresses.data() + instruction.operands.size()}};
+  }
+  for (const std::string& label : labels_) label_pointers_.push_back(label.c_str());
+  signature_ = {{ports_.data(), std::ssize(plan_.inputs)},
+                {ports_.data() + plan_.inputs.size(), std::ssize(plan_.outputs)},
+                {symbols_.data(), std::ssize(symbols_)},
+                {label_pointers_.data(), std::ssize(label_pointers_)},
+                std::ssize(plan_.sizes),
+                plan_.arena_bytes,
+                plan_.scratch_bytes};
+}
+
+std::unique_ptr<Interpreter> Interpreter::in_memory(const Compiled& compiled, Isa isa) {
+  const auto pages = std::make_shared<Pages>(compiled.plan.weight_bytes);
+  char* next = pages->data();
+  compiled.write_weights([&](std::string_view bytes) { next = std::ranges::copy(bytes, next).out; });
+  return std::make_unique<Interpreter>(compiled.plan, pages->data(), pages, isa);
+}
+
+void Interpreter::update_sizes(int64_t* sizes) {
+  ++generation_;
+  for (size_t slot = 0; slot < plan_.sizes.size(); ++slot) {
+    const auto [kind, left, right] = plan_.sizes[slot];
+    switch (kind) {
+      case Size::Kind::constant: sizes[slot] = left; break;
+      case Size::Kind::symbol: break;
+      case Size::Kind::add: sizes[slot] = size_add(sizes[left], sizes[right]); break;
+      case Size::Kind::mul: sizes[slot] = size_mul(sizes[left], sizes[right]); break;
+      case Size::Kind::floor_div: sizes[slot] = size_floor_div(sizes[left], sizes[right]); break;
+      case Size::Kind::min: sizes[slot] = size_min(sizes[left], sizes[right]); break;
+      case Size::Kind::max: sizes[slot] = size_max(sizes[left], sizes[right]); break;
+    }
+  }
+}
+
+const Interpreter::Resolved& Interpreter::resolve(int64_t index, const Machine& machine) {
+  Resolved& resolved = resolved_[index];
+  if (resolved.generation == generation_) return resolved;
+  const auto value_of = [&](Slot slot) { return machine.sizes[slot]; };
+  if (resolved.arena != machine.arena || !std::ranges::equal(resolved.slots, resolved.values, {}, value_of)) {
+    const Instruction& instruction = plan_.instructions[index];
+    resolved.launch = in_context(labels_[index], [&] { return verify_bounds(plan_, instruction, machine.sizes); });
+    std::ranges::transform(resolved.slots, resolved.values.begin(), value_of);
+    const auto address = [&](const Location& location) -> char* {
+      if (location.buffer == kNoBuffer) return nullptr;
+      const Buffer& buffer = plan_.buffers[location.buffer];
+      return (buffer.is_weight ? const_cast<char*>(weights_) : machine.arena) + buffer.offset +
+             value_of(location.byte_offset);
+    };
+    const auto streams = std::ranges::transform(instruction.operands, resolved.addresses.begin(), address).out;
+    std::ranges::transform(instruction.program.streams, streams, address, &StreamInfo::location);
+    resolved.arena = machine.arena;
+  }
+  resolved.generation = generation_;
+  return resolved;
+}
+
+void Interpreter::execute(Machine& machine) {
+  for (int64_t next = 0; next < std::ssize(plan_.instructions);) {
+    const int64_t index = next++;
+    const Instruction& instruction = plan_.instructions[index];
+    const Resolved& resolved = resolve(index, machine);
+    switch (instruction.action) {
+      case Action::call:
+        machine.launch(index, resolved.function, &resolved.call, resolved.addresses.data(), resolved.launch.items,
+                       resolved.launch.cost);
+        break;
+      case Action::guard:
+        if (resolved.values[0] < 0) machine.fail_guard(instruction.message.c_str());
+        break;
+      case Action::measure: {
+        int64_t value = 0;
+        std::memcpy(&value, resolved.addresses[0], sizeof value);
+        machine.set_symbol(instruction.symbols[0], value);
+        update_sizes(machine.sizes);
+        break;
+      }
+      case Action::assign:
+        for (size_t i = 0; i < instruction.symbols.size(); ++i)
+          machine.set_symbol(instruction.symbols[i], resolved.values[i]);
+        update_sizes(machine.sizes);
+        break;
+      case Action::jump_unless:
+        if (resolved.values[0] <= 0) next = instruction.target;
+        break;
+    }
+  }
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+
+#include "backends/cpu/interpreter/dispatch.h"
+#include "backends/cpu/interpreter/verify.h"
+#include "backends/cpu/runtime/model.h"
+
+namespace ingot::cpu {
+
+/// The best that the CPU has, or a lesser one that the INGOT_ISA environment variable names.
+Isa chosen_isa();
+
+/// Runs a plan. It keeps each instruction's resolved arguments, so it serves one Session.
+class Interpreter final : public Model {
+ public:
+  /// Verifies the plan. `owner` keeps `weights` alive.
+  Interpreter(Plan plan, const char* weights, std::shared_ptr<const void> owner, Isa isa = chosen_isa());
+  Interpreter(const Interpreter&) = delete;
+  Interpreter& operator=(const Interpreter&) = delete;
+  ~Interpreter() = default;
+
+  static std::unique_ptr<Interpreter> in_memory(const Compiled& compiled, Isa isa = chosen_isa());
+
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] const Signature& signature() const override { return signature_; }
+  void update_sizes(int64_t* sizes) override;
+  void execute(Machine& machine) override;
+
+ private:
+  /// An instruction with the current sizes and addresses filled in.
+  struct Resolved {
+    Slots slots;  // every size that it reads: params, outer extents, strides, offsets
+    Ints values;  // theirs, when it was last verified
+    std::vector<char*> addresses;
+    int64_t generation = -1;
+    const char* arena = nullptr;
+    KernelFunction function = nullptr;
+    BoundCall call{};
+    Launch launch;
+  };
+
+  const Resolved& resolve(int64_t index, const Machine& machine);
+
+  Plan plan_;
+  const char* weights_;
+  std::shared_ptr<const void> owner_;
+  std::vector<Resolved> resolved_;
+  /// Goes up whenever sizes may have changed.
+  int64_t generation_ = 0;
+
+  std::vector<Port> ports_;
+  std::vector<Symbol> symbols_;
+  std::vector<std::string> labels_;
+  std::vector<const char*> label_pointers_;
+  Signature signature_{};
+};
+
+}  // namespace ingot::cpu

@@ -1,0 +1,68 @@
+// Transcendental functions on vectors, each within a few units in the last place.
+#pragma once
+
+#include "backends/cpu/kernels/vector.h"
+
+namespace ingot::cpu::INGOT_ISA {
+
+/// Coefficients from the highest power down.
+template <class... Lower>
+INGOT_INLINE Floats polynomial(Floats x, float highest, Lower... lower) {
+  Floats sum = splat(highest);
+  ((sum = multiply_add(sum, x, splat(lower))), ...);
+  return sum;
+}
+
+INGOT_INLINE Floats magnitude(Floats x) { return Floats(Bits(x) & 0x7FFFFFFF); }
+INGOT_INLINE Floats with_sign_of(Floats positive, Floats x) { return Floats(Bits(positive) | (Bits(x) & 0x80000000)); }
+
+/// e^x = 2^n e^r with |r| ≤ ln(2) / 2. The polynomial is Cephes'.
+INGOT_INLINE Floats exponential(Floats x) {
+  constexpr float kRounder = 0x1.8p23F;
+  x = at_most(at_least(x, splat(-105.0F)), splat(89.0F));
+  const Floats shifted = multiply_add(x, 1.44269504F, splat(kRounder));
+  const Floats n = shifted - kRounder;
+  const Floats r = multiply_add(n, 2.12194440e-4F, multiply_add(n, -0.693359375F, x));
+  Floats y =
+      polynomial(r, 1.98756915e-4F, 1.39819995e-3F, 8.33345191e-3F, 4.16657959e-2F, 0.166666655F, 0.5F, 1.0F, 1.0F);
+#ifdef INGOT_AVX512
+  asm("vscalefps %1, %0, %0" : "+v"(y) : "v"(n));
+  return y;
+#else
+  // In two halves, as 2^n itself may be out of range.
+  const Int32s whole = Int32s(shifted) - bit_cast<int32_t>(kRounder);
+  const Int32s half = whole >> 1;
+  return y * Floats(Bits(half + 127) << 23) * Floats(Bits(whole - half + 127) << 23);
+#endif
+}
+
+INGOT_INLINE Floats logistic(Floats x) { return 1.0F / (1.0F + exponential(-x)); }
+
+INGOT_INLINE Floats hyperbolic_tangent(Floats x) {
+  const Floats square = x * x;
+  const Floats odd = polynomial(square, -5.70498873e-3F, 2.06390888e-2F, -5.37397156e-2F, 0.133314422F, -0.333332819F);
+  const Floats far = 1.0F - 2.0F / (exponential(magnitude(x) * 2.0F) + 1.0F);
+  return magnitude(x) < 0.625F ? multiply_add(odd * square, x, x) : with_sign_of(far, x);
+}
+
+/// The rational approximation is Eigen's.
+INGOT_INLINE Floats error_function(Floats x) {
+  const Floats square = x * x;
+  const Floats top = polynomial(square, -2.72614226e-10F, 2.77068142e-8F, -2.10102402e-6F, -5.69250639e-5F,
+                                -7.34990630e-4F, -2.95459981e-3F, -1.60960333e-2F);
+  const Floats bottom =
+      polynomial(square, -1.45660718e-5F, -2.13374055e-4F, -1.68282697e-3F, -7.37332917e-3F, -1.42647391e-2F);
+  return square >= 14.7F ? with_sign_of(splat(1.0F), x) : x * top / bottom;
+}
+
+INGOT_INLINE Floats gelu(Floats x) {
+  const Floats half = x * 0.5F;
+  return multiply_add(half, error_function(x * 0.707106781F), half);
+}
+
+/// (1 + tanh(u)) / 2 is the logistic function of 2u.
+INGOT_INLINE Floats gelu_tanh(Floats x) {
+  return x / (1.0F + exponential(x * polynomial(x * x, -0.0713548163F, -1.59576912F)));
+}
+
+}  // namespace ingot::cpu::INGOT_ISA

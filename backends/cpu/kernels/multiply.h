@@ -1,0 +1,41 @@
+// The inner loops of every matrix product. They do not depend on the model, so they are built once.
+#pragma once
+
+#include "backends/cpu/kernels/vector.h"
+
+namespace ingot::cpu::INGOT_ISA {
+
+/// Rows of an input times at most kBlockColumns columns of packed weights. Sums are f32, or i32 for u8 × i8.
+struct Block {
+  bool integer = false;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t taps = 1;
+  int64_t steps = 0;  // for each tap; a step is 4 bytes of a row
+
+  /// Rows are `input + row × input_stride`, or else `pointers[tap × pointer_stride + row] + input_offset`.
+  const char* input = nullptr;
+  int64_t input_stride = 0;
+  const char* const* pointers = nullptr;
+  int64_t pointer_stride = 0;
+  int64_t input_offset = 0;
+
+  const char* weights = nullptr;
+  int64_t panel_stride = 0;
+  /// The weights of the block that comes next, with the same panel stride, to be fetched meanwhile.
+  const char* next_weights = nullptr;
+
+  /// What the sums start from: null for zeros; a bias has stride 0. All strides count bytes.
+  const char* initial = nullptr;
+  int64_t initial_stride = 0;
+  /// For f32: added at the end, before clamping. It has the result's stride.
+  const char* residual = nullptr;
+  float low = -kInfinity;
+  float high = kInfinity;
+  char* result = nullptr;
+  int64_t result_stride = 0;
+};
+
+void multiply(const Block& block);
+
+}  // namespace ingot::cpu::INGOT_ISA

@@ -1,0 +1,78 @@
+// Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks": Y = Aᵀ [(G g Gᵀ) ⊙ (Bᵀ d B)] A.
+// The planner has applied G. Summed over channels, each point of ⊙ is one matrix product.
+#pragma once
+
+#include "backends/cpu/kernels/multiply.h"
+#include "backends/cpu/kernels/program.h"
+
+namespace ingot::cpu::INGOT_ISA {
+
+/// Transforms the input under one tile into one row of each point's matrix.
+void winograd_input(const WinogradParams<int64_t>& p, const char* input, int64_t tile, char* to);
+
+/// Where a tile's pixels go, and what is done to them on the way.
+struct WinogradOutput {
+  int64_t height, width, columns;
+  const float* bias;
+  const float* residual;
+  float* result;
+  int64_t row_stride, pixel_stride;
+};
+void winograd_output(const WinogradParams<int64_t>& p, const char* sums, const WinogradOutput& output);
+
+template <class Program>
+INGOT_INLINE void winograd(const WinogradParams<int64_t>& p, Operands at, Work& work, const Program& program) {
+  char* inputs = work.scratch;
+  char* sums = inputs + p.points() * p.input_point_bytes();
+  const int64_t input_stride = round_up(p.depth, kPanelColumns) * 4;
+  const int64_t column_blocks = ceil_div(p.columns, kBlockColumns);
+  const int64_t tiles_across = ceil_div(p.out_width, p.tile);
+  const int64_t tiles_down = ceil_div(p.out_height, p.tile);
+  int64_t transformed = -1;
+  for (int64_t item; work.next(item);) {
+    const int64_t first = item / column_blocks * p.block_tiles;
+    const int64_t tiles = min(p.block_tiles, p.tiles() - first);
+    for (int64_t i = 0; transformed != first && i < tiles; ++i)
+      winograd_input(p, at[1], first + i, inputs + i * input_stride);
+    transformed = first;
+
+    const int64_t column = item % column_blocks * kBlockColumns;
+    const int64_t columns = min(kBlockColumns, p.columns - column);
+    const char* weights = at[2] + p.points() * packed_bytes(p.depth, column);
+    for (int64_t point = 0; point < p.points(); ++point, weights += packed_bytes(p.depth, columns)) {
+      multiply({.rows = tiles,
+                .columns = columns,
+                .steps = p.depth,
+                .input = inputs + point * p.input_point_bytes(),
+                .input_stride = input_stride,
+                .weights = weights,
+                .panel_stride = p.depth * kCacheLine,
+                .next_weights = weights + packed_bytes(p.depth, columns),
+                .result = sums + point * p.sums_point_bytes(),
+                .result_stride = kBlockColumns * 4});
+    }
+
+    for (int64_t i = 0; i < tiles; ++i) {
+      const int64_t tile = first + i;
+      const int64_t y = tile / tiles_across % tiles_down * p.tile;
+      const int64_t x = tile % tiles_across * p.tile;
+      const int64_t pixel = (tile / tiles_across / tiles_down * p.out_height + y) * p.out_width + x;
+      alignas(kCacheLine) float pixels[4][4][kBlockColumns];
+      const bool direct = p.has_program == 0;
+      const WinogradOutput output{min(p.tile, p.out_height - y),
+                                  min(p.tile, p.out_width - x),
+                                  columns,
+                                  p.has_bias != 0 ? as<float>(at[3]) + column : nullptr,
+                                  p.has_residual != 0 ? as<float>(at[4]) + pixel * p.columns + column : nullptr,
+                                  direct ? as<float>(at[0]) + pixel * p.columns + column : pixels[0][0],
+                                  direct ? p.out_width * p.columns : 4 * kBlockColumns,
+                                  direct ? p.columns : kBlockColumns};
+      winograd_output(p, sums + i * kBlockColumns * 4, output);
+      for (int64_t row = 0; !direct && row < output.height; ++row) {
+        program(Tile{0, pixel + row * p.out_width, output.width, column, columns, pixels[row], kBlockColumns});
+      }
+    }
+  }
+}
+
+}  // namespace ingot::cpu::INGOT_ISA

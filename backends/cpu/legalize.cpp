@@ -1,0 +1,110 @@
+#include "backends/cpu/legalize.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "backends/cpu/kernels/program.h"
+
+namespace ingot::cpu {
+namespace {
+
+bool is_product(Val x) { return x.is(op::conv) || x.is(op::matmul); }
+bool is_pool(Val x) { return x.is(op::max_pool) || x.is(op::avg_pool); }
+
+Val decompose_without_kernel(Val x) {
+  if (!x.node().op->decompose) return {};
+  const bool has_kernel = !x.is(op::quantize) && !x.is(op::dequantize) && x.dtype() != DType::f64;
+  return has_kernel ? Val() : decomposed(x);
+}
+
+/// Kernels other than elementwise programs read whole lanes only.
+Val widen_to_lanes(Val x) {
+  const OpDef& op = *x.node().op;
+  if (op.kind != OpKind::compute || x.node().inputs.empty() || x.is(op::bitcast) || x.is(op::suppress)) return {};
+  if (x.is(op::scatter) && static_cast<Combine>(x.node().integer("combine")) == Combine::replace) return {};
+  const DType dtype = x.operand(0).dtype();
+  if (dtype == lane_of(dtype) || (is_product(x) && x.dtype() != dtype) || (is_pool(x) && dtype == DType::u8)) return {};
+  if (is_pool(x) && dtype == DType::i8)
+    return cast(with_operands(x, {cast(x.operand(0), DType::u8) ^ 128}), dtype) ^ -128;
+  Vals operands = x.operands();
+  for (Val& operand : operands) operand = operand.dtype() == dtype ? cast(operand, lane_of(dtype)) : operand;
+  Val wide = with_operands(x, operands);
+  // The extreme of no elements is the lane's own, which would wrap.
+  if ((x.is(op::reduce_min) || x.is(op::reduce_max)) && !is_float(dtype)) {
+    wide = clamp(wide, static_cast<double>(lowest_integer(dtype)),
+                 dtype == DType::boolean ? 1 : static_cast<double>(highest_integer(dtype)));
+  }
+  return cast(wide, x.dtype());
+}
+
+/// What each tap of a conv's or pool's window sees, in the shape of the result.
+Vals window_taps(Val x, Val input, double fill) {
+  const Window window = window_of(x.node());
+  const Ints kernel = kernel_of(x.node());
+  const Val padded = pad(input, {0, window.pads[0], window.pads[2], 0}, {0, window.pads[1], window.pads[3], 0}, fill);
+  Vals taps;
+  for (int64_t y = 0; y < kernel[0]; ++y) {
+    const Val rows = slice(padded, 1, y * window.dilations[0], x.dim(1), window.strides[0]);
+    for (int64_t k = 0; k < kernel[1]; ++k)
+      taps.push_back(slice(rows, 2, k * window.dilations[1], x.dim(2), window.strides[1]));
+  }
+  return taps;
+}
+
+Val joined(const OpDef& op, const Vals& parts) {
+  Val total = parts[0];
+  for (size_t i = 1; i < parts.size(); ++i) total = apply(op, total, parts[i]);
+  return total;
+}
+
+Val pool_by_taps(Val x) {
+  const Val input = x.operand(0);
+  if (x.is(op::max_pool))
+    return joined(
+        op::max,
+        window_taps(x, input, is_float(x.dtype()) ? -INFINITY : static_cast<double>(lowest_integer(x.dtype()))));
+  const Val ones = filled(x.builder(), x.dtype(), {1, input.dim(1), input.dim(2), 1}, 1);
+  return joined(op::add, window_taps(x, input, 0)) / joined(op::add, window_taps(x, ones, 0));
+}
+
+Val conv_by_taps(Val x) {
+  const int64_t groups = x.node().integer("groups");
+  const Val weights = x.operand(1);
+  const Dim pixels = product(x.shape(), 0, 3);
+  Vals taps = window_taps(x, x.operand(0), 0);
+  for (Val& tap : taps) tap = reshape(tap, {pixels, groups, weights.dim(3)});
+  const Val filters = reshape(weights, {groups, floor_div(weights.dim(0), groups), product(weights.shape(), 1)});
+  const Val sums = matmul(transpose(concat(taps, 2), {1, 0, 2}), transpose(filters, {0, 2, 1}));
+  return reshape(transpose(sums, {1, 0, 2}), x.shape());
+}
+
+/// One row at a time, which bounds the memory by the size of the right-hand side.
+Val matmul_by_rows(Val x) {
+  const Val a = x.operand(0);
+  const Val b = with_rank(x.operand(1), x.rank());
+  const Val rows = repeat(x.builder(), a.dim(-2), {}, [&](Val row, const Vals&) {
+    return Vals{squeeze(reduce(op::reduce_sum, unsqueeze(gather(a, row, -2), -1) * b, {-2}), -2)};
+  })[0];
+  return move_axis(rows, 0, -2);
+}
+
+/// f64 and wide integers are rare in products and pools, and need not be fast.
+Val spell_out_rare_type(Val x) {
+  if ((!is_product(x) && !is_pool(x)) || x.operand(0).dtype() == DType::f32 || x.operand(0).dtype() == DType::u8)
+    return {};
+  if (is_pool(x)) return pool_by_taps(x);
+  const Val sums = x.is(op::conv) ? conv_by_taps(x) : matmul_by_rows(x);
+  return x.operands().size() > 2 ? sums + x.operand(2) : sums;
+}
+
+}  // namespace
+
+Rules legalization_rules() {
+  return {
+      {"decompose", decompose_without_kernel},
+      {"widen-to-lanes", widen_to_lanes},
+      {"spell-out-rare-type", spell_out_rare_type},
+  };
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,152 @@
+// Guards, measured sizes, branches and loops.
+#include "backends/cpu/plan/planner.h"
+
+namespace ingot::cpu {
+namespace {
+
+/// Sizes that are set together, because one may be computed from another's old value.
+struct Assignment {
+  Shape symbols, values;
+
+  void add(const Dim& symbol, const Dim& value) {
+    symbols.push_back(symbol);
+    values.push_back(value);
+  }
+  void add_varying(const Node& node, const Shape& declared, const Shape& actual) {
+    for (size_t axis = 0; axis < declared.size(); ++axis) {
+      if (sets_symbol(node, declared[axis])) add(declared[axis], actual[axis]);
+    }
+  }
+  void emit(Planner& planner) const {
+    if (!symbols.empty()) planner.plan.control(Action::assign, values, symbols);
+  }
+};
+
+void measure_flag(Planner& planner, const View& condition, const Dim& flag) {
+  planner.plan.control(Action::measure, {}, {flag}, {emit_cast(planner, condition, DType::i64)});
+}
+
+/// Lays `source` out densely in a buffer whose declared sizes are not yet its own.
+void hand_over(Planner& planner, const Node& node, const View& source, const View& home, Assignment& sizes) {
+  planner.copy(source, View::dense(home.buffer, source.type()));
+  sizes.add_varying(node, home.shape, source.shape);
+}
+
+void lower_if(Planner& planner, const Node& node) {
+  const Dim flag = planner.new_counter(1);
+  measure_flag(planner, planner.view(node.inputs[0]), flag);
+  std::vector<View> homes;
+  for (const Value& output : node.outputs)
+    planner.define(&output, homes.emplace_back(planner.plan.allocate(output.type)));
+  const auto lower_branch = [&](const Graph& branch) {
+    const std::vector<View> results = planner.lower(branch);
+    planner.plan.sources = node.sources;
+    Assignment sizes;
+    for (size_t i = 0; i < results.size(); ++i) hand_over(planner, node, results[i], homes[i], sizes);
+    sizes.emit(planner);
+  };
+  const int64_t to_else = planner.plan.control(Action::jump_unless, {flag});
+  lower_branch(*node.regions[0]);
+  const int64_t to_end = planner.plan.control(Action::jump_unless, {0});
+  planner.plan.instruction(to_else).target = planner.plan.position();
+  lower_branch(*node.regions[1]);
+  planner.plan.instruction(to_end).target = planner.plan.position();
+}
+
+class LoopLowering {
+ public:
+  LoopLowering(Planner& planner, const Node& node)
+      : planner_(planner),
+        plan_(planner.plan),
+        node_(node),
+        body_(*node.regions[0]),
+        carried_(node.inputs.size() - 1),
+        limit_(node.dims("limit")[0]),
+        trips_(node.dims("trips")[0]),
+        counts_trips_(sets_symbol(node, trips_)),
+        index_(counts_trips_ ? trips_ : planner.new_counter(limit_.bounds().max)),
+        flag_(counts_trips_ ? planner.new_counter(1) : Dim(1)) {}
+
+  void run() {
+    enter();
+    const int64_t top = plan_.control(Action::jump_unless, {is_less(index_, limit_) * flag_});
+    // Passing the bound must fail before a row is stacked beyond the buffer.
+    if (index_.bounds().max < limit_.bounds().max) check_room();
+    const int64_t first_local = plan_.buffer_count();
+    if (body_.inputs[0].uses > 0) {
+      planner_.define(&body_.inputs[0], plan_.allocate({DType::i64, {}}));
+      plan_.call(CountUpParams<Dim>{.plus = index_, .count = 1}, {planner_.view(&body_.inputs[0])});
+    }
+    std::vector<View> results = planner_.lower(body_);
+    plan_.sources = node_.sources;
+    advance(results, first_local);
+    plan_.instruction(plan_.control(Action::jump_unless, {0})).target = top;
+    plan_.instruction(top).target = plan_.position();
+  }
+
+ private:
+  void enter() {
+    Assignment sizes;
+    sizes.add(index_, 0);
+    for (size_t i = 0; i < node_.outputs.size(); ++i) {
+      const View& home = homes_.emplace_back(plan_.allocate(node_.outputs[i].type));
+      planner_.define(&node_.outputs[i], home);
+      if (i >= carried_) continue;
+      planner_.define(&body_.inputs[i + 1], home);
+      hand_over(planner_, node_, planner_.view(node_.inputs[i + 1]), home, sizes);
+    }
+    if (counts_trips_) measure_flag(planner_, planner_.view(node_.inputs[0]), flag_);
+    sizes.emit(planner_);
+  }
+
+  void check_room() {
+    const int64_t most = index_.bounds().max;
+    plan_.instruction(plan_.control(Action::guard, {most - 1 - index_})).message =
+        "the loop runs more than " + std::to_string(most) + " times; allow more with --dim " + index_.text() +
+        "=0..MAX";
+  }
+
+  void advance(std::vector<View>& results, int64_t first_local) {
+    for (size_t i = carried_; i < homes_.size(); ++i) {
+      planner_.copy(results[i + 1], planner_.reshaped(homes_[i].sliced(0, index_, 1), results[i + 1].shape));
+    }
+    if (counts_trips_) measure_flag(planner_, results[0], flag_);
+    // A next value that is a view of a carried one would be overwritten while it is read.
+    for (size_t i = 1; i <= carried_; ++i) {
+      if (results[i].buffer < first_local) results[i] = planner_.copy_of(results[i]);
+    }
+    Assignment sizes;
+    sizes.add(index_, index_ + 1);
+    for (size_t i = 0; i < carried_; ++i) hand_over(planner_, node_, results[i + 1], homes_[i], sizes);
+    sizes.emit(planner_);
+  }
+
+  Planner& planner_;
+  PlanBuilder& plan_;
+  const Node& node_;
+  const Graph& body_;
+  size_t carried_;
+  Dim limit_, trips_;
+  bool counts_trips_;
+  Dim index_, flag_;
+  std::vector<View> homes_;
+};
+
+}  // namespace
+
+bool lower_control(Planner& planner, const Node& node) {
+  if (node.is(op::guard)) {
+    planner.plan.instruction(planner.plan.control(Action::guard, node.dims("slack"))).message = node.text("message");
+  } else if (node.is(op::measure)) {
+    planner.plan.control(Action::measure, {}, node.dims("symbols"), {planner.view(node.inputs[0])});
+  } else if (node.is(op::if_)) {
+    lower_if(planner, node);
+  } else if (node.is(op::loop)) {
+    LoopLowering(planner, node).run();
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,161 @@
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/plan/planner.h"
+#include "core/support/fail.h"
+
+namespace ingot::cpu {
+namespace {
+
+/// Shorter rows than this leave most of a vector empty.
+constexpr int64_t kShortRow = 8;
+/// The side of a tile when one stream walks rows and another walks columns.
+constexpr int64_t kTransposeBlock = 64;
+
+Opcode opcode_of(const OpDef& op) {
+  const auto* const found = std::ranges::find(kOpcodeNames, op.name);
+  if (found == std::end(kOpcodeNames)) bug("{} has no opcode", op.name);
+  return static_cast<Opcode>(found - kOpcodeNames);
+}
+
+uint64_t lane_bits(const Tensor& scalar) {
+  Tensor lane(lane_of(scalar.dtype()), {});
+  is_float(scalar.dtype()) ? lane.set_real(0, scalar.real(0)) : lane.set_integer(0, scalar.integer(0));
+  uint64_t bits = 0;
+  std::memcpy(&bits, lane.data<char>(), lane.byte_size());
+  return bits;
+}
+
+class ProgramWriter {
+ public:
+  ProgramWriter(Planner& planner, const View& result) : planner_(planner) { program_.streams.push_back(result); }
+
+  void take_from_kernel(const Value* product) { steps_[product] = add({Opcode::product, product->type.dtype}); }
+
+  void add(const Node& node, bool is_last) {
+    Step step{Opcode::convert, lane_of(node.inputs.back()->type.dtype)};
+    for (size_t i = 0; i < node.inputs.size(); ++i) step.operands[i] = step_of(node.inputs[i]);
+    const DType dtype = node.type().dtype;
+    uint8_t index = step.operands[0];
+    if (!node.is(op::cast)) {
+      step.opcode = opcode_of(*node.op);
+      index = add(step);
+    } else if (dtype == DType::boolean) {
+      const uint8_t is_zero = add({Opcode::eq, step.dtype, {index, add({Opcode::constant, step.dtype})}});
+      index = add({Opcode::bit_xor, DType::i32, {is_zero, add({Opcode::constant, DType::i32, {}, 1})}});
+    } else if (lane_of(dtype) != step.dtype) {
+      index = add({Opcode::convert, lane_of(dtype), {index}});
+    }
+    // Storing narrows too.
+    const bool exact = dtype == lane_of(dtype) || dtype == DType::boolean || node.is(op::select) || node.is(op::min) ||
+                       node.is(op::max);
+    steps_[node.output()] = exact || is_last ? index : add({Opcode::narrow, dtype, {index}});
+  }
+
+  ProgramViews finish(const Value* result) {
+    add({Opcode::store, result->type.dtype, {step_of(result)}, 0});
+    return std::move(program_);
+  }
+
+ private:
+  uint8_t add(const Step& step) {
+    if (program_.steps.size() == kMaxSteps) bug("an elementwise program has more than {} steps", kMaxSteps);
+    program_.steps.push_back(step);
+    return program_.steps.size() - 1;
+  }
+
+  uint8_t step_of(const Value* value) {
+    if (const auto known = steps_.find(value); known != steps_.end()) return known->second;
+    const DType dtype = value->type.dtype;
+    if (planner_.scalar(value))
+      return steps_[value] = add({Opcode::constant, lane_of(dtype), {}, lane_bits(planner_.binding(value)->load())});
+    const Shape shape = program_.streams[0].shape;
+    program_.streams.push_back(planner_.view(value).broadcast_to(shape));
+    return steps_[value] = add({Opcode::load, dtype, {}, program_.streams.size() - 1});
+  }
+
+  Planner& planner_;
+  ProgramViews program_;
+  std::unordered_map<const Value*, uint8_t> steps_;
+};
+
+void move_axis_to(std::vector<View>& views, int64_t from, int64_t to) {
+  Ints perm = axis_range(0, std::ssize(views[0].shape));
+  perm.erase(perm.begin() + from);
+  perm.insert(perm.begin() + to, from);
+  for (View& view : views) view = view.transposed(perm);
+}
+
+/// Puts a long axis last, and before it the axis along which a transposed stream is contiguous.
+/// Returns whether there is such a stream.
+bool order_axes(std::vector<View>& views) {
+  const Shape& shape = views[0].shape;
+  const int64_t last = std::ssize(shape) - 1;
+  if (shape[last].bounds().max < kShortRow) {
+    for (int64_t axis = last - 1; axis >= 0; --axis) {
+      if (shape[axis].bounds().max < 2 * kShortRow) continue;
+      move_axis_to(views, axis, last);
+      break;
+    }
+  }
+  for (const View& view : views) {
+    const int64_t contiguous = std::ranges::find(view.strides, 1) - view.strides.begin();
+    if (view.strides[last] == 0 || view.strides[last] == 1 || contiguous > last) continue;
+    move_axis_to(views, contiguous, last - 1);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+ProgramViews build_program(Planner& planner, Nodes chain, const View& result, const Value* product) {
+  ProgramWriter writer(planner, result);
+  if (product != nullptr) writer.take_from_kernel(product);
+  for (const Node* node : chain) writer.add(*node, node == chain.back());
+  return writer.finish(chain.back()->output());
+}
+
+void emit_map(Planner& planner, ProgramViews program) {
+  if (product(program.streams[0].shape) == 0) return;
+  merge_axes(program.streams);
+  for (View& view : program.streams) {
+    while (view.shape.size() < 2) {
+      view.shape.insert(view.shape.begin(), 1);
+      view.strides.insert(view.strides.begin(), 0);
+    }
+  }
+  const bool transposes = order_axes(program.streams);
+  const Shape& shape = program.streams[0].shape;
+  const int64_t most_rows = std::clamp<int64_t>(shape.end()[-2].bounds().max, 1, kTransposeBlock);
+  const Dim block_columns =
+      max(min(shape.back(), transposes ? round_up(kItemElements / most_rows, kPanelColumns) : kItemElements), 1);
+  planner.plan.call(MapParams<Dim>{.outer = product(shape, 0, shape.size() - 2),
+                                   .rows = shape.end()[-2],
+                                   .columns = shape.back(),
+                                   .block_rows = ceil_div(Dim(kItemElements), block_columns),
+                                   .block_columns = block_columns,
+                                   .steps = std::ssize(program.steps)},
+                    {}, program);
+}
+
+void emit_fill(Planner& planner, const View& target, const Value* scalar) {
+  planner.copy(planner.reshaped(planner.view(scalar), Shape(target.shape.size(), 1)), target);
+}
+
+View emit_cast(Planner& planner, const View& source, DType lane) {
+  View result = planner.plan.allocate({lane, source.shape});
+  emit_map(planner, {{{Opcode::load, source.dtype, {}, 1}, {Opcode::convert, lane, {0}}, {Opcode::store, lane, {1}, 0}},
+                     {result, source}});
+  return result;
+}
+
+void lower_chain(Planner& planner, Nodes chain) {
+  const View result = planner.result_of(*chain.back());
+  if (product(result.shape) == 0) return;
+  const ProgramViews program = build_program(planner, chain, result);
+  for (size_t i = 1; i < program.streams.size(); ++i) planner.plan.allow_in_place(result, program.streams[i]);
+  emit_map(planner, program);
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,240 @@
+// Matrix products, convolutions and pools.
+#include <algorithm>
+#include <cmath>
+
+#include "backends/cpu/plan/tiling.h"
+#include "backends/cpu/plan/weights.h"
+
+namespace ingot::cpu {
+namespace {
+
+/// Fewer channels than this make a tap too short a loop, so a whole kernel row becomes one tap.
+constexpr int64_t kFewChannels = 16;
+
+/// What follows a product: a residual and a clamp, which kernels do in registers, or else a program.
+struct Finish {
+  View result, bias, residual;
+  double low = -INFINITY;
+  double high = INFINITY;
+  ProgramViews program;
+  Nodes left_over;
+};
+
+/// Takes `max(low)`, then `min(high)`, off the front of the chain, as far as they are there.
+const Value* take_clamp(Planner& planner, const Value* value, Nodes& chain, Finish& finish) {
+  for (const OpDef* bound : {&op::max, &op::min}) {
+    if (chain.empty() || !chain[0]->is(*bound) || chain[0]->inputs[0] != value || value->uses != 1) continue;
+    const std::optional<double> limit = planner.scalar(chain[0]->inputs[1]);
+    if (!limit || std::isnan(*limit)) continue;
+    (bound == &op::max ? finish.low : finish.high) = *limit;
+    value = chain[0]->output();
+    chain = chain.subspan(1);
+  }
+  return value;
+}
+
+bool finish_in_registers(Planner& planner, const Node& product_node, Nodes chain, Finish& finish) {
+  const Value* value = product_node.output();
+  if (value->type.dtype != DType::f32) return chain.empty();
+  if (!chain.empty() && chain[0]->is(op::add) && value->uses == 1 && std::ranges::count(chain[0]->inputs, value) == 1) {
+    const Value* other = chain[0]->inputs[chain[0]->inputs[0] == value ? 1 : 0];
+    if (other->type != value->type || !planner.view(other).is_dense()) return false;
+    finish.residual = planner.view(other);
+    value = chain[0]->output();
+    chain = chain.subspan(1);
+  }
+  take_clamp(planner, value, chain, finish);
+  return chain.empty();
+}
+
+/// Kernels give a program rows and columns, so each of its streams must be a matrix.
+bool flatten_streams(ProgramViews& program) {
+  for (View& stream : program.streams) {
+    View rows = stream;
+    rows.shape.pop_back();
+    rows.strides.pop_back();
+    const std::optional<View> flat = rows.reshaped({product(rows.shape)});
+    if (!flat) return false;
+    stream.strides = {flat->strides[0], stream.strides.back()};
+    stream.shape = {flat->shape[0], stream.shape.back()};
+  }
+  return true;
+}
+
+Finish plan_finish(Planner& planner, Nodes chain) {
+  const Node& node = *chain[0];
+  const Nodes rest = chain.subspan(1);
+  Finish finish{.result = planner.result_of(*chain.back())};
+  if (!finish_in_registers(planner, node, rest, finish)) {
+    finish = {.result = finish.result, .program = build_program(planner, rest, finish.result, node.output())};
+    if (!flatten_streams(finish.program)) finish = {.result = planner.result_of(node), .left_over = rest};
+  }
+  if (node.inputs.size() > 2) finish.bias = planner.dense(node.inputs[2]);
+  return finish;
+}
+
+template <template <class> class Params>
+void emit(Planner& planner, Params<Dim> p, const View& input, const View& weights, Nodes chain) {
+  const Finish finish = plan_finish(planner, chain);
+  const bool has_program = !finish.program.steps.empty();
+  p.has_bias = finish.bias.buffer != kNoBuffer ? 1 : 0;
+  p.has_residual = finish.residual.buffer != kNoBuffer ? 1 : 0;
+  p.low = float_bits(finish.low);
+  p.high = float_bits(finish.high);
+  p.has_program = has_program ? 1 : 0;
+  if (p.has_residual == 1) planner.plan.allow_in_place(finish.result, finish.residual);
+  const Node& node = *chain[0];
+  const Dim depth = node.is(op::conv) ? product(node.input_type(1).shape, 1) : node.input_type(0).shape.back();
+  const Slot operations = planner.plan.slot(product(node.type().shape) * depth * 2);
+  planner.plan
+      .call(p, {has_program ? View() : finish.result, input, weights, finish.bias, finish.residual}, finish.program)
+      .operations = operations;
+  if (!finish.left_over.empty()) lower_chain(planner, finish.left_over);
+}
+
+template <class Params>
+Params with_window(const Node& node) {
+  const Shape& in = node.input_type(0).shape;
+  const Shape& out = node.type().shape;
+  const Window window = window_of(node);
+  const Ints kernel = kernel_of(node);
+  return {in[0],
+          in[1],
+          in[2],
+          out[1],
+          out[2],
+          kernel[0],
+          kernel[1],
+          window.strides[0],
+          window.strides[1],
+          window.dilations[0],
+          window.dilations[1],
+          window.pads[0],
+          window.pads[2]};
+}
+
+/// The u8 product may read a few bytes past its input, for which only the arena has room.
+View readable(Planner& planner, const View& view) {
+  return view.dtype == DType::u8 && planner.plan.is_weight(view) ? planner.copy_of(view) : view;
+}
+
+void lower_matmul(Planner& planner, Nodes chain) {
+  const Node& node = *chain[0];
+  const Shape& out = node.type().shape;
+  const Shape& b = node.input_type(1).shape;
+  const bool one_matrix = product(b, 0, b.size() - 2) == 1;
+  const Shape batch = one_matrix ? Shape() : Shape(out.begin(), out.end() - 2);
+  const Dim rows = product(out, batch.size(), out.size() - 1);
+  const Dim depth = node.input_type(0).shape.back();
+
+  Shape full = out;
+  full.back() = depth;
+  View a = planner.reshaped(readable(planner, planner.view(node.inputs[0])).broadcast_to(full),
+                            {product(batch), rows, depth});
+  if (!a.walks_forward() || (depth != 1 && a.strides[2] != 1)) a = planner.copy_of(a);
+  a = a.broadcast_to(a.shape);
+  const View weights = packed_matrices(planner, node.inputs[1], batch);
+
+  GemmParams<Dim> p{1, 1, rows, 1, rows, 1, 1, 1, 1, 1, 1};
+  p.element_size = size_of(a.dtype);
+  p.batches = a.shape[0];
+  p.groups = 1;
+  p.depth = depth;
+  p.columns = out.back();
+  p.pixel_stride = a.strides[1];
+  p.batch_stride = a.strides[0];
+  choose_blocks(p);
+  emit(planner, p, a, weights, chain);
+}
+
+/// Pads the input's rows in memory, so that a kernel row is one contiguous run.
+View with_padded_rows(Planner& planner, const Node& node, GemmParams<Dim>& p) {
+  const Shape pads = window_of(node).pads;
+  if (pads[2] + pads[3] == 0) return readable(planner, planner.dense(node.inputs[0]));
+  const View source = planner.view(node.inputs[0]);
+  Type type = source.type();
+  type.shape[2] += pads[2] + pads[3];
+  View padded = planner.plan.allocate(type);
+  const DType lane = lane_of(type.dtype);
+  const std::vector<Step> fill{{Opcode::constant, lane, {}, static_cast<uint64_t>(node.integer("pad_value"))},
+                               {Opcode::store, type.dtype, {0}, 0}};
+  emit_map(planner, {fill, {padded.sliced(2, 0, pads[2])}});
+  emit_map(planner, {fill, {padded.sliced(2, pads[2] + source.shape[2], pads[3])}});
+  planner.copy(source, padded.sliced(2, pads[2], source.shape[2]));
+  p.in_width = type.shape[2];
+  p.pad_left = 0;
+  return padded;
+}
+
+void lower_direct_conv(Planner& planner, Nodes chain) {
+  const Node& node = *chain[0];
+  const Shape& filters = node.input_type(1).shape;
+  const int64_t groups = node.integer("groups");
+  auto p = with_window<GemmParams<Dim>>(node);
+  p.element_size = size_of(node.input_type(0).dtype);
+  p.batches = 1;
+  p.groups = groups;
+  p.depth = filters[3];
+  p.columns = floor_div(filters[0], groups);
+  p.pixel_stride = filters[3] * groups;
+  p.pad_value = node.integer("pad_value");
+  View input;
+  if (groups == 1 && p.depth.bounds().max < kFewChannels && p.kernel_width != 1 && p.dilation_x == 1) {
+    input = with_padded_rows(planner, node, p);
+    p.extra_pixels = p.kernel_width - 1;
+    p.depth *= p.kernel_width;
+    p.kernel_width = 1;
+  } else {
+    input = readable(planner, planner.dense(node.inputs[0]));
+  }
+  choose_blocks(p);
+  emit(planner, p, input, packed_filters(planner, node.inputs[1], groups, p.taps().value()), chain);
+}
+
+void lower_conv(Planner& planner, Nodes chain) {
+  const Node& node = *chain[0];
+  const Shape& filters = node.input_type(1).shape;
+  const int64_t groups = node.integer("groups");
+  const DType dtype = node.input_type(0).dtype;
+  if (groups > 1 && filters[0] == groups && filters[3] == 1) {
+    auto p = with_window<DepthwiseParams<Dim>>(node);
+    p.element_size = size_of(dtype);
+    p.channels = groups;
+    p.pad_value = node.integer("pad_value");
+    const View input = planner.dense(node.inputs[0]);
+    return emit(planner, p, input, depthwise_filters(planner, node.inputs[1]), chain);
+  }
+  const Window window = window_of(node);
+  const bool plain = kernel_of(node) == Ints{3, 3} && window.strides == Ints{1, 1} && window.dilations == Ints{1, 1};
+  if (plain && groups == 1 && dtype == DType::f32 && planner.binding(node.inputs[1])) {
+    auto p = with_window<WinogradParams<Dim>>(node);
+    p.depth = filters[3];
+    p.columns = filters[0];
+    if (choose_winograd(p)) {
+      const View input = planner.dense(node.inputs[0]);
+      return emit(planner, p, input, winograd_filters(planner, node.inputs[1], p.tile.value()), chain);
+    }
+  }
+  lower_direct_conv(planner, chain);
+}
+
+}  // namespace
+
+void lower_product(Planner& planner, Nodes chain) {
+  if (product(chain[0]->type().shape) == 0) {
+    planner.result_of(*chain.back());
+    return;
+  }
+  chain[0]->is(op::conv) ? lower_conv(planner, chain) : lower_matmul(planner, chain);
+}
+
+void lower_pool(Planner& planner, const Node& node) {
+  auto p = with_window<PoolParams<Dim>>(node);
+  p.element_size = size_of(node.type().dtype);
+  p.channels = node.type().shape[3];
+  p.average = node.is(op::avg_pool) ? 1 : 0;
+  const View input = planner.dense(node.inputs[0]);
+  planner.plan.call(p, {planner.result_of(node), input});
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,130 @@
+// Ops that work along an axis: reductions, norms, softmax, attention and selection.
+#include <algorithm>
+
+#include "backends/cpu/plan/planner.h"
+
+namespace ingot::cpu {
+namespace {
+
+Opcode fold_of(const Node& node) {
+  if (node.is(op::reduce_min)) return Opcode::min;
+  if (node.is(op::reduce_max)) return Opcode::max;
+  return node.is(op::reduce_prod) || node.is(op::cumprod) ? Opcode::mul : Opcode::add;
+}
+
+void lower_reduction(Planner& planner, const Node& node, const Ints& axes) {
+  const int64_t count = std::ssize(axes);
+  int64_t first = axes.front();
+  View input;
+  if (axes.back() - first + 1 == count) {
+    input = planner.dense(node.inputs[0]);
+  } else {
+    Ints perm = axis_range(0, node.type().rank());
+    std::ranges::stable_partition(perm, [&](int64_t axis) { return !std::ranges::binary_search(axes, axis); });
+    input = planner.dense(planner.view(node.inputs[0]).transposed(perm));
+    first = node.type().rank() - count;
+  }
+  planner.plan.call(ReduceParams<Dim>{.dtype = static_cast<int64_t>(input.dtype),
+                                      .opcode = static_cast<int64_t>(fold_of(node)),
+                                      .outer = product(input.shape, 0, first),
+                                      .length = product(input.shape, first, first + count),
+                                      .inner = product(input.shape, first + count),
+                                      .mean = node.is(op::reduce_mean) ? 1 : 0,
+                                      .running = is_reduction(*node.op) ? 0 : 1},
+                    {planner.result_of(node), input});
+}
+
+std::vector<View> dense_operands(Planner& planner, const Node& node) {
+  std::vector<View> operands{View()};
+  for (const Value* input : node.inputs) operands.push_back(planner.dense(input));
+  operands[0] = planner.result_of(node);
+  return operands;
+}
+
+void lower_rowwise(Planner& planner, const Node& node) {
+  std::vector<View> operands = dense_operands(planner, node);
+  const Shape& shape = node.input_type(0).shape;
+  const Dim rows = product(shape, 0, shape.size() - 1);
+  if (node.is(op::top_k)) {
+    const auto dtype = static_cast<int64_t>(node.input_type(0).dtype);
+    planner.plan.call(TopKParams<Dim>{dtype, rows, shape.back(), node.dims("k")[0], node.integer("largest")}, operands);
+    return;
+  }
+  planner.plan.allow_in_place(operands[0], operands[1]);
+  if (node.is(op::softmax)) {
+    planner.plan.call(SoftmaxParams<Dim>{rows, shape.back()}, operands);
+    return;
+  }
+  operands.resize(4);
+  planner.plan.call(
+      NormalizeParams<Dim>{rows, shape.back(), float_bits(node.real("epsilon")), node.is(op::layer_norm) ? 1 : 0},
+      operands);
+}
+
+void lower_attention(Planner& planner, const Node& node) {
+  const auto walkable = [&](View view, bool needs_contiguous_rows) {
+    view = view.broadcast_to(view.shape);
+    const bool contiguous = view.shape[3] == 1 || view.strides[3] == 1;
+    return view.walks_forward() && (contiguous || !needs_contiguous_rows)
+               ? view
+               : planner.copy_of(view).broadcast_to(view.shape);
+  };
+  const View q = walkable(planner.view(node.inputs[0]), true);
+  const View k = walkable(planner.view(node.inputs[1]), false);
+  const View v = walkable(planner.view(node.inputs[2]), false);
+  View mask{.strides = Shape(4, 0)};
+  if (node.inputs.size() > 3) {
+    mask = planner.view(node.inputs[3]);
+    mask = walkable(mask.broadcast_to({mask.shape[0], mask.shape[1], mask.shape[2], k.shape[2]}), true);
+  }
+  // Heads side by side, as the projection that follows wants them.
+  const View result = planner.plan.allocate({DType::f32, {q.shape[0], q.shape[2], q.shape[1], v.shape[3]}});
+  planner.define(node.output(), result.transposed({0, 2, 1, 3}));
+  const AttentionParams<Dim> params{q.shape[0],
+                                    k.shape[1],
+                                    floor_div(q.shape[1], k.shape[1]),
+                                    q.shape[2],
+                                    k.shape[2],
+                                    q.shape[3],
+                                    v.shape[3],
+                                    float_bits(node.real("scale")),
+                                    node.inputs.size() > 3 ? 1 : 0,
+                                    node.integer("zero_masked_rows"),
+                                    q.strides[0],
+                                    q.strides[1],
+                                    q.strides[2],
+                                    k.strides[0],
+                                    k.strides[1],
+                                    k.strides[2],
+                                    k.strides[3],
+                                    v.strides[0],
+                                    v.strides[1],
+                                    v.strides[2],
+                                    v.strides[3],
+                                    mask.strides[0],
+                                    mask.strides[1],
+                                    mask.strides[2]};
+  const Slot operations = planner.plan.slot(product(q.shape, 0, 3) * k.shape[2] * (q.shape[3] + v.shape[3]) * 2);
+  planner.plan.call(params, {result, q, k, v, mask}).operations = operations;
+}
+
+}  // namespace
+
+bool lower_rows(Planner& planner, const Node& node) {
+  if (is_reduction(*node.op)) {
+    lower_reduction(planner, node, node.ints("axes"));
+  } else if (node.is(op::cumsum) || node.is(op::cumprod)) {
+    lower_reduction(planner, node, {node.integer("axis")});
+  } else if (node.is(op::softmax) || node.is(op::layer_norm) || node.is(op::rms_norm) || node.is(op::top_k)) {
+    lower_rowwise(planner, node);
+  } else if (node.is(op::attention)) {
+    lower_attention(planner, node);
+  } else if (node.is(op::suppress)) {
+    planner.plan.call(SuppressParams<Dim>{node.type().shape[0], node.type().shape[1]}, dense_operands(planner, node));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace ingot::cpu

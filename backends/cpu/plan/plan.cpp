@@ -1,0 +1,24 @@
+#include "backends/cpu/plan/plan.h"
+
+#include "core/support/text.h"
+
+namespace ingot::cpu {
+
+std::string name_of(const Instruction& instruction) {
+  constexpr const char* kActionNames[] = {"call", "guard", "measure", "assign", "jump_unless"};
+  return instruction.action == Action::call ? kKernelNames[static_cast<int>(instruction.kernel)]
+                                            : kActionNames[static_cast<int>(instruction.action)];
+}
+
+std::string label_of(const Instruction& instruction) {
+  return instruction.sources.empty() ? name_of(instruction) : display(instruction.sources.front());
+}
+
+void for_each_location(const Instruction& instruction, const std::function<void(const Location&)>& visit) {
+  for (const Location& operand : instruction.operands) {
+    if (operand.buffer != kNoBuffer) visit(operand);
+  }
+  for (const StreamInfo& stream : instruction.program.streams) visit(stream.location);
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,113 @@
+// The plan: kernel calls over one arena and one block of packed weights. A tape stores it; native code prints it.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "backends/cpu/kernels/params.h"
+#include "backends/cpu/kernels/program.h"
+#include "core/base/tensor.h"
+
+namespace ingot::cpu {
+
+/// An index into Plan::sizes. Every number that may depend on a symbol is one of these.
+using Slot = int64_t;
+using Slots = std::vector<Slot>;
+
+struct Size {
+  enum class Kind : uint8_t { constant, symbol, add, mul, floor_div, min, max };
+  Kind kind;
+  int64_t left;  // a constant's value; else with `right`, earlier slots
+  int64_t right;
+};
+
+struct SymbolInfo {
+  std::string name;
+  Slot slot;
+  int64_t min, max;
+};
+
+struct Buffer {
+  bool is_weight = false;
+  int64_t offset = 0;
+  int64_t bytes = 0;
+  /// In the arena, the instructions between which it is live.
+  int64_t first = 0, last = 0;
+};
+
+inline constexpr int64_t kNoBuffer = -1;
+
+struct Location {
+  int64_t buffer = kNoBuffer;
+  Slot byte_offset = 0;
+};
+
+/// An operand of an elementwise program. Strides count elements: the outer axes', the row's, the column's.
+struct StreamInfo {
+  Location location;
+  Slots strides;
+};
+
+struct Program {
+  std::vector<Step> steps;
+  Slots outer_extents;
+  std::vector<StreamInfo> streams;  // the first is the result
+};
+
+enum class Action : uint8_t {
+  call,         // kernel(params, operands, program)
+  guard,        // fails with `message` if params[0] is negative
+  measure,      // sets symbols[0] to the i64 at operands[0]
+  assign,       // sets symbols[i] to params[i], all at once
+  jump_unless,  // goes to `target` if params[0] is not positive
+};
+
+struct Instruction {
+  Action action = Action::call;
+  Kernel kernel = Kernel::map;
+  Slots params;
+  std::vector<Location> operands;
+  Program program;
+  Ints symbols;
+  int64_t target = 0;
+  std::string message;
+  std::vector<std::string> sources;
+  /// Arithmetic operations of a matrix product or convolution done the plain way; else 0.
+  Slot operations = 0;
+};
+
+struct PortInfo {
+  std::string name;
+  DType dtype;
+  Slots shape;
+  int64_t buffer;
+};
+
+struct Plan {
+  std::vector<Size> sizes;
+  std::vector<SymbolInfo> symbols;
+  std::vector<Buffer> buffers;
+  std::vector<PortInfo> inputs, outputs;
+  std::vector<Instruction> instructions;
+  int64_t arena_bytes = 0;
+  int64_t scratch_bytes = 0;
+  int64_t weight_bytes = 0;
+};
+
+using ByteSink = std::function<void(std::string_view)>;
+
+/// A plan whose weights are packed as they are written, so that they are never all in memory.
+struct Compiled {
+  Plan plan;
+  std::function<void(const ByteSink&)> write_weights;
+};
+
+/// "gemm", "guard"
+std::string name_of(const Instruction& instruction);
+/// The source node that an error should name.
+std::string label_of(const Instruction& instruction);
+/// Calls `visit` on the operands, then on the program's streams.
+void for_each_location(const Instruction& instruction, const std::function<void(const Location&)>& visit);
+
+}  // namespace ingot::cpu

@@ -1,0 +1,212 @@
+#include "backends/cpu/plan/plan_builder.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "backends/cpu/plan/memory.h"
+#include "core/support/fail.h"
+#include "core/support/text.h"
+
+namespace ingot::cpu {
+namespace {
+
+/// Address space, not memory: pages that a run never reaches cost nothing.
+constexpr int64_t kMaxArenaBytes = int64_t{1} << 45;
+/// The u8 product reads its input four bytes at a time.
+constexpr int64_t kByteTensorSlack = 3;
+
+[[noreturn]] void too_large(const std::string& what) {
+  unsupported("{} may need more than {}; bound the dynamic sizes more tightly with --dim NAME=MIN..MAX", what,
+              byte_text(kMaxArenaBytes));
+}
+
+/// Axis by axis, which is tighter than the bound of the expanded product.
+int64_t most_bytes(const Type& type) {
+  int64_t bytes = size_of(type.dtype);
+  for (const Dim& dim : type.shape) {
+    if (__builtin_mul_overflow(bytes, std::max<int64_t>(dim.bounds().max, 0), &bytes) || bytes > kMaxArenaBytes) {
+      too_large("a tensor of " + type.text());
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+PlanBuilder::PlanBuilder() { slot(0); }  // so that a slot left at 0 means zero
+
+Slot PlanBuilder::add_size(Size::Kind kind, int64_t left, int64_t right) {
+  const auto [known, is_new] = known_sizes_.try_emplace({kind, left, right}, std::ssize(plan_.sizes));
+  if (is_new) plan_.sizes.push_back({kind, left, right});
+  return known->second;
+}
+
+Slot PlanBuilder::atom_slot(const Atom& atom) {
+  if (atom.kind == Atom::Kind::symbol) {
+    const auto [known, is_new] = symbol_indices_.try_emplace(atom.name, std::ssize(plan_.symbols));
+    if (is_new)
+      plan_.symbols.push_back(
+          {atom.name, add_size(Size::Kind::symbol, known->second), atom.bounds.min, atom.bounds.max});
+    return plan_.symbols[known->second].slot;
+  }
+  const Slot left = slot(atom.left);
+  const Slot right = slot(atom.right);
+  return add_size(atom.kind == Atom::Kind::floor_div ? Size::Kind::floor_div
+                  : atom.kind == Atom::Kind::min     ? Size::Kind::min
+                                                     : Size::Kind::max,
+                  left, right);
+}
+
+Slot PlanBuilder::slot(const Dim& dim) {
+  if (const auto known = known_dims_.find(dim); known != known_dims_.end()) return known->second;
+  std::optional<Slot> sum;
+  if (dim.constant() != 0 || dim.is_static()) sum = add_size(Size::Kind::constant, dim.constant());
+  for (const Term& term : dim.terms()) {
+    Slot part = atom_slot(*term.factors[0]);
+    for (size_t i = 1; i < term.factors.size(); ++i)
+      part = add_size(Size::Kind::mul, part, atom_slot(*term.factors[i]));
+    if (term.coefficient != 1) part = add_size(Size::Kind::mul, part, slot(term.coefficient));
+    sum = sum ? add_size(Size::Kind::add, *sum, part) : part;
+  }
+  return known_dims_[dim] = sum.value_or(0);
+}
+
+Slots PlanBuilder::slots(const Shape& dims) {
+  Slots result;
+  for (const Dim& dim : dims) result.push_back(slot(dim));
+  return result;
+}
+
+int64_t PlanBuilder::symbol_index(const Dim& symbol) {
+  if (symbol.symbol_name() == nullptr) bug("{} is not a symbol", symbol.text());
+  slot(symbol);
+  return symbol_indices_.at(*symbol.symbol_name());
+}
+
+View PlanBuilder::allocate(const Type& type) {
+  const int64_t slack = type.dtype == DType::u8 ? kByteTensorSlack : 0;
+  plan_.buffers.push_back({.bytes = round_up(most_bytes(type) + slack, kCacheLine), .first = INT64_MAX, .last = -1});
+  return View::dense(buffer_count() - 1, type);
+}
+
+int64_t PlanBuilder::add_weight(int64_t bytes, std::function<void(const ByteSink&)> write) {
+  plan_.buffers.push_back({.is_weight = true, .offset = plan_.weight_bytes, .bytes = bytes});
+  weights_.emplace_back(plan_.weight_bytes, std::move(write));
+  plan_.weight_bytes += round_up(bytes, kCacheLine);
+  return buffer_count() - 1;
+}
+
+void PlanBuilder::allow_in_place(const View& result, const View& source) {
+  if (is_weight(source) || !source.is_dense() || source.offset != 0) return;
+  if (size_of(result.dtype) != size_of(source.dtype) || product(result.shape) != product(source.shape)) return;
+  in_place_.push_back({position(), result.buffer, source.buffer});
+}
+
+Location PlanBuilder::locate(const View& view) { return {view.buffer, slot(view.offset * size_of(view.dtype))}; }
+
+PortInfo PlanBuilder::port(const std::string& name, const View& view) {
+  return {name, view.dtype, slots(view.shape), view.buffer};
+}
+
+void PlanBuilder::reserve_scratch(const Dim& bytes) {
+  if (bytes.bounds().max > kMaxArenaBytes / 1024) too_large("a kernel's working memory");
+  plan_.scratch_bytes = std::max(plan_.scratch_bytes, round_up(bytes.bounds().max, 2 * kCacheLine));
+}
+
+Instruction& PlanBuilder::add_call(Kernel kernel, const Shape& params, const std::vector<View>& operands,
+                                   const ProgramViews& program) {
+  Instruction& call = instruction(control(Action::call, params, {}, operands));
+  call.kernel = kernel;
+  call.program.steps = program.steps;
+  for (const View& stream : program.streams) call.program.streams.push_back({locate(stream), slots(stream.strides)});
+  if (!program.streams.empty())
+    call.program.outer_extents = slots({program.streams[0].shape.begin(), program.streams[0].shape.end() - 2});
+  return call;
+}
+
+int64_t PlanBuilder::control(Action action, const Shape& params, const Shape& symbols,
+                             const std::vector<View>& operands) {
+  Instruction added{.action = action, .params = slots(params), .sources = sources};
+  for (const Dim& symbol : symbols) added.symbols.push_back(symbol_index(symbol));
+  for (const View& operand : operands) added.operands.push_back(locate(operand));
+  plan_.instructions.push_back(std::move(added));
+  return position() - 1;
+}
+
+void PlanBuilder::find_lifetimes() {
+  const auto touch = [&](int64_t index, int64_t time) {
+    Buffer& buffer = plan_.buffers[index];
+    if (buffer.is_weight) return;
+    buffer.first = std::min(buffer.first, time);
+    buffer.last = std::max(buffer.last, time);
+  };
+  for (const PortInfo& input : plan_.inputs) touch(input.buffer, -1);
+  for (const PortInfo& output : plan_.outputs) touch(output.buffer, position());
+  for (int64_t time = 0; time < position(); ++time) {
+    for_each_location(instruction(time), [&](const Location& location) { touch(location.buffer, time); });
+  }
+  // What is live both inside and outside a loop must outlast every turn of it. Inner loops end first.
+  for (int64_t end = 0; end < position(); ++end) {
+    const int64_t begin = instruction(end).target;
+    if (instruction(end).action != Action::jump_unless || begin > end) continue;
+    for (int64_t time = begin; time < end; ++time) {
+      for_each_location(instruction(time), [&](const Location& location) {
+        const Buffer& buffer = plan_.buffers[location.buffer];
+        if (buffer.first >= begin && buffer.last <= end) return;
+        touch(location.buffer, begin);
+        touch(location.buffer, end);
+      });
+    }
+  }
+}
+
+void PlanBuilder::merge_in_place() {
+  Ints home(plan_.buffers.size());
+  std::iota(home.begin(), home.end(), 0);
+  for (const InPlace& wish : in_place_) {
+    Buffer& result = plan_.buffers[wish.result];
+    Buffer& source = plan_.buffers[home[wish.source]];
+    int readers = 0;
+    for_each_location(instruction(wish.instruction),
+                      [&](const Location& location) { readers += location.buffer == wish.source ? 1 : 0; });
+    if (home[wish.result] != wish.result || result.first != wish.instruction || source.last != wish.instruction ||
+        readers != 1)
+      continue;
+    home[wish.result] = home[wish.source];
+    source.last = result.last;
+    source.bytes = std::max(source.bytes, result.bytes);
+    result.bytes = 0;
+  }
+  for (Instruction& each : plan_.instructions) {
+    for (Location& operand : each.operands)
+      operand.buffer = operand.buffer == kNoBuffer ? kNoBuffer : home[operand.buffer];
+    for (StreamInfo& stream : each.program.streams) stream.location.buffer = home[stream.location.buffer];
+  }
+  for (PortInfo& output : plan_.outputs) output.buffer = home[output.buffer];
+}
+
+Compiled PlanBuilder::finish() {
+  find_lifetimes();
+  merge_in_place();
+  for (Buffer& buffer : plan_.buffers) {
+    if (buffer.first > buffer.last) buffer = {};
+  }
+  plan_.arena_bytes = place_buffers(plan_.buffers);
+  if (plan_.arena_bytes > kMaxArenaBytes) too_large("the arena");
+  weights_.emplace_back(plan_.weight_bytes, [](const ByteSink&) {});
+  const auto write_weights = [weights = std::move(weights_)](const ByteSink& sink) {
+    int64_t written = 0;
+    const ByteSink counting = [&](std::string_view bytes) {
+      sink(bytes);
+      written += std::ssize(bytes);
+    };
+    for (const auto& [offset, write] : weights) {
+      if (written > offset || offset - written >= kCacheLine) bug("a weight was packed to the wrong size");
+      if (written < offset) counting(std::string(offset - written, '\0'));
+      write(counting);
+    }
+  };
+  return {std::move(plan_), write_weights};
+}
+
+}  // namespace ingot::cpu

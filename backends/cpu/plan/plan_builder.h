@@ -1,0 +1,81 @@
+#pragma once
+
+#include <bit>
+#include <map>
+#include <unordered_map>
+
+#include "backends/cpu/plan/view.h"
+
+namespace ingot::cpu {
+
+/// An elementwise program over views of one shape.
+struct ProgramViews {
+  std::vector<Step> steps;
+  std::vector<View> streams;  // the first is the result
+};
+
+inline int64_t float_bits(double value) { return std::bit_cast<uint32_t>(static_cast<float>(value)); }
+
+/// Collects instructions, buffers and sizes, and at the end lays out memory.
+class PlanBuilder {
+ public:
+  PlanBuilder();
+
+  Slot slot(const Dim& dim);
+  Slots slots(const Shape& dims);
+  /// The index of a bare symbol.
+  int64_t symbol_index(const Dim& symbol);
+
+  /// Sized for the largest that the type can be.
+  View allocate(const Type& type);
+  int64_t add_weight(int64_t bytes, std::function<void(const ByteSink&)> write);
+  [[nodiscard]] bool is_weight(const View& view) const { return plan_.buffers[view.buffer].is_weight; }
+  [[nodiscard]] int64_t buffer_count() const { return std::ssize(plan_.buffers); }
+  /// `result`, which the next instruction makes, may take over the buffer of `source` if nothing reads that later.
+  void allow_in_place(const View& result, const View& source);
+
+  /// The program's streams have the kernel's space as their shape, with any number of outer axes.
+  template <template <class> class Params>
+  Instruction& call(Params<Dim> params, const std::vector<View>& operands, const ProgramViews& program = {}) {
+    Shape fields;
+    params.visit([&](const auto&... field) { fields = {field...}; });
+    if constexpr (requires { params.scratch(); }) reserve_scratch(params.scratch());
+    return add_call(kKernelOf<Params>, fields, operands, program);
+  }
+  /// Returns the instruction's index.
+  int64_t control(Action action, const Shape& params, const Shape& symbols = {},
+                  const std::vector<View>& operands = {});
+  Instruction& instruction(int64_t index) { return plan_.instructions[index]; }
+  [[nodiscard]] int64_t position() const { return std::ssize(plan_.instructions); }
+
+  void add_input(const std::string& name, const View& view) { plan_.inputs.push_back(port(name, view)); }
+  void add_output(const std::string& name, const View& view) { plan_.outputs.push_back(port(name, view)); }
+  Compiled finish();
+
+  /// Given to the instructions added from now on.
+  Sources sources;
+
+ private:
+  struct InPlace {
+    int64_t instruction, result, source;
+  };
+
+  Slot add_size(Size::Kind kind, int64_t left, int64_t right = 0);
+  Slot atom_slot(const Atom& atom);
+  Location locate(const View& view);
+  PortInfo port(const std::string& name, const View& view);
+  void reserve_scratch(const Dim& bytes);
+  Instruction& add_call(Kernel kernel, const Shape& params, const std::vector<View>& operands,
+                        const ProgramViews& program);
+  void find_lifetimes();
+  void merge_in_place();
+
+  Plan plan_;
+  std::map<std::tuple<Size::Kind, int64_t, int64_t>, Slot> known_sizes_;
+  std::unordered_map<Dim, Slot, DimHash> known_dims_;
+  std::unordered_map<std::string, int64_t> symbol_indices_;
+  std::vector<std::pair<int64_t, std::function<void(const ByteSink&)>>> weights_;  // by offset
+  std::vector<InPlace> in_place_;
+};
+
+}  // namespace ingot::cpu

@@ -1,0 +1,115 @@
+#include "backends/cpu/plan/planner.h"
+
+#include "core/support/fail.h"
+
+namespace ingot::cpu {
+
+std::optional<double> Planner::scalar(const Value* value) const {
+  const BindingPtr constant = binding(value);
+  return constant && product(value->type.shape) == 1 ? std::optional(constant->load().real(0)) : std::nullopt;
+}
+
+View Planner::view(const Value* value) {
+  const BindingPtr constant = binding(value);
+  if (!constant) return views_.at(value);
+  const int64_t bytes = product(value->type.shape).value() * size_of(value->type.dtype);
+  return View::dense(
+      weight(constant, "plain", bytes, [constant](const ByteSink& sink) { sink(constant->load().bytes()); }),
+      value->type);
+}
+
+View Planner::dense(const Value* value) {
+  View plain = view(value);
+  if (plain.is_dense())
+    return View{plain.buffer, plain.dtype, plain.shape, View::dense(0, plain.type()).strides, plain.offset};
+  for (const auto& copies : copies_) {
+    if (const auto found = copies.find(value); found != copies.end()) return found->second;
+  }
+  return copies_.back()[value] = copy_of(plain);
+}
+
+View Planner::copy_of(const View& source) {
+  View target = plan.allocate(source.type());
+  copy(source, target);
+  return target;
+}
+
+void Planner::copy(const View& source, const View& target) {
+  // As integers of the same width, which keeps every bit.
+  const int64_t size = size_of(source.dtype);
+  const DType carrier = size == 1 ? DType::u8 : size == 2 ? DType::u16 : size == 4 ? DType::i32 : DType::i64;
+  emit_map(*this, {{{Opcode::load, carrier, {}, 1}, {Opcode::store, carrier, {0}, 0}},
+                   {target, source.broadcast_to(target.shape)}});
+}
+
+View Planner::reshaped(const View& view, const Shape& shape) {
+  if (const std::optional<View> direct = view.reshaped(shape)) return *direct;
+  return View::dense(copy_of(view).buffer, {view.dtype, shape});
+}
+
+View Planner::result_of(const Node& node) { return views_[node.output()] = plan.allocate(node.type()); }
+
+int64_t Planner::weight(const BindingPtr& binding, const std::string& form, int64_t bytes,
+                        const std::function<void(const ByteSink&)>& write) {
+  const auto [known, is_new] = weights_.try_emplace({binding.get(), form});
+  if (is_new) known->second = plan.add_weight(bytes, write);
+  return known->second;
+}
+
+Dim Planner::new_counter(int64_t most) {
+  return Dim::symbol(fmt::format("counter#{}", counters_++), {0, std::max<int64_t>(most, 1)});
+}
+
+std::vector<View> Planner::lower(const Graph& graph) {
+  copies_.emplace_back();
+  for (const auto& node : graph.nodes) {
+    plan.sources = node->sources;
+    try {
+      lower(*node);
+    } catch (const Error& error) {
+      throw Error(error.status(), node->label() + ": " + error.what());
+    }
+  }
+  copies_.pop_back();
+  std::vector<View> outputs;
+  for (const Value* output : graph.outputs) outputs.push_back(view(output));
+  return outputs;
+}
+
+void Planner::lower(const Node& node) {
+  if (node.is(op::constant)) return;  // a constant becomes a weight when it is read, in the form that its reader needs
+  std::vector<const Node*> chain{&node};
+  if (node.is(op::fused)) {
+    chain.clear();
+    for (const auto& member : node.regions[0]->nodes) chain.push_back(member.get());
+  }
+  if (chain[0]->is(op::conv) || chain[0]->is(op::matmul)) {
+    lower_product(*this, chain);
+  } else if (chain[0]->op->kind == OpKind::elementwise) {
+    lower_chain(*this, chain);
+  } else if (node.is(op::max_pool) || node.is(op::avg_pool)) {
+    lower_pool(*this, node);
+  } else if (!lower_movement(*this, node) && !lower_rows(*this, node) && !lower_control(*this, node)) {
+    bug("the CPU has no kernel for it");
+  }
+  if (node.is(op::fused)) define(node.output(), view(chain.back()->output()));
+}
+
+Compiled make_plan(const Module& module) {
+  Planner planner(module);
+  for (size_t i = 0; i < module.input_names.size(); ++i) {
+    const Value& input = module.program->inputs[i];
+    planner.define(&input, planner.plan.allocate(input.type));
+    planner.plan.add_input(module.input_names[i], planner.view(&input));
+  }
+  const std::vector<View> outputs = planner.lower(*module.program);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const View& view = outputs[i];
+    planner.plan.sources = {module.output_names[i]};
+    const bool in_place = view.is_dense() && view.offset == 0 && !planner.plan.is_weight(view);
+    planner.plan.add_output(module.output_names[i], in_place ? view : planner.copy_of(view));
+  }
+  return planner.plan.finish();
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,79 @@
+// Lowers a legalized, fused module to a plan. Each family of ops has its own lower_*.cpp.
+#pragma once
+
+#include <span>
+
+#include "backends/cpu/plan/plan_builder.h"
+#include "core/ops/ops.h"
+
+namespace ingot::cpu {
+
+Compiled make_plan(const Module& module);
+
+using Nodes = std::span<const Node* const>;
+
+class Planner {
+ public:
+  explicit Planner(const Module& module) : module_(module) {}
+
+  [[nodiscard]] BindingPtr binding(const Value* value) const { return module_.binding_of(value); }
+  /// The number, if `value` is a constant of one element.
+  [[nodiscard]] std::optional<double> scalar(const Value* value) const;
+
+  View view(const Value* value);
+  /// Copies the value if it is not laid out densely.
+  View dense(const Value* value);
+  View dense(const View& view) { return view.is_dense() ? view : copy_of(view); }
+  /// A dense copy in a buffer of its own.
+  View copy_of(const View& source);
+  void copy(const View& source, const View& target);
+  View reshaped(const View& view, const Shape& shape);
+  void define(const Value* value, const View& view) { views_[value] = view; }
+  /// Allocates the node's result.
+  View result_of(const Node& node);
+
+  /// A weight made from a binding. Asking again with the same `form` gives the same buffer.
+  int64_t weight(const BindingPtr& binding, const std::string& form, int64_t bytes,
+                 const std::function<void(const ByteSink&)>& write);
+
+  /// Lowers the nodes, and returns the views of the graph's outputs.
+  std::vector<View> lower(const Graph& graph);
+  /// A symbol for the plan's own use.
+  Dim new_counter(int64_t most);
+
+  PlanBuilder plan;
+
+ private:
+  void lower(const Node& node);
+
+  const Module& module_;
+  std::unordered_map<const Value*, View> views_;
+  /// Dense copies, for each open region: one made in a branch does not exist after it.
+  std::vector<std::unordered_map<const Value*, View>> copies_;
+  std::map<std::pair<const Binding*, std::string>, int64_t> weights_;
+  int64_t counters_ = 0;
+};
+
+// lower_elementwise.cpp
+
+/// The program of a chain of elementwise nodes. If `product` is given, its value comes from the kernel.
+ProgramViews build_program(Planner& planner, Nodes chain, const View& result, const Value* product = nullptr);
+/// Runs a program alone, over streams of any one shape.
+void emit_map(Planner& planner, ProgramViews program);
+void emit_fill(Planner& planner, const View& target, const Value* scalar);
+View emit_cast(Planner& planner, const View& source, DType lane);
+void lower_chain(Planner& planner, Nodes chain);
+
+// lower_product.cpp
+
+/// `chain` is a conv or matmul, then the elementwise nodes that are fused to it.
+void lower_product(Planner& planner, Nodes chain);
+void lower_pool(Planner& planner, const Node& node);
+
+// lower_movement.cpp, lower_rows.cpp, lower_control.cpp. Each returns false for an op that is not its own.
+
+bool lower_movement(Planner& planner, const Node& node);
+bool lower_rows(Planner& planner, const Node& node);
+bool lower_control(Planner& planner, const Node& node);
+
+}  // namespace ingot::cpu

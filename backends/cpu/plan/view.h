@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "backends/cpu/plan/plan.h"
+#include "core/ir/graph.h"
+
+namespace ingot::cpu {
+
+/// A tensor as a walk through a buffer. Transposes, slices, broadcasts and most reshapes only make new views.
+struct View {
+  int64_t buffer = kNoBuffer;
+  DType dtype = DType::f32;
+  Shape shape;
+  Shape strides;  // in elements, as is the offset
+  Dim offset;
+
+  static View dense(int64_t buffer, const Type& type);
+
+  [[nodiscard]] Type type() const { return {dtype, shape}; }
+  [[nodiscard]] bool is_dense() const;
+  /// Whether no stride can be negative.
+  [[nodiscard]] bool walks_forward() const;
+
+  [[nodiscard]] View transposed(const Ints& perm) const;
+  [[nodiscard]] View sliced(int64_t axis, const Dim& start, const Dim& size, int64_t step = 1) const;
+  [[nodiscard]] View broadcast_to(const Shape& target) const;
+  /// Empty if no strides can give that shape.
+  [[nodiscard]] std::optional<View> reshaped(const Shape& target) const;
+};
+
+/// Drops axes of size 1, and merges neighbours that every one of these views, all of one shape, walks as one.
+void merge_axes(std::vector<View>& views);
+
+}  // namespace ingot::cpu

@@ -1,0 +1,136 @@
+#include "backends/cpu/plan/weights.h"
+
+#include <fmt/core.h>
+
+#include "backends/cpu/kernels/pack.h"
+
+namespace ingot::cpu {
+namespace {
+
+View bytes_of(int64_t buffer) { return {.buffer = buffer, .dtype = DType::u8}; }
+
+PackParams<int64_t> fixed(const PackParams<Dim>& p) {
+  return {p.element_size.value(), p.batches.value(),      p.taps.value(),         p.depth.value(),
+          p.columns.value(),      p.batch_stride.value(), p.depth_stride.value(), p.column_stride.value()};
+}
+
+void write_panels(const PackParams<int64_t>& p, const char* matrices, const ByteSink& sink) {
+  std::string panel(p.steps() * kCacheLine, '\0');
+  for (int64_t index = 0; index < p.work(); ++index) {
+    generic::pack_panel(p, matrices, index, panel.data());
+    sink(panel);
+  }
+}
+
+View pack_now(Planner& planner, const BindingPtr& source, const PackParams<Dim>& params) {
+  const PackParams<int64_t> p = fixed(params);
+  const std::string form =
+      fmt::format("panels {} {} {} {} {}", p.batches, p.taps, p.columns, p.depth_stride, p.column_stride);
+  return bytes_of(planner.weight(source, form, p.footprint()[0],
+                                 [=](const ByteSink& sink) { write_panels(p, source->load().data<char>(), sink); }));
+}
+
+View pack_later(Planner& planner, const View& source, const PackParams<Dim>& p) {
+  View packed =
+      planner.plan.allocate({DType::i8, {p.batches, p.steps(), ceil_div(p.columns, kPanelColumns), kCacheLine}});
+  planner.plan.call(p, {packed, source});
+  return packed;
+}
+
+/// The rows of Winograd's G.
+std::vector<std::array<float, 3>> winograd_matrix(int64_t tile) {
+  if (tile == 2) return {{1, 0, 0}, {0.5F, 0.5F, 0.5F}, {0.5F, -0.5F, 0.5F}, {0, 0, 1}};
+  constexpr float kSixth = 1.0F / 6;
+  return {{0.25F, 0, 0},
+          {-kSixth, -kSixth, -kSixth},
+          {-kSixth, kSixth, -kSixth},
+          {kSixth / 4, kSixth / 2, kSixth},
+          {kSixth / 4, -kSixth / 2, kSixth},
+          {0, 0, 1}};
+}
+
+/// Packs each block of columns first, so that a point is a sum of nine whole arrays.
+void write_winograd(const Tensor& filters, int64_t tile, const ByteSink& sink) {
+  using generic::Floats;
+  const int64_t depth = filters.shape()[3];
+  const auto g = winograd_matrix(tile);
+  for (int64_t column = 0; column < filters.shape()[0]; column += kBlockColumns) {
+    const PackParams<int64_t> p{4, 9, 1, depth, min(kBlockColumns, filters.shape()[0] - column), depth, 1, 9 * depth};
+    const size_t length = packed_bytes(depth, p.columns) / sizeof(Floats);
+    std::vector<Floats> taps(9 * length);
+    for (int64_t index = 0; index < p.work(); ++index) {
+      generic::pack_panel(p, filters.data<char>() + column * 9 * depth * 4, index,
+                          reinterpret_cast<char*>(taps.data()) + index * depth * kCacheLine);
+    }
+    std::vector<Floats> row(3 * length);
+    std::vector<Floats> point(length);
+    const auto blend = [](const std::array<float, 3>& by, const std::vector<Floats>& thirds, std::vector<Floats>& to) {
+      for (size_t i = 0, n = to.size(); i < n; ++i)
+        to[i] = by[0] * thirds[i] + by[1] * thirds[n + i] + by[2] * thirds[2 * n + i];
+    };
+    for (const auto& down : g) {
+      blend(down, taps, row);
+      for (const auto& across : g) {
+        blend(across, row, point);
+        sink({reinterpret_cast<const char*>(point.data()), length * sizeof(Floats)});
+      }
+    }
+  }
+}
+
+}  // namespace
+
+View packed_matrices(Planner& planner, const Value* matrices, const Shape& batch) {
+  const Type& type = matrices->type;
+  PackParams<Dim> p{size_of(type.dtype), product(batch), 1, type.shape.end()[-2], type.shape.back()};
+  if (BindingPtr constant = planner.binding(matrices);
+      constant && product(type.shape, 0, type.rank() - 2) == p.batches) {
+    // Reading a transposed weight in place spares a copy of what may be gigabytes.
+    const bool in_place = constant->transposes && type.rank() == 2;
+    p.batch_stride = p.depth * p.columns;
+    p.depth_stride = in_place ? 1 : p.columns;
+    p.column_stride = in_place ? p.depth : 1;
+    return pack_now(planner, in_place ? constant->transposes : constant, p);
+  }
+  Shape full = batch;
+  full.insert(full.end(), {p.depth, p.columns});
+  View source = planner.view(matrices);
+  if (!batch.empty()) source = source.broadcast_to(full);
+  source = planner.reshaped(source.walks_forward() ? source : planner.copy_of(source), {p.batches, p.depth, p.columns});
+  p.batch_stride = source.strides[0];
+  p.depth_stride = source.strides[1];
+  p.column_stride = source.strides[2];
+  return pack_later(planner, source, p);
+}
+
+View packed_filters(Planner& planner, const Value* filters, int64_t groups, int64_t taps) {
+  const Shape& shape = filters->type.shape;
+  const Dim filter = product(shape, 1);
+  const Dim columns = floor_div(shape[0], groups);
+  const PackParams<Dim> p{
+      size_of(filters->type.dtype), groups, taps, floor_div(filter, taps), columns, columns * filter, 1, filter};
+  const BindingPtr constant = planner.binding(filters);
+  return constant ? pack_now(planner, constant, p) : pack_later(planner, planner.dense(filters), p);
+}
+
+View depthwise_filters(Planner& planner, const Value* filters) {
+  const Ints channels_last{1, 2, 3, 0};
+  const DType lane = lane_of(filters->type.dtype);
+  const BindingPtr constant = planner.binding(filters);
+  if (!constant) return emit_cast(planner, planner.view(filters).transposed(channels_last), lane);
+  return bytes_of(
+      planner.weight(constant, "depthwise", product(filters->type.shape).value() * 4, [=](const ByteSink& sink) {
+        const Tensor moved = constant->load().transposed(channels_last);
+        sink(Tensor::of_reals(lane, moved.shape(), moved.reals()).bytes());
+      }));
+}
+
+View winograd_filters(Planner& planner, const Value* filters, int64_t tile) {
+  const BindingPtr constant = planner.binding(filters);
+  const Ints shape = to_ints(filters->type.shape);
+  return bytes_of(planner.weight(constant, fmt::format("winograd {}", tile),
+                                 (tile + 2) * (tile + 2) * packed_bytes(shape[3], shape[0]),
+                                 [=](const ByteSink& sink) { write_winograd(constant->load(), tile, sink); }));
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,90 @@
+#include <getopt.h>
+
+#include <charconv>
+#include <cstdio>
+
+#include "backends/cpu/runtime/run_io.h"
+#include "backends/cpu/runtime/session.h"
+#include "core/base/error.h"
+
+namespace ingot::cpu {
+namespace {
+
+struct Arguments {
+  std::vector<std::string> inputs;
+  std::string output_dir;
+  int64_t threads = available_threads();
+  int64_t repeat = 1;
+  bool help = false;
+};
+
+int64_t parse_count(const std::string& flag, std::string_view text, int64_t most) {
+  int64_t count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error == std::errc() && end == text.end() && count >= 1 && count <= most) return count;
+  throw Error(Status::invalid,
+              flag + ": expected a number from 1 to " + std::to_string(most) + ", found " + std::string(text));
+}
+
+Arguments parse(int argc, char** argv) {
+  const option options[] = {
+      {"input", required_argument, nullptr, 'i'},   {"output-dir", required_argument, nullptr, 'o'},
+      {"threads", required_argument, nullptr, 't'}, {"repeat", required_argument, nullptr, 'r'},
+      {"help", no_argument, nullptr, 'h'},          {}};
+  Arguments arguments;
+  // The leading '-' reports a bare word as code 1: `--input a=x.npy b=y.npy` gives two inputs.
+  for (int code; (code = getopt_long(argc, argv, "-:hi:o:", options, nullptr)) != -1;) {
+    switch (code) {
+      case 1:
+      case 'i': arguments.inputs.emplace_back(optarg); break;
+      case 'o': arguments.output_dir = optarg; break;
+      case 't': arguments.threads = parse_count("--threads", optarg, kMaxThreads); break;
+      case 'r': arguments.repeat = parse_count("--repeat", optarg, INT32_MAX); break;
+      case 'h': arguments.help = true; break;
+      case ':': throw Error(Status::invalid, std::string(argv[optind - 1]) + " needs a value");
+      default: throw Error(Status::invalid, "unknown flag " + std::string(argv[optind - 1]) + "; see --help");
+    }
+  }
+  return arguments;
+}
+
+std::vector<std::string> names_of(const List<Port>& ports) {
+  std::vector<std::string> names;
+  for (const Port& port : ports) names.emplace_back(port.name);
+  return names;
+}
+
+void print_help(const char* program, const Signature& signature) {
+  std::printf("Usage: %s", program);
+  for (const Port& port : signature.inputs) std::printf(" --input %s=FILE", port.name);
+  std::printf(
+      " [--output-dir DIR] [--threads N] [--repeat N]\n\n"
+      "A model compiled by Ingot. Inputs are .npy or .pb files; outputs are DIR/output_0.npy and so on.\n");
+}
+
+}  // namespace
+
+int executable_main(int argc, char** argv, Isa isa, Model& model) {
+  try {
+    if (host_isa() < isa) {
+      throw Error(Status::unsupported,
+                  std::string("this program needs a CPU with ") + name_of(isa) +
+                      "; compile the model again on this machine, or with --cpu x86-64-v3 or generic");
+    }
+    const Arguments arguments = parse(argc, argv);
+    if (arguments.help) {
+      print_help(argv[0], model.signature());
+      return 0;
+    }
+    const std::vector<Tensor> inputs = match_inputs(read_inputs(arguments.inputs), names_of(model.signature().inputs));
+    Session session(model, static_cast<int>(arguments.threads));
+    run_repeatedly(arguments.repeat, [&] { session.run(inputs); });
+    report_outputs(session.outputs(), names_of(model.signature().outputs), arguments.output_dir);
+    return 0;
+  } catch (const Error& error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+    return static_cast<int>(error.status());
+  }
+}
+
+}  // namespace ingot::cpu

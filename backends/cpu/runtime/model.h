@@ -1,0 +1,90 @@
+// What the runtime needs of a compiled model, be it a tape or generated code. Generated code includes
+// this file, so it stays light.
+#pragma once
+
+#include <cstdint>
+
+#include "backends/cpu/kernels/work.h"
+#include "backends/cpu/runtime/isa.h"
+#include "core/base/dtype.h"
+
+namespace ingot::cpu {
+
+/// A size that is set when the program runs: by an input's shape, by data, or by a loop.
+struct Symbol {
+  const char* name;
+  int64_t slot;  // among the model's sizes
+  int64_t min, max;
+};
+
+/// An input or output: a dense tensor in the arena.
+struct Port {
+  const char* name;
+  DType dtype;
+  int64_t rank;
+  const int64_t* shape;  // slots among the model's sizes
+  int64_t offset;
+  int64_t capacity;
+};
+
+template <class T>
+struct List {
+  const T* items = nullptr;
+  int64_t count = 0;
+
+  [[nodiscard]] const T* begin() const { return items; }
+  [[nodiscard]] const T* end() const { return items + count; }
+  const T& operator[](int64_t index) const { return items[index]; }
+};
+
+struct Signature {
+  List<Port> inputs, outputs;
+  List<Symbol> symbols;
+  /// For each instruction, the source node that errors should name.
+  List<const char*> labels;
+  int64_t size_count;
+  int64_t arena_bytes;
+  int64_t scratch_bytes;  // for each thread
+};
+
+/// One run's view of the runtime.
+class Machine {
+ public:
+  char* arena = nullptr;
+  int64_t* sizes = nullptr;
+
+  virtual void launch(int64_t instruction, KernelFunction function, const void* context, Operands operands,
+                      int64_t items, int64_t cost) = 0;
+  /// Refuses a value outside the symbol's bounds. The sizes that follow from it are stale until updated.
+  virtual void set_symbol(int64_t symbol, int64_t value) = 0;
+  [[noreturn]] virtual void fail_guard(const char* message) = 0;
+
+ protected:
+  ~Machine() = default;
+};
+
+class Model {
+ public:
+  [[nodiscard]] virtual const Signature& signature() const = 0;
+  /// Computes every size from the symbols.
+  virtual void update_sizes(int64_t* sizes) = 0;
+  virtual void execute(Machine& machine) = 0;
+
+ protected:
+  ~Model() = default;
+};
+
+/// Size arithmetic wraps and never traps: a size may be computed before its symbols are set.
+constexpr int64_t size_add(int64_t a, int64_t b) { return static_cast<int64_t>(static_cast<uint64_t>(a) + b); }
+constexpr int64_t size_mul(int64_t a, int64_t b) { return static_cast<int64_t>(static_cast<uint64_t>(a) * b); }
+constexpr int64_t size_min(int64_t a, int64_t b) { return a < b ? a : b; }
+constexpr int64_t size_max(int64_t a, int64_t b) { return a < b ? b : a; }
+constexpr int64_t size_floor_div(int64_t a, int64_t b) {
+  if (b == 0 || b == -1) return size_mul(a, b);
+  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+}
+
+/// The whole of a native executable's main(): `ingot run`'s flags. `model` is not touched unless the CPU has `isa`.
+int executable_main(int argc, char** argv, Isa isa, Model& model);
+
+}  // namespace ingot::cpu

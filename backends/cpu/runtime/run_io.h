@@ -1,0 +1,30 @@
+// The files that `ingot run` and native executables read and write.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/base/tensor.h"
+
+namespace ingot::cpu {
+
+struct NamedTensor {
+  std::string name;  // empty where the user gave none
+  Tensor tensor;
+};
+
+/// Reads each `NAME=FILE` or `FILE`. A name or a path may itself hold `=`: the split is where a file exists.
+std::vector<NamedTensor> read_inputs(const std::vector<std::string>& arguments);
+/// Puts the tensors in the order of `names`; those without a name fill the gaps. Refuses missing, unknown and repeated
+/// inputs.
+std::vector<Tensor> match_inputs(const std::vector<NamedTensor>& given, const std::vector<std::string>& names);
+
+/// Writes output_0.npy, … into `folder`, unless that is empty, and prints a line about each output.
+void report_outputs(const std::vector<Tensor>& outputs, const std::vector<std::string>& names,
+                    const std::string& folder);
+
+/// Calls `run` that often. With more than one run, prints the best and the median time on stderr.
+void run_repeatedly(int64_t repeat, const std::function<void()>& run);
+
+}  // namespace ingot::cpu

@@ -1,0 +1,134 @@
+#include "backends/cpu/runtime/session.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+
+#include "core/base/error.h"
+
+namespace ingot::cpu {
+namespace {
+
+[[noreturn]] void refuse(const std::string& message) { throw Error(Status::invalid, message); }
+
+std::string bounds_text(const Symbol& symbol) { return std::to_string(symbol.min) + ".." + std::to_string(symbol.max); }
+
+}  // namespace
+
+Session::Session(Model& model, int threads)
+    : model_(model),
+      signature_(model.signature()),
+      arena_pages_(signature_.arena_bytes),
+      scratch_pages_(signature_.scratch_bytes * threads),
+      pool_(threads, scratch_pages_.data(), signature_.scratch_bytes),
+      size_values_(signature_.size_count),
+      set_by_(signature_.symbols.count) {
+  arena = arena_pages_.data();
+  sizes = size_values_.data();
+  for (const Symbol& symbol : signature_.symbols) sizes[symbol.slot] = symbol.min;
+  model_.update_sizes(sizes);
+}
+
+int64_t Session::symbol_at(int64_t slot) const {
+  const Symbol* found = std::ranges::find(signature_.symbols, slot, &Symbol::slot);
+  return found == signature_.symbols.end() ? -1 : found - signature_.symbols.begin();
+}
+
+std::string Session::describe_port(const Port& port) const {
+  std::string text = std::string(name_of(port.dtype)) + "[";
+  for (int64_t axis = 0; axis < port.rank; ++axis) {
+    const int64_t symbol = symbol_at(port.shape[axis]);
+    text.append(axis > 0 ? ", " : "")
+        .append(symbol < 0 ? std::to_string(sizes[port.shape[axis]]) : signature_.symbols[symbol].name);
+  }
+  return text + "]";
+}
+
+void Session::bind_sizes(const Port& port, const Tensor& tensor) {
+  const auto mismatch = [&](const std::string& why) {
+    refuse(std::string("input ") + port.name + ": expected " + describe_port(port) + ", found " + describe(tensor) +
+           why);
+  };
+  if (tensor.dtype() != port.dtype || tensor.rank() != port.rank) mismatch("");
+  for (int64_t axis = 0; axis < port.rank; ++axis) {
+    const int64_t size = tensor.shape()[axis];
+    const int64_t index = symbol_at(port.shape[axis]);
+    if (index < 0) {
+      if (size != sizes[port.shape[axis]]) mismatch("");
+      continue;
+    }
+    const Symbol& symbol = signature_.symbols[index];
+    if (size < symbol.min || size > symbol.max) {
+      mismatch(std::string("; ") + symbol.name + " must be within " + bounds_text(symbol) +
+               ", or compile again with --dim " + symbol.name + "=MIN..MAX");
+    }
+    if (set_by_[index] != nullptr && sizes[symbol.slot] != size) {
+      mismatch(std::string("; input ") + set_by_[index]->name + " has made " + symbol.name + " " +
+               std::to_string(sizes[symbol.slot]));
+    }
+    set_by_[index] = &port;
+    sizes[symbol.slot] = size;
+  }
+  if (tensor.byte_size() > port.capacity) mismatch("; it does not fit the arena");
+}
+
+void Session::run(std::span<const Tensor> inputs) {
+  if (std::ssize(inputs) != signature_.inputs.count) {
+    refuse("expected " + std::to_string(signature_.inputs.count) + " inputs, found " + std::to_string(inputs.size()));
+  }
+  std::ranges::fill(set_by_, nullptr);
+  for (int64_t i = 0; i < signature_.inputs.count; ++i) {
+    bind_sizes(signature_.inputs[i], inputs[i]);
+    std::memcpy(arena + signature_.inputs[i].offset, inputs[i].data<char>(), inputs[i].byte_size());
+  }
+  if (signature_.symbols.count > 0) model_.update_sizes(sizes);
+  model_.execute(*this);
+}
+
+std::vector<Tensor> Session::outputs() const {
+  std::vector<Tensor> tensors;
+  for (const Port& port : signature_.outputs) {
+    Ints shape;
+    for (int64_t axis = 0; axis < port.rank; ++axis) shape.push_back(sizes[port.shape[axis]]);
+    if (element_count(shape) * size_of(port.dtype) > port.capacity)
+      refuse(std::string("output ") + port.name + " does not fit the arena");
+    Tensor& tensor = tensors.emplace_back(port.dtype, shape);
+    std::memcpy(tensor.mutable_data<char>(), arena + port.offset, tensor.byte_size());
+  }
+  return tensors;
+}
+
+void Session::launch(int64_t instruction, KernelFunction function, const void* context, Operands operands,
+                     int64_t items, int64_t cost) {
+  if (items <= 0) return;
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = timings_.empty() ? Clock::time_point() : Clock::now();
+  if (!pool_.run(function, context, operands, items, cost)) {
+    refuse(std::string("node ") + signature_.labels[instruction] + ": an index is out of range");
+  }
+  if (timings_.empty()) return;
+  ++timings_[instruction].calls;
+  timings_[instruction].milliseconds += std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+void Session::set_symbol(int64_t index, int64_t value) {
+  const Symbol& symbol = signature_.symbols[index];
+  if (value < symbol.min || value > symbol.max) {
+    refuse(std::string("the size ") + symbol.name + " came out as " + std::to_string(value) + ", outside its bounds " +
+           bounds_text(symbol) +
+           (value > symbol.max ? std::string("; raise them with --dim ") + symbol.name + "=MIN..MAX" : ""));
+  }
+  sizes[symbol.slot] = value;
+}
+
+void Session::fail_guard(const char* message) {
+  std::string known;
+  for (int64_t i = 0; i < signature_.symbols.count; ++i) {
+    const Symbol& symbol = signature_.symbols[i];
+    if (set_by_[i] != nullptr)
+      known.append(known.empty() ? " (" : ", ").append(symbol.name).append(" is " + std::to_string(sizes[symbol.slot]));
+  }
+  refuse(message + known + (known.empty() ? "" : ")"));
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "backends/cpu/runtime/model.h"
+#include "backends/cpu/runtime/pages.h"
+#include "backends/cpu/runtime/thread_pool.h"
+#include "core/base/tensor.h"
+
+namespace ingot::cpu {
+
+struct Timing {
+  double milliseconds = 0;
+  int64_t calls = 0;
+};
+
+/// A model with its arena and threads.
+class Session final : private Machine {
+ public:
+  Session(Model& model, int threads);
+
+  /// Inputs come in the model's order. Allocates nothing while their shapes fit.
+  void run(std::span<const Tensor> inputs);
+  /// Copies of the last run's results.
+  [[nodiscard]] std::vector<Tensor> outputs() const;
+
+  /// One of the model's sizes, as the last run left it.
+  [[nodiscard]] int64_t size(int64_t slot) const { return sizes[slot]; }
+
+  /// From now on, adds each instruction's calls to timings().
+  void start_timing() { timings_.assign(signature_.labels.count, {}); }
+  [[nodiscard]] const std::vector<Timing>& timings() const { return timings_; }
+
+ private:
+  void launch(int64_t instruction, KernelFunction function, const void* context, Operands operands, int64_t items,
+              int64_t cost) override;
+  void set_symbol(int64_t symbol, int64_t value) override;
+  [[noreturn]] void fail_guard(const char* message) override;
+
+  void bind_sizes(const Port& port, const Tensor& tensor);
+  [[nodiscard]] std::string describe_port(const Port& port) const;
+  [[nodiscard]] int64_t symbol_at(int64_t slot) const;
+
+  Model& model_;
+  const Signature& signature_;
+  Pages arena_pages_;
+  Pages scratch_pages_;
+  ThreadPool pool_;
+  std::vector<int64_t> size_values_;
+  /// For each symbol, the input that set it in this run.
+  std::vector<const Port*> set_by_;
+  std::vector<Timing> timings_;
+};
+
+}  // namespace ingot::cpu

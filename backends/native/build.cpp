@@ -1,0 +1,151 @@
+// Builds generated code with the user's C++ compiler. What does not depend on the model is built once and cached.
+#include <unistd.h>
+
+#include <iterator>
+#include <sstream>
+
+#include "backends/native/native.h"
+#include "core/base/file.h"
+#include "core/support/fail.h"
+#include "core/support/hash.h"
+#include "core/support/process.h"
+#include "core/support/text.h"
+
+namespace ingot::native {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+constexpr std::pair<std::string_view, std::string_view> kSources[] = {
+#include "embedded_sources.inc"
+};
+
+Words split(const std::string& text) {
+  std::istringstream stream(text);
+  return {std::istream_iterator<std::string>(stream), {}};
+}
+
+Words operator+(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+/// A path, or a command with arguments such as `ccache g++`.
+Words compiler_command(std::string chosen) {
+  if (split(chosen).empty()) chosen = environment("CXX");
+  if (split(chosen).empty()) chosen = "c++";
+  Words words = chosen.find('/') != std::string::npos && fs::is_regular_file(chosen) ? Words{chosen} : split(chosen);
+  if (words[0].find('/') != std::string::npos) words[0] = fs::absolute(words[0]);  // it runs in another folder
+  return words;
+}
+
+/// Without a writable cache, `fallback` serves for this one build.
+fs::path cache_folder(const fs::path& fallback) {
+  fs::path folder = environment("INGOT_CACHE_DIR");
+  if (folder.empty() && !environment("XDG_CACHE_HOME").empty())
+    folder = fs::path(environment("XDG_CACHE_HOME")) / "ingot";
+  if (folder.empty() && !environment("HOME").empty()) folder = fs::path(environment("HOME")) / ".cache/ingot";
+  std::error_code failed;
+  fs::create_directories(folder, failed);
+  return failed || access(folder.c_str(), W_OK) != 0 ? fallback : fs::absolute(folder);
+}
+
+void finish(Process& process, const Words& compiler) {
+  constexpr size_t kShownBytes = 4000;
+  if (process.wait() == 0) return;
+  invalid("{} failed; native builds need g++ 12 or clang 14, or later, named by --cxx or $CXX:\n{}",
+          join(compiler, " "), process.output().substr(0, kShownBytes));
+}
+
+class Toolchain {
+ public:
+  Toolchain(const BuildOptions& options, const fs::path& scratch) : compiler_(compiler_command(options.compiler)) {
+    const char* isa_flags = options.isa == cpu::Isa::avx512 ? INGOT_FLAGS_avx512
+                            : options.isa == cpu::Isa::avx2 ? INGOT_FLAGS_avx2
+                                                            : "";
+    kernel_flags_ = split(INGOT_KERNEL_FLAGS) + split(isa_flags);
+    Hasher key;
+    key.add(version(scratch)).add(join(compiler_ + kernel_flags_));
+    for (const auto& [path, text] : kSources) key.add(path).add(text);
+    kit_ = cache_folder(scratch) / key.hex();
+    if (!fs::exists(kit_ / "kernels.o") || !fs::exists(kit_ / "runtime.o")) build_kit();
+  }
+
+  /// Turns model.cpp into `model`.
+  void build(const fs::path& folder) const {
+    const Words link{"-pthread", "-static-libstdc++", "-static-libgcc", "-Wl,--gc-sections", "-s", "-o", "model"};
+    // The runtime comes first, so that the linker keeps its copy of shared inline functions: it must run on any CPU.
+    Process process(command(kit_) + kernel_flags_ + Words{kit_ / "runtime.o", kit_ / "kernels.o", "model.cpp"} + link,
+                    folder / "log", folder);
+    finish(process, compiler_);
+  }
+
+ private:
+  [[nodiscard]] Words command(const fs::path& sources) const {
+    return compiler_ + Words{"-std=c++20", "-w", "-ffunction-sections", "-fdata-sections", "-I", sources};
+  }
+
+  [[nodiscard]] std::string version(const fs::path& scratch) const {
+    return in_context("--target native needs a C++ compiler (install g++, or set --cxx or $CXX)", [&] {
+      Process process(compiler_ + Words{"--version"}, scratch / "log");
+      finish(process, compiler_);
+      return process.output();
+    });
+  }
+
+  /// Built aside and renamed, so that compiles which run at once, or are killed, leave the cache sound.
+  void build_kit() const {
+    const TemporaryFolder aside(kit_.parent_path());
+    const fs::path folder = aside.path() / "kit";
+    std::string kernels;
+    std::string runtime;
+    for (const auto& [path, text] : kSources) {
+      make_folders((folder / path).parent_path());
+      write_file(folder / path, text);
+      if (path.ends_with(".cpp"))
+        (path.starts_with("backends/cpu/kernels") ? kernels : runtime) += fmt::format("#include \"{}\"\n", path);
+    }
+    write_file(folder / "kernels.cpp", kernels);
+    write_file(folder / "runtime.cpp", runtime);
+    Process first(command(".") + kernel_flags_ + Words{"-c", "kernels.cpp"}, aside.path() / "kernels.log", folder);
+    Process second(command(".") + Words{"-O2", "-c", "runtime.cpp"}, aside.path() / "runtime.log", folder);
+    finish(first, compiler_);
+    finish(second, compiler_);
+    std::error_code another_compile_won;
+    if (fs::exists(kit_) && !(fs::exists(kit_ / "kernels.o") && fs::exists(kit_ / "runtime.o")))
+      fs::remove_all(kit_, another_compile_won);
+    fs::rename(folder, kit_, another_compile_won);
+  }
+
+  Words compiler_;
+  Words kernel_flags_;
+  fs::path kit_;
+};
+
+}  // namespace
+
+void build_executable(const std::string& path, const cpu::Compiled& compiled, const std::string& contract,
+                      const BuildOptions& options) {
+  OutputFile executable(path);
+  const TemporaryFolder scratch;
+  const fs::path& folder = scratch.path();
+  const Toolchain toolchain(options, folder);
+  write_file(folder / "model.cpp", generate_source(compiled.plan));
+  write_file(folder / "contract.json", contract);
+  OutputFile weights(folder / "weights.bin");
+  compiled.write_weights([&](std::string_view bytes) { weights.write(bytes); });
+  weights.write(std::string(cpu::kCacheLine, '\0'));  // an assembler may refuse an empty file
+  weights.commit();
+  toolchain.build(folder);
+  executable.append_file(folder / "model");
+  executable.make_executable();
+  executable.commit();
+}
+
+}  // namespace ingot::native

@@ -1,0 +1,41 @@
+#include <elf.h>
+
+#include <cstring>
+
+#include "backends/native/native.h"
+
+namespace ingot::native {
+namespace {
+
+std::string_view part(std::string_view bytes, uint64_t offset, uint64_t size) {
+  return offset <= bytes.size() && size <= bytes.size() - offset ? bytes.substr(offset, size) : std::string_view();
+}
+
+/// Zeros where the file is too short.
+template <class Header>
+Header header_at(std::string_view bytes, uint64_t offset) {
+  Header header{};
+  if (const std::string_view found = part(bytes, offset, sizeof header); !found.empty())
+    std::memcpy(&header, found.data(), sizeof header);
+  return header;
+}
+
+}  // namespace
+
+std::optional<std::string> embedded_contract(std::string_view executable) {
+  if (!executable.starts_with(ELFMAG)) return std::nullopt;
+  const auto file = header_at<Elf64_Ehdr>(executable, 0);
+  const auto section = [&](uint64_t index) {
+    return header_at<Elf64_Shdr>(executable, file.e_shoff + index * sizeof(Elf64_Shdr));
+  };
+  for (uint64_t index = 0; index < file.e_shnum; ++index) {
+    const Elf64_Shdr each = section(index);
+    if (part(executable, section(file.e_shstrndx).sh_offset + each.sh_name, kContractSection.size()) ==
+        kContractSection) {
+      return std::string(part(executable, each.sh_offset, each.sh_size));
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace ingot::native

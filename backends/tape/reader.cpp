@@ -1,0 +1,95 @@
+#include "backends/tape/tape.h"
+#include "core/base/file.h"
+#include "core/support/fail.h"
+#include "tape_generated.h"
+
+namespace ingot::tape {
+namespace {
+
+template <class T, class Convert>
+auto converted(const flatbuffers::Vector<T>* items, Convert convert) {
+  std::vector<decltype(convert(items->Get(0)))> result;
+  for (uint32_t i = 0; items != nullptr && i < items->size(); ++i) result.push_back(convert(items->Get(i)));
+  return result;
+}
+
+Ints indices(const flatbuffers::Vector<int32_t>* values) {
+  return converted(values, [](int32_t value) { return int64_t{value}; });
+}
+
+cpu::Location location(const fb::Location* place) { return {place->buffer(), place->byte_offset()}; }
+
+cpu::PortInfo port(const fb::Port* each) {
+  return {each->name()->str(), static_cast<DType>(each->dtype()), indices(each->shape()), each->buffer()};
+}
+
+cpu::Step step(const fb::Step* each) {
+  return {static_cast<cpu::Opcode>(each->opcode()),
+          static_cast<DType>(each->dtype()),
+          {each->a(), each->b(), each->c()},
+          each->immediate()};
+}
+
+cpu::Instruction instruction(const fb::Instruction* each) {
+  return {static_cast<cpu::Action>(each->action()),
+          static_cast<cpu::Kernel>(each->kernel()),
+          indices(each->params()),
+          converted(each->operands(), location),
+          {converted(each->steps(), step), indices(each->outer_extents()),
+           converted(each->streams(),
+                     [](const fb::Stream* stream) {
+                       return cpu::StreamInfo{location(stream->location()), indices(stream->strides())};
+                     })},
+          indices(each->symbols()),
+          each->target(),
+          flatbuffers::GetString(each->message()),
+          converted(each->sources(), flatbuffers::GetString),
+          each->operations()};
+}
+
+cpu::Plan plan_of(const fb::Tape& tape) {
+  return {converted(tape.sizes(),
+                    [](const fb::Size* size) {
+                      return cpu::Size{static_cast<cpu::Size::Kind>(size->kind()), size->left(), size->right()};
+                    }),
+          converted(tape.symbols(),
+                    [](const fb::Symbol* each) {
+                      return cpu::SymbolInfo{each->name()->str(), each->slot(), each->min(), each->max()};
+                    }),
+          converted(tape.buffers(),
+                    [](const fb::Buffer* each) {
+                      return cpu::Buffer{each->is_weight(), each->offset(), each->bytes(), each->first(), each->last()};
+                    }),
+          converted(tape.inputs(), port),
+          converted(tape.outputs(), port),
+          converted(tape.instructions(), instruction),
+          tape.arena_bytes(),
+          tape.scratch_bytes(),
+          tape.weight_bytes()};
+}
+
+}  // namespace
+
+bool is_tape(std::string_view bytes) { return bytes.size() >= 8 && fb::TapeBufferHasIdentifier(bytes.data()); }
+
+Tape load(const std::string& path) {
+  const auto file = std::make_shared<MappedFile>(path);
+  return in_context(path, [&] {
+    const std::string_view bytes = file->bytes();
+    const size_t head_limit = std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
+    flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes.data()), head_limit, 16, head_limit / 8);
+    if (!is_tape(bytes) || !fb::VerifyTapeBuffer(verifier)) invalid("the tape is cut off or damaged");
+    const fb::Tape& tape = *fb::GetTape(bytes.data());
+    if (tape.version() > kVersion)
+      unsupported("the tape has format version {}, and this Ingot reads up to {}; use a newer one", tape.version(),
+                  kVersion);
+    const int64_t offset = tape.weights_offset();
+    if (offset < 0 || offset % cpu::kCacheLine != 0 || std::ssize(bytes) - offset != tape.weight_bytes()) {
+      invalid("the tape is cut off or damaged: expected {} bytes of weights from offset {} on, but it has {} in all",
+              tape.weight_bytes(), offset, bytes.size());
+    }
+    return Tape{tape.contract()->str(), std::make_unique<cpu::Interpreter>(plan_of(tape), bytes.data() + offset, file)};
+  });
+}
+
+}  // namespace ingot::tape

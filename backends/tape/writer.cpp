@@ -1,0 +1,101 @@
+#include "backends/tape/tape.h"
+#include "core/base/file.h"
+#include "tape_generated.h"
+
+namespace ingot::tape {
+namespace {
+
+constexpr int64_t kWeightAlignment = 4096;
+
+class Writer {
+ public:
+  flatbuffers::DetachedBuffer run(const cpu::Plan& plan, const std::string& contract) {
+    const auto port = [&](const cpu::PortInfo& each) {
+      const auto name = builder_.CreateString(each.name);
+      return fb::CreatePort(builder_, name, static_cast<uint8_t>(each.dtype), indices(each.shape), each.buffer);
+    };
+    // One statement each, because the order of a call's arguments would differ between compilers, and so would the
+    // bytes.
+    const auto text = builder_.CreateString(contract);
+    const auto sizes = structs(plan.sizes, [](const cpu::Size& size) {
+      return fb::Size(size.left, size.right, static_cast<uint8_t>(size.kind));
+    });
+    const auto symbols = tables(plan.symbols, [&](const cpu::SymbolInfo& each) {
+      return fb::CreateSymbol(builder_, builder_.CreateString(each.name), each.slot, each.min, each.max);
+    });
+    const auto buffers = structs(plan.buffers, [](const cpu::Buffer& each) {
+      return fb::Buffer(each.offset, each.bytes, each.first, each.last, each.is_weight);
+    });
+    const auto inputs = tables(plan.inputs, port);
+    const auto outputs = tables(plan.outputs, port);
+    const auto instructions =
+        tables(plan.instructions, [&](const cpu::Instruction& each) { return instruction(each); });
+    fb::FinishTapeBuffer(
+        builder_, fb::CreateTape(builder_, kVersion, 0, plan.weight_bytes, plan.arena_bytes, plan.scratch_bytes, text,
+                                 sizes, symbols, buffers, inputs, outputs, instructions));
+    return builder_.Release();
+  }
+
+ private:
+  static fb::Location location(const cpu::Location& place) {
+    return {static_cast<int32_t>(place.buffer), static_cast<int32_t>(place.byte_offset)};
+  }
+
+  template <class T, class Convert>
+  static auto converted(const std::vector<T>& items, Convert convert) {
+    std::vector<std::invoke_result_t<Convert, T>> result;
+    for (const T& item : items) result.push_back(convert(item));
+    return result;
+  }
+
+  template <class T, class Convert, class Struct = std::invoke_result_t<Convert, T>>
+  flatbuffers::Offset<flatbuffers::Vector<const Struct*>> structs(const std::vector<T>& items, Convert convert) {
+    return items.empty() ? 0 : builder_.CreateVectorOfStructs(converted(items, convert));
+  }
+
+  template <class T, class Convert, class Element = std::invoke_result_t<Convert, T>>
+  flatbuffers::Offset<flatbuffers::Vector<Element>> tables(const std::vector<T>& items, Convert convert) {
+    return items.empty() ? 0 : builder_.CreateVector(converted(items, convert));
+  }
+
+  flatbuffers::Offset<flatbuffers::Vector<int32_t>> indices(const Ints& values) {
+    return tables(values, [](int64_t value) { return static_cast<int32_t>(value); });
+  }
+
+  flatbuffers::Offset<fb::Instruction> instruction(const cpu::Instruction& each) {
+    const auto params = indices(each.params);
+    const auto operands = structs(each.operands, location);
+    const auto steps = structs(each.program.steps, [](const cpu::Step& step) {
+      return fb::Step(step.immediate, static_cast<uint8_t>(step.opcode), static_cast<uint8_t>(step.dtype),
+                      step.operands[0], step.operands[1], step.operands[2]);
+    });
+    const auto extents = indices(each.program.outer_extents);
+    const auto streams = tables(each.program.streams, [&](const cpu::StreamInfo& stream) {
+      const fb::Location place = location(stream.location);
+      return fb::CreateStream(builder_, &place, indices(stream.strides));
+    });
+    const auto symbols = indices(each.symbols);
+    const auto message = each.message.empty() ? 0 : builder_.CreateString(each.message);
+    const auto sources = tables(each.sources, [&](const std::string& name) { return builder_.CreateString(name); });
+    return fb::CreateInstruction(builder_, static_cast<uint8_t>(each.action), static_cast<uint8_t>(each.kernel), params,
+                                 operands, steps, extents, streams, symbols, each.target, message, sources,
+                                 each.operations);
+  }
+
+  flatbuffers::FlatBufferBuilder builder_;
+};
+
+}  // namespace
+
+void write(const std::string& path, const cpu::Compiled& compiled, const std::string& contract) {
+  flatbuffers::DetachedBuffer head = Writer().run(compiled.plan, contract);
+  const int64_t weights_offset = cpu::round_up(static_cast<int64_t>(head.size()), kWeightAlignment);
+  fb::GetMutableTape(head.data())->mutate_weights_offset(weights_offset);
+  OutputFile file(path);
+  file.write({reinterpret_cast<const char*>(head.data()), head.size()});
+  file.pad_to(weights_offset);
+  compiled.write_weights([&](std::string_view bytes) { file.write(bytes); });
+  file.commit();
+}
+
+}  // namespace ingot::tape

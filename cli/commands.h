@@ -1,0 +1,63 @@
+// The subcommands, with their flags as the user typed them. Each has its own file.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/base/error.h"
+
+namespace ingot::cli {
+
+using Strings = std::vector<std::string>;
+
+/// What every command that reads a model takes.
+struct ModelFlags {
+  Strings dims, input_shapes, constants, outputs;
+
+  [[nodiscard]] bool any() const {
+    return !dims.empty() || !input_shapes.empty() || !constants.empty() || !outputs.empty();
+  }
+};
+
+struct CompileFlags {
+  std::string path;
+  ModelFlags model;
+  std::string target, output, dump_ir, compiler;
+  std::string cpu = "host";
+  bool strict = false;
+};
+
+struct RunFlags {
+  std::string path;
+  ModelFlags model;
+  Strings inputs;
+  std::string output_dir;
+  int threads = 0;  // all that are available
+  int repeat = 1;
+};
+
+struct InspectFlags {
+  std::string path;
+  ModelFlags model;
+  std::string target;
+  bool json = false;
+};
+
+struct ProfileFlags {
+  RunFlags run{.repeat = 0};  // as many as fit in about a second
+  bool json = false;
+};
+
+struct CheckFlags {
+  Strings folders;
+  std::string target = "tape";
+  bool update = false;
+};
+
+Status compile(const CompileFlags& flags);
+Status run(const RunFlags& flags);
+Status inspect(const InspectFlags& flags);
+Status profile(const ProfileFlags& flags);
+Status check(const CheckFlags& flags);
+
+}  // namespace ingot::cli

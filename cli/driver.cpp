@@ -1,0 +1,57 @@
+#include "cli/driver.h"
+
+#include "backends/native/native.h"
+#include "backends/tape/tape.h"
+#include "cli/log.h"
+#include "core/base/file.h"
+#include "core/passes/passes.h"
+#include "core/support/fail.h"
+#include "core/support/text.h"
+#include "frontends/onnx/import.h"
+
+namespace ingot::cli {
+
+FileKind kind_of(const std::string& path) {
+  const MappedFile file(path);
+  const std::string_view bytes = file.bytes();
+  if (tape::is_tape(bytes)) return FileKind::tape;
+  if (native::embedded_contract(bytes)) return FileKind::native;
+  if (bytes.starts_with("\177ELF")) invalid("{}: this executable is cut off, or Ingot did not make it", path);
+  if (bytes.starts_with("GGUF")) unsupported("{}: GGUF models are not supported yet", path);
+  if (bytes.starts_with("\x93NUMPY")) invalid("{}: expected a model, found a NumPy array", path);
+  if (bytes.starts_with("PK\3\4"))
+    invalid("{}: expected a model, found a zip archive; a PyTorch checkpoint must be exported to ONNX", path);
+  return FileKind::onnx;
+}
+
+void log_warnings(const std::vector<Warning>& warnings) {
+  for (const Warning& warning : warnings)
+    log_warning(fmt::format("{}; {} [{}]", warning.message, warning.hint, warning.code));
+}
+
+Imported import_model(const std::string& path, const ImportOptions& options) {
+  if (kind_of(path) != FileKind::onnx)
+    invalid("{}: expected a model, found an artifact that is compiled already", path);
+  Imported imported = onnx_import::import_file(path, options);
+  log_warnings(imported.warnings);
+  for (const std::string& name : imported.frozen_inputs)
+    log_detail(fmt::format("input {} decides a shape or an axis, so it is frozen", display(name)));
+  return imported;
+}
+
+Imported import_for_run(const std::string& path, ImportOptions options, const std::vector<cpu::NamedTensor>& inputs) {
+  for (const cpu::NamedTensor& input : inputs) options.run_inputs.emplace_back(input.name, input.tensor);
+  return import_model(path, options);
+}
+
+cpu::Compiled compile_for_cpu(const std::string& path, const Module& module, PassManager& passes) {
+  cpu::Compiled compiled =
+      in_context(path, [&] { return cpu::compile(passes.run(module, common_pipeline()), passes); });
+  for (const PassRecord& pass : passes.records()) {
+    log_detail(fmt::format("{:<16} {:8.2f} ms  {} -> {} nodes", pass.name, pass.milliseconds, pass.nodes_before,
+                           pass.nodes_after));
+  }
+  return compiled;
+}
+
+}  // namespace ingot::cli

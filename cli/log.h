@@ -1,0 +1,17 @@
+// Logs go to stderr. Only log.cpp includes spdlog, whose headers are slow to compile.
+#pragma once
+
+#include <string>
+
+namespace ingot::cli {
+
+enum class Verbosity { quiet, normal, verbose };
+
+void start_logging(Verbosity verbosity);
+void log_error(const std::string& message);
+void log_warning(const std::string& message);
+void log_info(const std::string& message);
+/// Shown with --verbose.
+void log_detail(const std::string& message);
+
+}  // namespace ingot::cli

@@ -1,0 +1,146 @@
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <filesystem>
+
+#include "backends/cpu/runtime/thread_pool.h"
+#include "cli/commands.h"
+#include "cli/log.h"
+#include "frontends/onnx/import.h"
+
+namespace ingot::cli {
+namespace {
+
+struct Flags {
+  CompileFlags compile;
+  RunFlags run;
+  InspectFlags inspect;
+  ProfileFlags profile;
+  CheckFlags check;
+  bool quiet = false;
+  bool verbose = false;
+};
+
+auto one_of(const Strings& choices) { return CLI::IsMember(choices, CLI::ignore_case); }
+
+void add_model_flags(CLI::App& command, ModelFlags& flags) {
+  command.add_option("--dim", flags.dims, "Fix or bound a symbolic dimension")
+      ->type_name("NAME=N|MIN..MAX")
+      ->allow_extra_args(false);
+  command.add_option("--input-shape", flags.input_shapes, "Fix an input's shape")
+      ->type_name("NAME=1x3x224x224")
+      ->allow_extra_args(false);
+  command.add_option("--const", flags.constants, "Freeze an input to a .npy or .pb file")
+      ->type_name("NAME=FILE")
+      ->allow_extra_args(false);
+  command.add_option("--outputs", flags.outputs, "Cut the graph at these values")
+      ->type_name("NAME,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+void add_run_flags(CLI::App& command, RunFlags& flags) {
+  command.add_option("file", flags.path, "A model or an artifact")->required();
+  command.add_option("-i,--input", flags.inputs, "A .npy or .pb file; without names, in the model's order")
+      ->type_name("[NAME=]FILE");
+  command.add_option("--threads", flags.threads, "Default: every available core")
+      ->check(CLI::Range(1, cpu::kMaxThreads));
+  command.add_option("--repeat", flags.repeat, "Run the whole inference N times")->check(CLI::Range(1, INT32_MAX));
+  add_model_flags(command, flags.model);
+}
+
+void add_compile(CLI::App& app, CompileFlags& flags) {
+  CLI::App& command = *app.add_subcommand("compile", "Compile a model to an artifact");
+  command.footer("Example:\n  ingot compile bert.onnx --target native --dim batch=1 --dim seq=1..512 -o bert");
+  command.add_option("model", flags.path, "An ONNX file")->required();
+  command.add_option("--target", flags.target, "What to make")->required()->transform(one_of({"tape", "native"}));
+  command.add_option("-o,--output", flags.output, "Default: the model's stem, with the target's extension");
+  add_model_flags(command, flags.model);
+  command.add_option("--cpu", flags.cpu, "The oldest CPU that a native executable must run on")
+      ->transform(one_of({"host", "x86-64-v4", "x86-64-v3", "generic"}));
+  command.add_option("--cxx", flags.compiler, "The C++ compiler for native; default: $CXX, or c++");
+  command
+      .add_option("--dump-ir", flags.dump_ir,
+                  "Print the IR after `import`, a pass or `all`; or the `plan`; or native's `source`")
+      ->type_name("STAGE");
+  command.add_flag("--strict", flags.strict, "Fail on a warning");
+}
+
+void add_commands(CLI::App& app, Flags& flags) {
+  add_compile(app, flags.compile);
+
+  CLI::App& run = *app.add_subcommand("run", "Run a model or an artifact");
+  run.footer("Example:\n  ingot run model.tape --input image=photo.npy --output-dir out");
+  add_run_flags(run, flags.run);
+  run.add_option("-o,--output-dir", flags.run.output_dir,
+                 "Where output_0.npy, ... go; without it, the first values are printed");
+
+  CLI::App& inspect = *app.add_subcommand("inspect", "Describe a model or an artifact");
+  inspect.footer("Example:\n  ingot inspect model.tape --json");
+  inspect.add_option("file", flags.inspect.path, "A model or an artifact")->required();
+  inspect.add_option("--target", flags.inspect.target, "Describe a model as it would be compiled")
+      ->transform(one_of({"tape", "native"}));
+  inspect.add_flag("--json", flags.inspect.json, "Print the contract");
+  add_model_flags(inspect, flags.inspect.model);
+
+  CLI::App& profile = *app.add_subcommand("profile", "Time a model or a tape, kernel by kernel");
+  profile.footer("Inputs that are not given are made up. Example:\n  ingot profile model.onnx --threads 1");
+  add_run_flags(profile, flags.profile.run);
+  profile.add_flag("--json", flags.profile.json, "Print JSON");
+
+  CLI::App& check = *app.add_subcommand("check", "Compare golden cases with their expected outputs");
+  check.footer(
+      "A case is model.onnx beside test_data_set_N/{input,output}_K.pb. Example:\n  ingot check golden --target "
+      "native");
+  check.add_option("folders", flags.check.folders, "Cases, or folders that hold them")->required();
+  check.add_option("--target", flags.check.target, "`reference` is the plain evaluator, with no passes")
+      ->transform(one_of({"tape", "native", "reference"}));
+  check.add_flag("--update", flags.check.update, "Rewrite each case's expected.ir, where it has one");
+
+  app.add_subcommand("operators", "List the ONNX operators that are supported");
+}
+
+Status dispatch(const CLI::App& app, const Flags& flags) {
+  if (app.got_subcommand("compile")) return compile(flags.compile);
+  if (app.got_subcommand("run")) return run(flags.run);
+  if (app.got_subcommand("inspect")) return inspect(flags.inspect);
+  if (app.got_subcommand("profile")) return profile(flags.profile);
+  if (app.got_subcommand("check")) return check(flags.check);
+  std::fputs(onnx_import::operator_table().c_str(), stdout);
+  return Status::done;
+}
+
+Status run_command_line(int argc, char** argv) {
+  CLI::App app("Ingot compiles ONNX models to TOSA, to a tape or to a native executable.", "ingot");
+  Flags flags;
+  app.require_subcommand(1)->fallthrough();
+  app.set_version_flag("--version", "ingot " INGOT_VERSION);
+  app.add_flag("-q,--quiet", flags.quiet, "Log errors only");
+  app.add_flag("-v,--verbose", flags.verbose, "Log each pass and its time");
+  add_commands(app, flags);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? Status::done : Status::invalid;
+  }
+  start_logging(flags.quiet ? Verbosity::quiet : flags.verbose ? Verbosity::verbose : Verbosity::normal);
+  try {
+    return dispatch(app, flags);
+  } catch (const Error& error) {
+    log_error((error.status() == Status::bug ? "this is a bug in Ingot: " : "") + std::string(error.what()));
+    return error.status();
+  } catch (const std::filesystem::filesystem_error& error) {
+    log_error(error.path1().string() + ": " + error.code().message());
+    return Status::invalid;
+  } catch (const std::bad_alloc&) {
+    log_error("not enough memory");
+    return Status::invalid;
+  } catch (const std::exception& error) {
+    log_error(std::string("this is a bug in Ingot: ") + error.what());
+    return Status::bug;
+  }
+}
+
+}  // namespace
+}  // namespace ingot::cli
+
+int main(int argc, char** argv) { return static_cast<int>(ingot::cli::run_command_line(argc, argv)); }

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace ingot {
+
+/// Another program, started without a shell.
+class Process {
+ public:
+  /// With a `log`, its stdout and stderr go to that file. A program that cannot start is invalid input.
+  explicit Process(const std::vector<std::string>& arguments, const std::filesystem::path& log = {},
+                   const std::filesystem::path& folder = {});
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process() { wait(); }
+
+  /// The exit status, or 128 plus the signal.
+  int wait();
+  [[nodiscard]] std::string output() const;
+
+ private:
+  int id_ = -1;
+  int status_ = 0;
+  std::filesystem::path log_;
+};
+
+/// A new folder that goes away with everything in it.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  explicit TemporaryFolder(const std::filesystem::path& parent);
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,73 @@
+// An ONNX file as plain structs, so that only model.cpp needs protobuf's headers.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "core/ir/module.h"
+
+namespace ingot::onnx_import {
+
+struct GraphDef;
+
+/// Checks the tensor only when called, so that one which nothing needs cannot fail the import.
+using LazyBinding = std::function<BindingPtr()>;
+
+/// A single value is a list of one.
+struct AttributeDef {
+  Ints ints;
+  std::vector<double> reals;
+  std::vector<std::string> strings;
+  LazyBinding tensor;
+  std::shared_ptr<const GraphDef> graph;
+  /// Inside a function: the name of the caller's attribute that this stands for.
+  std::string reference;
+};
+using AttributeDefs = std::map<std::string, AttributeDef, std::less<>>;
+
+struct NodeDef {
+  std::string name, domain, op_type, overload;
+  std::vector<std::string> inputs, outputs;
+  AttributeDefs attributes;
+};
+
+struct AxisDef {
+  int64_t size = -1;
+  std::string name;
+};
+
+struct ValueDef {
+  std::string name;
+  bool is_tensor = false;
+  bool is_optional = false;
+  int element_type = 0;
+  std::optional<std::vector<AxisDef>> shape;
+};
+
+struct GraphDef {
+  std::vector<NodeDef> nodes;
+  std::vector<ValueDef> inputs, outputs;
+  std::map<std::string, LazyBinding> initializers;
+};
+
+/// By domain. The default one is "".
+using Opsets = std::map<std::string, int64_t>;
+
+struct FunctionDef {
+  GraphDef body;
+  Opsets opsets;
+  AttributeDefs defaults;
+};
+
+struct ModelDef {
+  GraphDef graph;
+  Opsets opsets;
+  /// By domain, name and overload.
+  std::map<std::tuple<std::string, std::string, std::string>, FunctionDef> functions;
+
+  [[nodiscard]] const FunctionDef* function_for(const NodeDef& node) const;
+};
+
+ModelDef read_model(const std::string& path);
+
+}  // namespace ingot::onnx_import

@@ -1,0 +1,141 @@
+#include <cmath>
+
+#include "core/base/minifloat.h"
+#include "frontends/onnx/ops/helpers.h"
+#include "frontends/onnx/ops/real_sizes.h"
+
+namespace ingot::onnx_import {
+namespace {
+
+Operator unary(std::string_view name, const OpDef& op) {
+  return {name, [&op](Call& c) { return apply(op, c[0]); }};
+}
+
+Operator binary(std::string_view name, const OpDef& op, bool swapped = false) {
+  return {name, [&op, swapped](Call& c) { return swapped ? apply(op, c[1], c[0]) : apply(op, c[0], c[1]); }};
+}
+
+Val fold_inputs(Call& c, const OpDef& op) {
+  Val total = c[0];
+  for (const Val next : c.tensors(1)) total = apply(op, total, next);
+  return total;
+}
+
+Val power(Call& c) {
+  const DType dtype = c[0].dtype();
+  if (!is_float(dtype) && is_float(c[1].dtype()))
+    return cast(apply(op::pow, cast(c[0], DType::f64), cast(c[1], DType::f64)), dtype);
+  return apply(op::pow, c[0], cast(c[1], dtype));
+}
+
+Val is_infinite(Call& c) {
+  const Val x = widened(c[0]);
+  const Val never = filled(c.builder, DType::boolean, x.shape(), 0);
+  return (c.flag("detect_positive", true) ? equal(x, INFINITY) : never) |
+         (c.flag("detect_negative", true) ? equal(x, -INFINITY) : never);
+}
+
+Val clip(Call& c) {
+  Val x = c[0];
+  if (c.has(1) || c.attribute("min") != nullptr)
+    x = c.has(1) ? maximum(x, reshape(c[1], {})) : maximum(x, c.real("min"));
+  if (c.has(2) || c.attribute("max") != nullptr)
+    x = c.has(2) ? minimum(x, reshape(c[2], {})) : minimum(x, c.real("max"));
+  return x;
+}
+
+/// The IR's cast rounds up, so the other modes move the value first.
+Val cast_to_exponent(Call& c, Val x, bool saturate) {
+  const std::string mode = c.choice("round_mode", {"up", "down", "nearest"});
+  x = cast(x, DType::f64);
+  if (saturate) x = clamp(x, 0x1p-127, 0x1p127);
+  return cast(mode == "up" ? x : x * std::nextafter(mode == "down" ? 0.5 : 2.0 / 3, 1), DType::f8e8m0);
+}
+
+Val convert(Call& c, DType to) {
+  Val x = c[0];
+  const bool saturate = c.flag("saturate", true);
+  c.attribute("round_mode");
+  if (x.dtype() == to) return x;
+  if (to == DType::f8e8m0) return cast_to_exponent(c, x, saturate);
+  if (is_float(to) && info(to).bits == 8 && saturate) {
+    x = clamp(x.dtype() == DType::f64 ? x : cast(x, DType::f32), -largest_minifloat(to), largest_minifloat(to));
+  }
+  if (is_integer(to) && is_float(x.dtype())) {
+    if (const std::optional<Shape> sizes = truncated_sizes(x))
+      return cast(c.builder.dims(*sizes, to_ints(x.shape())), to);
+  }
+  return cast(x, to);
+}
+
+}  // namespace
+
+Operators math_operators() {
+  return {
+      unary("Abs", op::abs),
+      unary("Neg", op::neg),
+      unary("Exp", op::exp),
+      unary("Log", op::log),
+      unary("Sqrt", op::sqrt),
+      unary("Sin", op::sin),
+      unary("Cos", op::cos),
+      unary("Tan", op::tan),
+      unary("Asin", op::asin),
+      unary("Acos", op::acos),
+      unary("Atan", op::atan),
+      unary("Sinh", op::sinh),
+      unary("Cosh", op::cosh),
+      unary("Asinh", op::asinh),
+      unary("Acosh", op::acosh),
+      unary("Atanh", op::atanh),
+      unary("Floor", op::floor),
+      unary("Ceil", op::ceil),
+      unary("Round", op::round),
+      binary("Add", op::add),
+      binary("Sub", op::sub),
+      binary("Mul", op::mul),
+      binary("Div", op::div),
+      binary("And", op::bit_and),
+      binary("Or", op::bit_or),
+      binary("Xor", op::bit_xor),
+      binary("BitwiseAnd", op::bit_and),
+      binary("BitwiseOr", op::bit_or),
+      binary("BitwiseXor", op::bit_xor),
+      binary("Equal", op::eq),
+      binary("Less", op::lt),
+      binary("LessOrEqual", op::le),
+      binary("Greater", op::lt, true),
+      binary("GreaterOrEqual", op::le, true),
+      {"Erf",
+       [](Call& c) {
+         return cast(apply(op::erf, is_float(c[0].dtype()) ? c[0] : cast(c[0], DType::f32)), c[0].dtype());
+       }},
+      {"Reciprocal", [](Call& c) { return 1 / c[0]; }},
+      {"Sign", [](Call& c) { return select(less(0, c[0]), 1, select(less(c[0], 0), -1, c[0])); }},
+      {"Not", [](Call& c) { return logical_not(c[0]); }},
+      {"BitwiseNot", [](Call& c) { return c[0] ^ -1; }},
+      {"BitShift",
+       [](Call& c) {
+         return apply(c.choice("direction", {"LEFT", "RIGHT"}) == "LEFT" ? op::shl : op::shr, c[0], c[1]);
+       }},
+      {"Mod", [](Call& c) { return c.flag("fmod") ? apply(op::rem, c[0], c[1]) : floored_remainder(c[0], c[1]); }},
+      {"Pow", power},
+      {"Sum", [](Call& c) { return fold_inputs(c, op::add); }},
+      {"Mean", [](Call& c) { return fold_inputs(c, op::add) / static_cast<double>(c.input_count()); }},
+      {"Min", [](Call& c) { return fold_inputs(c, op::min); }},
+      {"Max", [](Call& c) { return fold_inputs(c, op::max); }},
+      {"Clip", clip},
+      {"Where", [](Call& c) { return select(c[0], c[1], c[2]); }},
+      {"IsNaN", [](Call& c) { return logical_not(equal(c[0], c[0])); }},
+      {"IsInf", is_infinite},
+      {"Cast", [](Call& c) { return convert(c, c.dtype("to", c[0].dtype())); }, "not to or from strings"},
+      {"CastLike", [](Call& c) { return convert(c, c[1].dtype()); }},
+      {"BitCast",
+       [](Call& c) {
+         return c.builder.emit(op::bitcast, {c[0]}, {{"dtype", c.dtype("to", c[0].dtype())}});
+       },
+       "types of 8 bits or more"},
+  };
+}
+
+}  // namespace ingot::onnx_import

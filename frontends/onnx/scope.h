@@ -1,0 +1,57 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "frontends/onnx/call.h"
+
+namespace ingot::onnx_import {
+
+/// Thrown to start the import again with these inputs as constants.
+struct FreezeRequest {
+  std::vector<std::string> inputs;
+};
+
+struct ModelState {
+  const ModelDef& model;
+  SymbolTable symbols;
+  bool may_freeze;
+  Builder builder = {};
+  std::unordered_map<const Value*, std::string> input_names = {};
+};
+
+/// The names of one graph, subgraph or function call.
+class Scope {
+ public:
+  explicit Scope(ModelState& model_state) : state(model_state), opsets_(&model_state.model.opsets) {}
+
+  /// For a subgraph, which sees this scope's names.
+  Scope nested();
+  /// Binds the graph's inputs in order, and imports what its outputs need.
+  Items import(const GraphDef& graph, const Items& arguments);
+  void define(const std::string& name, const Item& item) { names_[name] = item; }
+  Items import_values(const GraphDef& graph, const std::vector<std::string>& outputs);
+  /// Follows a reference to the attribute of a function's caller. Null if the caller gave none.
+  [[nodiscard]] const AttributeDef* resolve(const AttributeDef& attribute) const;
+
+  ModelState& state;
+
+ private:
+  Item lookup(const std::string& name);
+  Items import_node(const NodeDef& node);
+  Items call_function(const NodeDef& node, const FunctionDef& function, Items inputs);
+
+  Scope* parent_ = nullptr;
+  const Opsets* opsets_;
+  const GraphDef* graph_ = nullptr;
+  std::map<std::string, const AttributeDef*> caller_attributes_;
+  std::unordered_map<std::string, Item> names_;
+  std::unordered_map<std::string, BindingPtr> weights_;
+  int depth_ = 0;
+};
+
+/// The nodes that `outputs` depend on, each after those that it reads, whatever the file's order.
+std::vector<const NodeDef*> needed_nodes(const GraphDef& graph, const std::vector<std::string>& outputs);
+
+std::vector<std::string> names_of(const std::vector<ValueDef>& values);
+
+}  // namespace ingot::onnx_import

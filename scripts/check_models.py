@@ -1,0 +1,68 @@
+"""Compares Ingot with ONNX Runtime on the models that export_models.py made, each artifact on all its inputs."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+
+from ingot_cli import Array, compile_model, error_over_range, run
+
+TOLERANCE = 1e-4
+# A value that rounds to the other side of a step moves everything after it, and two correct programs
+# then differ by whole steps. So quantized models are held to a cosine.
+QUANTIZED_COSINE = 0.995
+
+
+def dim_flags(model: onnx.ModelProto) -> list[str]:
+    names = {axis.dim_param for value in model.graph.input for axis in value.type.tensor_type.shape.dim} - {""}
+    return [f"--dim={name}={'1' if 'batch' in name else '1..448'}" for name in sorted(names)]
+
+
+def cosine(actual: Array, expected: Array) -> float:
+    return float(np.vdot(actual, expected) / np.linalg.norm(actual) / np.linalg.norm(expected))
+
+
+def check(folder: Path, targets: list[str]) -> bool:
+    path = folder / "model.onnx"
+    model = onnx.load(path, load_external_data=False)
+    is_quantized = any("Quantize" in node.op_type for node in model.graph.node)
+    samples = [dict(np.load(file)) for file in sorted(folder.glob("inputs_*.npz"))]
+    session = onnxruntime.InferenceSession(path)
+    expected = [output for feeds in samples for output in session.run(None, feeds)]
+    passed = True
+    for target in targets:
+        with tempfile.TemporaryDirectory() as scratch:
+            artifact = compile_model(path, target, Path(scratch) / "artifact", *dim_flags(model))
+            pairs = list(zip([y for feeds in samples for y in run(artifact, feeds, Path(scratch))], expected, strict=True))
+        error = max(error_over_range(*pair) for pair in pairs)
+        least_cosine = min(cosine(*pair) for pair in pairs) if is_quantized else None
+        agrees = error <= TOLERANCE if least_cosine is None else least_cosine >= QUANTIZED_COSINE
+        note = "" if least_cosine is None else f", cosine {least_cosine:.6f}"
+        print(f"{'ok  ' if agrees else 'FAIL'} {folder.name:<18} {target:<7} {len(samples)} inputs, error {error:.1e} of the range{note}", flush=True)
+        passed &= agrees
+    return passed
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("names", nargs="*", help="default: every model in the folder")
+    parser.add_argument("--target", choices=["tape", "native"], action="append")
+    arguments = parser.parse_args()
+    onnxruntime.set_default_logger_severity(3)
+    failed = False
+    for name in arguments.names or sorted(each.name for each in arguments.folder.iterdir()):
+        try:
+            failed |= not check(arguments.folder / name, arguments.target or ["tape", "native"])
+        except RuntimeError as error:
+            print(f"FAIL {name}: {error}", flush=True)
+            failed = True
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
