@@ -31,7 +31,10 @@ def check(folder: Path, targets: list[str]) -> bool:
     model = onnx.load(path, load_external_data=False)
     is_quantized = any("Quantize" in node.op_type for node in model.graph.node)
     samples = [dict(np.load(file)) for file in sorted(folder.glob("inputs_*.npz"))]
-    session = onnxruntime.InferenceSession(path)
+    options = onnxruntime.SessionOptions()
+    if is_quantized:  # the operators as the file states them: fusing them changes where values round
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(path, options)
     expected = [output for feeds in samples for output in session.run(None, feeds)]
     passed = True
     for target in targets:
@@ -55,7 +58,7 @@ def main() -> int:
     arguments = parser.parse_args()
     onnxruntime.set_default_logger_severity(3)
     failed = False
-    for name in arguments.names or sorted(each.name for each in arguments.folder.iterdir()):
+    for name in arguments.names or sorted(each.parent.name for each in arguments.folder.glob("*/inputs_0.npz")):
         try:
             failed |= not check(arguments.folder / name, arguments.target or ["tape", "native"])
         except RuntimeError as error:

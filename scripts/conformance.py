@@ -21,6 +21,9 @@ from ingot_cli import ROOT, Array, ingot, read_outputs
 
 CASES = Path(onnx.__file__).parent / "backend/test/data/node"
 REFUSED = ROOT / "tests/conformance_refused.txt"
+# These store 1.9e-7, the rounding error of an f32 FFT, where the true value is 0, and the tolerance is 1e-7.
+# They are compared, at that same tolerance, with NumPy's f64 transform of their input.
+STORED_WITH_NOISE = {"test_dft_inverse", "test_dft_inverse_opset19"}
 
 
 @dataclass
@@ -40,6 +43,14 @@ def difference(actual: Array, expected: Array) -> str:
     got, wanted = actual.astype(np.float64), expected.astype(np.float64)
     close = np.isclose(got, wanted, rtol=2**-6 if expected.dtype.name == "bfloat16" else 1e-3, atol=1e-7, equal_nan=True)
     return "" if close.all() else f"{(~close).sum()} differ, such as {got[~close][0]} for {wanted[~close][0]}"
+
+
+def expected_output(data: Path, index: int) -> Array:
+    if data.parent.name not in STORED_WITH_NOISE:
+        return onnx.numpy_helper.to_array(onnx.load_tensor(data / f"output_{index}.pb"))
+    signal = onnx.numpy_helper.to_array(onnx.load_tensor(data / "input_0.pb")).astype(np.float64)
+    exact = np.fft.ifft(signal[..., 0] + 1j * signal[..., 1], axis=1)
+    return np.stack([exact.real, exact.imag], -1).astype(np.float32)
 
 
 def inputs_to_freeze(message: str, graph: onnx.GraphProto) -> set[str]:
@@ -70,8 +81,7 @@ def try_case(target: str, case: Path) -> Outcome:
             detail = " ".join(result.stderr.replace(f"{case}/model.onnx: ", "").split())
             return Outcome(case.name, "refused" if result.returncode == 3 else "crashed", detail)
         for index, actual in enumerate(read_outputs(Path(scratch))):
-            expected = onnx.numpy_helper.to_array(onnx.load_tensor(data / f"output_{index}.pb"))
-            if detail := difference(actual, expected):
+            if detail := difference(actual, expected_output(data, index)):
                 return Outcome(case.name, "wrong", f"output {index}: {detail}")
         if len(list(Path(scratch).glob("output_*"))) != len(graph.output):
             return Outcome(case.name, "wrong", "outputs are missing")

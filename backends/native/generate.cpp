@@ -26,7 +26,7 @@ constexpr bool kTakesPrograms[] = {INGOT_KERNELS(X)};
 #undef X
 
 // The weights go after all code and data, and are reached through a pointer, so that they may pass 2 GB.
-constexpr const char* kBinaryData = R"(asm(".section {}, \"a\"\n"
+constexpr const char* kBinaryData = R"(asm(".section {}, \"aR\"\n"
     ".incbin \"contract.json\"\n"
 #ifdef __x86_64__
     ".section .lrodata, \"a\"\n"

@@ -140,7 +140,7 @@ class Importer {
 
   /// Compares what the user gave with what the model declares, and learns its named sizes.
   void check_given(const ValueDef& input) {
-    if (!input.is_tensor) unsupported("it is a sequence or a map, and inputs must be tensors");
+    if (!input.is_tensor) unsupported("it is a sequence, a map or an optional, and inputs must be tensors");
     const Ints* shape = shape_for(input.name);
     if (shape == nullptr) return;
     const Tensor* tensor = tensor_for(input.name);
@@ -177,7 +177,7 @@ class Importer {
     }
     if (is_weight) return;
     if (tensor == nullptr && state_.may_freeze) {
-      if (input.is_optional) return scope_.define(input.name, {});
+      
       invalid("it is missing; give it with --input {}=FILE", display(input.name));
     }
     const Type type{dtype_from_onnx(input.element_type), shape_of(input)};

@@ -43,9 +43,8 @@ Opsets opsets_of(const Message& message) {
 }
 
 ValueDef value_of(const onnx::ValueInfoProto& proto) {
-  const bool is_optional = proto.type().has_optional_type();
-  const onnx::TypeProto& type = is_optional ? proto.type().optional_type().elem_type() : proto.type();
-  ValueDef value{proto.name(), type.has_tensor_type(), is_optional, type.tensor_type().elem_type(), {}};
+  const onnx::TypeProto& type = proto.type();
+  ValueDef value{proto.name(), type.has_tensor_type(), type.tensor_type().elem_type(), {}};
   if (!type.tensor_type().has_shape()) return value;
   std::vector<AxisDef>& shape = value.shape.emplace();
   for (const auto& axis : type.tensor_type().shape().dim())

@@ -152,7 +152,7 @@ INGOT_INLINE Int32s compare(Pack<T> a, Pack<T> b) {
 
 /// A unary opcode ignores `b`. A comparison gives 0 or 1 in i32 lanes.
 template <Opcode Op, class T>
-INGOT_INLINE auto compute(Pack<T> a, Pack<T> b = {}) {
+INGOT_INLINE auto compute(Pack<T> a, Pack<T> b = Pack<T>()) {
   if constexpr (is_comparison(Op)) {
     return compare<Op, T>(a, b);
   } else if constexpr (std::is_same_v<T, float>) {

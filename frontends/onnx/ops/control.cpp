@@ -74,17 +74,18 @@ class LoopImporter {
     // A carried size that the body changes becomes a symbol, which may in turn make others change.
     std::shared_ptr<Graph> region;
     for (bool settled = false; !settled;) {
-      const SymbolTable symbols_before = c_.symbols();
+      symbols_before_body_ = c_.symbols();
       region = import_body();
       const auto changing = changing_axes(*region);
       settled = changing.empty();
-      if (!settled) c_.symbols() = symbols_before;
+      if (!settled) c_.symbols() = symbols_before_body_;
       for (const auto& [value, axis] : changing) {
         Dim& size = types_[value].shape[axis];
         size = symbols_.emplace_back(
             c_.symbols().of_data({0, std::max(size.bounds().max, kDefaultDataSize)}, true, c_.place()));
       }
     }
+    if (const size_t count = varying_row_sizes(*region).size(); count > 0) region = import_body_with_row_check(count);
     return emit(region);
   }
 
@@ -113,8 +114,7 @@ class LoopImporter {
   }
 
   /// A carried sequence to which each turn adds one tensor is stacked like a scan output, before those.
-  std::shared_ptr<Graph> import_body() {
-    first_inner_symbol_ = c_.symbols().data_count();
+  std::shared_ptr<Graph> import_body(const std::function<void(const Vals& arguments, Vals& outputs)>& amend = {}) {
     std::vector<Type> inputs{{DType::i64, {}}};
     inputs.insert(inputs.end(), types_.begin(), types_.end());
     return c_.builder.region(inputs, [&](const Vals& arguments) {
@@ -141,7 +141,39 @@ class LoopImporter {
       }
       for (const Vals& more : {stacked, tensors_of(results, 1 + initial_.size())})
         outputs.insert(outputs.end(), more.begin(), more.end());
+      if (amend) amend(arguments, outputs);
       return outputs;
+    });
+  }
+
+  /// The sizes of the stacked rows that are set within the loop.
+  [[nodiscard]] Shape varying_sizes(const Shape& row) const {
+    Shape sizes;
+    std::ranges::copy_if(row, std::back_inserter(sizes), [&](const Dim& size) {
+      return c_.symbols().depends_on_data_after(size, symbols_before_body_.data_count() - symbols_.size());
+    });
+    return sizes;
+  }
+
+  [[nodiscard]] Shape varying_row_sizes(const Graph& region) const {
+    Shape sizes;
+    for (size_t i = types_.size() + 1; i < region.outputs.size(); ++i) sizes = joined(sizes, varying_sizes(region.outputs[i]->type.shape));
+    return sizes;
+  }
+
+  /// Rows must all have one shape. Where that cannot be proved, the loop also carries the last row's sizes, to compare.
+  std::shared_ptr<Graph> import_body_with_row_check(size_t count) {
+    c_.symbols() = symbols_before_body_;
+    last_row_sizes_ = filled(c_.builder, DType::i64, {static_cast<int64_t>(count)}, 0);
+    types_.push_back(last_row_sizes_.type());
+    return import_body([&](const Vals& arguments, Vals& outputs) {
+      Shape sizes;
+      for (size_t i = types_.size(); i < outputs.size(); ++i) sizes = joined(sizes, varying_sizes(outputs[i].shape()));
+      const Val now = c_.builder.dims(sizes);
+      const Dim changed = c_.symbols().of_data({0, 1}, false, c_.place());
+      measure(less(0, arguments[0]) & logical_not(reduce(op::reduce_min, equal(now, arguments.back()), {0})), changed);
+      c_.builder.require_at_most(changed, 0, "the tensors that the loop collects differ in shape");
+      outputs.insert(outputs.begin() + std::ssize(types_), now);
     });
   }
 
@@ -162,14 +194,7 @@ class LoopImporter {
 
   Items emit(const std::shared_ptr<Graph>& region) {
     const bool stacks = region->outputs.size() > types_.size() + 1;
-    for (size_t i = types_.size() + 1; i < region->outputs.size(); ++i) {
-      const Shape& shape = region->outputs[i]->type.shape;
-      const auto varies = [&](const Dim& size) {
-        return c_.symbols().depends_on_data_after(size, first_inner_symbol_ - symbols_.size());
-      };
-      if (std::ranges::any_of(shape, varies))
-        unsupported("it collects tensors of {}, whose shape may change from turn to turn", to_text(shape));
-    }
+    
     const bool runs_to_limit = condition_.scalar() == 1 && Val(&c_.builder, region->outputs[0]).scalar() == 1;
     const bool needs_default =
         stacks && limit_.bounds().max > kMaxTrustedLimit && !(runs_to_limit && limit_.bounds().max < kEndless);
@@ -182,6 +207,7 @@ class LoopImporter {
     for (const Item& item : initial_) {
       if (is_tensor(item)) operands.push_back(item.tensor);
     }
+    if (last_row_sizes_) operands.push_back(last_row_sizes_);
     const Vals values = c_.builder.emit_all(
         op::loop, operands, {{"limit", Shape{limit_}}, {"trips", Shape{trips}}, {"symbols", symbols_}}, {region});
     auto carried = values.begin();
@@ -207,7 +233,8 @@ class LoopImporter {
   Items initial_;
   std::vector<Type> types_;  // of the carried tensors
   Shape symbols_;
-  size_t first_inner_symbol_ = 0;
+  SymbolTable symbols_before_body_ = c_.symbols();
+  Val last_row_sizes_;
 };
 
 Vals scan(Call& c, const Vals& inputs) {

@@ -85,7 +85,8 @@ class Resizer {
     std::vector<double> scales;
     if (const AttributeDef* listed = c_.attribute("scales")) scales = listed->reals;
     if (scales_input && scales_input.count() != 0) scales = c_.known(scales_input).reals();
-    const Shape sizes = c_.has(3) ? c_.sizes(c_[3]) : Shape();
+    const std::string policy = c_.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+    const Shape sizes = !c_.has(3) ? Shape() : policy == "stretch" ? c_.sizes(c_[3]) : to_shape(c_.known_ints(3));
     if ((sizes.empty() ? scales.size() : sizes.size()) != numbers.size())
       invalid("expected {} scales or sizes", numbers.size());
     std::vector<ResizedAxis> axes;
@@ -98,7 +99,6 @@ class Resizer {
       each.roi_start = cast(pick(roi, 0, i), DType::f64);
       each.roi_end = cast(pick(roi, 0, std::ssize(numbers) + i), DType::f64);
     }
-    const std::string policy = c_.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
     if (policy != "stretch" && !sizes.empty()) keep_aspect_ratio(x, policy == "not_larger", axes);
     return axes;
   }

@@ -102,7 +102,11 @@ Val expand(Call& c) {
   const Val x = with_rank(c[0], std::max(c[0].rank(), std::ssize(shape)));
   shape.insert(shape.begin(), x.rank() - shape.size(), 1);
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
-    if (shape[axis] == 1) shape[axis] = x.dim(axis);
+    const Dim& own = x.dim(axis);
+    const bool stays = shape[axis] == 1 || (own.bounds().min > 1 && !shape[axis].is_static());
+    if (!stays) continue;
+    c.builder.require_at_most(min(abs(shape[axis] - 1), abs(shape[axis] - own)), 0, "a size that is not 1 cannot be expanded");
+    shape[axis] = own;
   }
   return broadcast(x, shape);
 }
