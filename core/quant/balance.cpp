@@ -1,0 +1,179 @@
+// An activation has one grid for all its channels, so a few wide channels leave the rest few levels. Dividing a
+// channel by a factor, and multiplying the weights that read it, moves that trouble into the weights.
+#include <algorithm>
+
+#include "core/passes/cloner.h"
+#include "core/passes/passes.h"
+#include "core/quant/calibration.h"
+
+namespace ingot::quant {
+namespace {
+
+using Factors = std::vector<double>;
+using Channels = std::vector<Statistics::Channel>;
+using Readers = std::vector<const Node*>;
+
+/// A channel that the samples hardly woke may be wide on other inputs, so none counts as narrower than this.
+constexpr double kNarrowestShare = 1.0 / 32;
+/// Factors must remove at least this much of the noise.
+constexpr double kLeastGain = 0.2;
+
+/// The weights of a product, and which channel of its input each one reads.
+struct Reader {
+  Tensor rows;
+  int64_t depth, rows_per_group;
+  double levels;
+
+  /// The expected squared error of its results, from rounding its input and its weights.
+  [[nodiscard]] double noise(const Channels& channels, const Factors& factors, double input_step) const {
+    const int64_t length = rows.shape()[1];
+    double total = 0;
+    for (int64_t row = 0; row < rows.shape()[0]; ++row) {
+      const float* weights = rows.data<float>() + row * length;
+      const int64_t first = row / rows_per_group * depth;
+      double largest = 0;
+      double weight_power = 0;
+      double input_power = 0;
+      for (int64_t tap = 0; tap < length; tap += depth) {
+        for (int64_t k = 0; k < depth; ++k) {
+          const double factor = factors[first + k];
+          const double weight = weights[tap + k] * factor;
+          largest = std::max(largest, std::fabs(weight));
+          weight_power += weight * weight;
+          input_power += channels[first + k].mean_square / (factor * factor);
+        }
+      }
+      total += input_step * input_step * weight_power + largest * largest / (levels * levels) * input_power;
+    }
+    return total;
+  }
+};
+
+/// Tries powers of the channels' widths. Empty if none pays.
+Factors best_factors(const Channels& channels, const std::vector<Reader>& readers) {
+  Factors widths;
+  for (const auto& channel : channels) widths.push_back(Range{channel.low, channel.high}.magnitude());
+  const double widest = std::ranges::max(widths);
+  if (widest == 0 || !std::isfinite(widest)) return {};
+  Factors best;
+  double least = 0;
+  for (const double power : {0.0, 0.35, 0.6, 0.85}) {
+    Factors factors;
+    Range range;
+    for (size_t c = 0; c < widths.size(); ++c) {
+      factors.push_back(static_cast<float>(std::pow(std::max(widths[c] / widest, kNarrowestShare), power)));
+      range = {std::min(range.low, channels[c].low / factors[c]), std::max(range.high, channels[c].high / factors[c])};
+    }
+    double noise = 0;
+    for (const Reader& reader : readers) noise += reader.noise(channels, factors, (range.high - range.low) / 255);
+    if (power == 0) {
+      least = noise * (1 - kLeastGain);
+    } else if (noise < least) {
+      std::tie(best, least) = std::pair(factors, noise);
+    }
+  }
+  return best;
+}
+
+/// The product that makes `value`, if a factor on its output channels passes through what lies between.
+const Node* scalable_producer(const Module& module, const Value* value) {
+  for (const Node* node = value->producer; node != nullptr; node = node->inputs[0]->producer) {
+    if (has_float_weights(*node)) return node;
+    const BindingPtr floor = node->is(op::max) ? module.binding_of(node->inputs[1]) : nullptr;
+    const bool is_relu = floor && product(floor->type.shape) == 1 && floor->load().real(0) == 0;
+    if ((!is_relu && !node->is(op::max_pool) && !node->is(op::avg_pool)) || node->inputs[0]->uses > 1) break;
+  }
+  return nullptr;
+}
+
+struct Plan {
+  /// Of the products that read a balanced value, and of those that make one.
+  std::unordered_map<const Node*, Factors> read, made;
+  /// Values that need a division of their own.
+  std::unordered_map<const Value*, Val> divided;
+};
+
+Val vector_of(Builder& builder, const Factors& factors) {
+  return builder.constant(Tensor::of_reals(DType::f32, {std::ssize(factors)}, factors));
+}
+
+Val with_input_factors(const Node& node, Val weights, const Factors& factors) {
+  const Val vector = vector_of(weights.builder(), factors);
+  if (node.is(op::matmul)) return weights * along_axis(vector, 0, 2);
+  const int64_t groups = node.integer("groups");
+  const Val grouped = reshape(weights, {groups, floor_div(weights.count(), weights.dim(3) * groups), weights.dim(3)});
+  return reshape(grouped * reshape(vector, {groups, 1, weights.dim(3)}), weights.shape());
+}
+
+Module apply_plan(const Module& module, Plan plan) {
+  Cloner cloner(module);
+  Builder& builder = cloner.builder();
+  builder.on_emit = [](Val x) { return x.is(op::constant) ? Val() : fold_constant(x); };
+  cloner.walk([&](const Node& node) {
+    if (!plan.read.contains(&node) && !plan.made.contains(&node)) return cloner.copy(node);
+    Vals operands = cloner[node.inputs];
+    if (const auto read = plan.read.find(&node); read != plan.read.end()) {
+      operands[1] = with_input_factors(node, operands[1], read->second);
+      if (const auto divided = plan.divided.find(node.inputs[0]); divided != plan.divided.end()) {
+        if (const Node* producer = node.inputs[0]->producer) builder.sources = producer->sources;
+        if (!divided->second) divided->second = operands[0] * (1 / vector_of(builder, read->second));
+        operands[0] = divided->second;
+        builder.sources = node.sources;
+      }
+    }
+    if (const auto made = plan.made.find(&node); made != plan.made.end()) {
+      const Val factors = vector_of(builder, made->second);
+      operands[1] = operands[1] / along_axis(factors, node.is(op::conv) ? 0 : 1, operands[1].rank());
+      if (operands.size() > 2) operands[2] = operands[2] / factors;
+    }
+    cloner.bind(node.output(), builder.emit(*node.op, operands, node.attributes));
+  });
+  return cloner.finish();
+}
+
+}  // namespace
+
+Module balance_channels(const Module& module, const Samples& samples, const Host& host, const Options& options) {
+  std::unordered_map<const Value*, Readers> readers;
+  for (const auto& node : module.program->nodes) {
+    if (has_float_weights(*node)) readers[node->inputs[0]].push_back(node.get());
+  }
+  const auto equalized_by = [&](const Value* value) {
+    return options.equalize && value->uses == std::ssize(readers.at(value)) ? scalable_producer(module, value)
+                                                                            : nullptr;
+  };
+  std::erase_if(readers, [&](const auto& entry) {
+    const Node* producer = entry.first->producer;
+    if (producer == nullptr || options.override_for(producer).range) return true;
+    const bool is_norm = producer->is(op::layer_norm) || producer->is(op::rms_norm);
+    return equalized_by(entry.first) == nullptr && !(options.smooth && is_norm);
+  });
+  // Made-up samples say nothing about which channels are wide.
+  if (readers.empty() || samples.is_synthetic) return module;
+
+  const Calibration calibration(module, samples, host, "balancing channels");
+  Plan plan;
+  for (const auto& [value, nodes] : readers) {
+    const Statistics* seen = calibration.find(value);
+    if (seen == nullptr || std::ssize(seen->channels()) != value->type.shape.back().value()) continue;
+    std::vector<Reader> weights;
+    for (const Node* node : nodes) {
+      const Tensor rows = weight_rows(*node, module.binding_of(node->inputs[1])->load());
+      const int64_t groups = node->is(op::conv) ? node->integer("groups") : 1;
+      const int bits = options.override_for(node).weight_bits.value_or(options.weight_bits);
+      weights.push_back(
+          {rows, value->type.shape.back().value() / groups, rows.shape()[0] / groups, std::ldexp(1, bits - 1) - 1});
+    }
+    const Factors factors = best_factors(seen->channels(), weights);
+    if (factors.empty()) continue;
+    for (const Node* node : nodes) plan.read[node] = factors;
+    if (const Node* producer = equalized_by(value)) {
+      plan.made[producer] = factors;
+    } else {
+      plan.divided[value] = {};
+    }
+  }
+  return apply_plan(module, std::move(plan));
+}
+
+}  // namespace ingot::quant

@@ -1,0 +1,55 @@
+#include "core/passes/cloner.h"
+#include "core/passes/passes.h"
+#include "core/quant/calibration.h"
+
+namespace ingot::quant {
+namespace {
+
+Val rounded_to(Val x, const Grid& grid) {
+  const Val scale = x.builder().scalar(DType::f32, grid.scale);
+  const Val zero_point = x.builder().scalar(grid.dtype, static_cast<double>(grid.zero_point));
+  return dequantize(quantize(x, scale, zero_point), scale, zero_point);
+}
+
+/// The weights and the bias, as operands of `product`.
+Vals as_operands(Builder& builder, const Node& product, const IntegerWeights& weights) {
+  const auto vector = [&](const std::vector<double>& values) {
+    return builder.constant(Tensor::of_reals(DType::f32, {std::ssize(values)}, values));
+  };
+  const Tensor rows = weights.rows.viewed_as(DType::i8, weights.rows.shape());
+  const bool is_conv = product.is(op::conv);
+  const Val stored =
+      builder.constant(is_conv ? rows.reshaped(to_ints(product.input_type(1).shape)) : rows.transposed(Ints{1, 0}));
+  const Val scales = along_axis(vector(weights.scales), is_conv ? 0 : 1, stored.rank());
+  return {dequantize(stored, scales, builder.scalar(DType::i8, 0)), vector(weights.bias)};
+}
+
+}  // namespace
+
+Module quantize_products(const Module& original, const Samples& samples, const Host& host, const Options& options) {
+  options.check_overrides(original);
+  const Module module = balance_channels(original, samples, host, options);
+  const Calibration calibration(module, samples, host, "calibrating");
+  Cloner cloner(module);
+  std::unordered_map<const Value*, Val> rounded;
+  cloner.walk([&](const Node& node) {
+    const Override rule = options.override_for(&node);
+    const Statistics* seen = has_float_weights(node) ? calibration.find(node.inputs[0]) : nullptr;
+    if (seen == nullptr || rule.precise || calibration.find(node.output()) == nullptr) return cloner.copy(node);
+    const Value* input = node.inputs[0];
+    const Grid grid = Grid::covering(calibration.range(input, DType::u8, options), DType::u8);
+    if (!rounded.contains(input)) {
+      rounded[input] = produced_by(input, op::dequantize) != nullptr ? cloner[input] : rounded_to(cloner[input], grid);
+    }
+    const auto constant = [&](size_t index) { return module.binding_of(node.inputs[index])->load(); };
+    const IntegerWeights weights = quantize_weights(
+        node, constant(1), node.inputs.size() > 2 ? constant(2).reals() : std::vector<double>(),
+        rule.weight_bits.value_or(options.weight_bits), grid.scale, options.correct_bias ? seen : nullptr);
+    Vals operands = as_operands(cloner.builder(), node, weights);
+    operands.insert(operands.begin(), rounded[input]);
+    cloner.bind(node.output(), cloner.builder().emit(*node.op, operands, node.attributes));
+  });
+  return cloner.finish();
+}
+
+}  // namespace ingot::quant

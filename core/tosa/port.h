@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "core/ir/graph.h"
+
+namespace ingot::tosa {
+
+/// An input or output of a model, and the tensor that stands for it in a TOSA file:
+/// physical = transpose(logical, perm), and real = scale × (stored − zero_point).
+struct Port {
+  std::string name;
+  DType dtype = DType::f32;
+  Ints shape;
+
+  std::string physical_name = {};
+  DType physical_dtype = DType::f32;
+  /// Flat, where the level does not allow the model's rank.
+  Ints physical_shape = {};
+  Ints perm = {};
+  std::optional<double> scale = {};
+  int64_t zero_point = 0;
+};
+
+struct Ports {
+  std::vector<Port> inputs, outputs;
+};
+
+}  // namespace ingot::tosa
