@@ -50,9 +50,11 @@ endfunction()
 
 add_subdirectory(core)
 add_subdirectory(frontends/onnx)
+add_subdirectory(frontends/tosa)
 add_subdirectory(backends/cpu)
 add_subdirectory(backends/tape)
 add_subdirectory(backends/native)
+add_subdirectory(backends/tosa)
 add_subdirectory(cli)
 
 if(INGOT_TESTS)

@@ -1,0 +1,1 @@
+ingot_library(ingot_tosa_backend ingot_core)

@@ -1,0 +1,276 @@
+#include "backends/tosa/integer_lowering.h"
+
+#include <algorithm>
+
+#include "core/support/fail.h"
+
+namespace ingot::tosa {
+namespace {
+
+/// Rows of a table that are at least this long each get a scale.
+constexpr int64_t kEmbeddingWidth = 8;
+
+Range range_of(const Tensor& tensor) {
+  quant::Statistics statistics;
+  statistics.observe(tensor);
+  return statistics.extremes();
+}
+
+void describe(const Fixed& value, Port& port) {
+  port.scale = value.scale();
+  port.zero_point = value.zero_point;
+}
+
+Tensor reciprocals(const Tensor& tensor) {
+  Tensor result(DType::f64, tensor.shape());
+  for (int64_t i = 0; i < result.count(); ++i) result.set_real(i, 1 / tensor.real(i));
+  return result;
+}
+
+}  // namespace
+
+Ints row_shape(int64_t size, int64_t rank) {
+  Ints shape(rank, 1);
+  shape.back() = size;
+  return shape;
+}
+
+IntegerLowering::IntegerLowering(const Module& module, const Target& target, const quant::Options& options,
+                                 Evidence evidence)
+    : Lowering(module, target, DType::f32),
+      options_(options),
+      evidence_(std::move(evidence)),
+      roles_(module, constants_, options),
+      activation_type_(target.has(kExtInt16) ? DType::i16 : DType::i8) {}
+
+Ref IntegerLowering::lower_input(const Value* value, Port& port) {
+  if (!is_float(port.dtype)) return Lowering::lower_input(value, port);
+  const Grid grid = grid_of(value, activation_type_);
+  const Fixed& input = reals_[value] = Fixed::on_grid(new_input(value, port.name, grid.dtype), grid);
+  describe(input, port);
+  return input.stored;
+}
+
+Ref IntegerLowering::lower_output(const Value* value, Port& port) {
+  if (!is_float(port.dtype)) return Lowering::lower_output(value, port);
+  Fixed output = raw(value);
+  if (!output.is_narrow()) output = roles_.is_quantized() ? widen(output) : on_grid_of(value, DType::i16);
+  describe(output, port);
+  return output.stored;
+}
+
+void IntegerLowering::lower(const Node& node) {
+  if (roles_.need(node.output()) == Need::none) return;
+  if (!touches_floats(node)) return Lowering::lower(node);
+  if (is_float(node.type().dtype)) {
+    if (size_of(node.type().dtype) == 1) unsupported("TOSA's profiles have no type for {}", name_of(node.type().dtype));
+    reals_[node.output()] = lower_real(node);
+  } else {
+    refs_[node.output()] = lower_to_exact(node);
+  }
+}
+
+Probes IntegerLowering::probes() {
+  Probes result;
+  Refs outputs;
+  for (const auto& node : module_.program->nodes) {
+    if (node->outputs.size() != 1 || !reals_.contains(node->output()) || constants_.has(node->output())) continue;
+    if (node->op->kind == OpKind::movement && roles_.need(node->output()) != Need::wide) continue;
+    const auto rounded = rounded_.find({node->output(), activation_type_});
+    const Fixed value = widen(rounded != rounded_.end() ? rounded->second : raw(node->output()));
+    describe(value, result.ports.outputs.emplace_back(Port{"", DType::f32, value.stored.shape()}));
+    result.values.push_back(node->output());
+    outputs.push_back(value.stored);
+  }
+  result.block = builder_.finish(outputs, std::vector<std::string>(outputs.size()));
+  return result;
+}
+
+Fixed IntegerLowering::raw(const Value* value) {
+  if (const auto found = reals_.find(value); found != reals_.end()) return found->second;
+  return reals_[value] = Fixed::constant(builder_, constants_.at(value));
+}
+
+Fixed IntegerLowering::on_grid_of(const Value* value, DType dtype) {
+  const std::pair key(value, dtype);
+  if (!rounded_.contains(key)) rounded_[key] = rescale(raw(value), grid_of(value, dtype));
+  return rounded_[key];
+}
+
+Fixed IntegerLowering::narrow(const Value* value) {
+  return raw(value).is_narrow() ? raw(value) : on_grid_of(value, activation_type_);
+}
+
+Fixed IntegerLowering::operand(const Value* value, Need need) {
+  if (need == Need::precise || roles_.need(value) == Need::precise || constants_.has(value) || roles_.is_quantized())
+    return raw(value);
+  // What is kept in memory is kept narrow. The steps of one formula are not.
+  const Node* producer = value->producer;
+  return producer == nullptr || value->uses > 1 || producer->op->kind != OpKind::elementwise ? narrow(value)
+                                                                                             : raw(value);
+}
+
+Fixed IntegerLowering::tight(const Value* value) {
+  return raw(value).is_narrow() || constants_.has(value) || roles_.is_quantized() ? raw(value)
+                                                                                  : on_grid_of(value, DType::i16);
+}
+
+std::optional<Grid> IntegerLowering::own_grid(const Node& node) const {
+  const std::optional<double> scale = constants_.scalar(node.inputs[1]);
+  const std::optional<double> zero_point = constants_.scalar(node.inputs[2]);
+  const DType dtype = node.input_type(2).dtype;
+  if (!scale || !zero_point || *scale <= 0 || !std::isfinite(*scale) || (dtype != DType::i8 && dtype != DType::u8))
+    return std::nullopt;
+  return Grid{DType::i8, *scale, std::llround(*zero_point) + stored_zero(dtype)};
+}
+
+std::optional<Grid> IntegerLowering::given_grid(const Value* value) const {
+  const Node* quantizer = roles_.quantizer(roles_.grid_owner(value));
+  return quantizer != nullptr ? own_grid(*quantizer) : std::nullopt;
+}
+
+Grid IntegerLowering::grid_of(const Value* value, DType dtype) {
+  if (const std::optional<Grid> given = given_grid(value)) return *given;
+  if (constants_.has(value)) {
+    const Node* dequantize = produced_by(value, op::dequantize);
+    const std::optional<Grid> own = dequantize != nullptr ? own_grid(*dequantize) : std::nullopt;
+    return own.value_or(Grid::covering(range_of(constants_.at(value)), dtype));
+  }
+  // Other types than 8 bits also say what their range is.
+  const Node* quantizer = roles_.quantizer(roles_.grid_owner(value));
+  const Node* node = quantizer != nullptr ? quantizer : produced_by(value, op::dequantize);
+  if (node != nullptr && info(node->input_type(2).dtype).bits <= 16 && is_integer(node->input_type(2).dtype) &&
+      constants_.has(node->inputs[1]) && constants_.has(node->inputs[2])) {
+    const double scale = range_of(constants_.at(node->inputs[1])).magnitude();
+    const Range zero = range_of(constants_.at(node->inputs[2]));
+    const DType stored = node->input_type(2).dtype;
+    return Grid::covering({scale * (lowest_integer(stored) - zero.high), scale * (highest_integer(stored) - zero.low)},
+                          dtype);
+  }
+  return Grid::covering(evidence_.range(roles_.grid_owner(value), dtype), dtype);
+}
+
+Fixed IntegerLowering::lower_real(const Node& node) {
+  if (const Value* variable = roles_.table_variable(node.output())) return lower_table(node.output(), variable);
+  if (const auto [source, bounds] = roles_.clamped(node.output()); source != nullptr)
+    return lower_clamp(node.output(), source, bounds);
+  if (node.is(op::dequantize)) return lower_dequantize(node);
+  if (node.is(op::cast)) return lower_cast(node);
+  if (node.op->kind == OpKind::movement) return lower_movement(node);
+  if (node.op->kind == OpKind::elementwise) return lower_elementwise(node);
+  if (node.is(op::conv) || node.is(op::matmul)) return lower_product(node);
+  if (node.is(op::max_pool) || node.is(op::avg_pool)) return lower_pool(node);
+  if (node.is(op::attention)) return lower_attention(node);
+  if (node.is(op::softmax)) return softmax(raw(node.inputs[0]));
+  if (node.is(op::layer_norm) || node.is(op::rms_norm)) return lower_norm(node);
+  if (is_reduction(*node.op)) return lower_reduction(node);
+  refuse(node);
+}
+
+Ref IntegerLowering::lower_to_exact(const Node& node) {
+  if (node.is(op::quantize)) return lower_quantize(node);
+  if (is_comparison(node)) {
+    const std::vector<Fixed> both = align({raw(node.inputs[0]), raw(node.inputs[1])});
+    return compare(*node.op, both[0].stored, both[1].stored);
+  }
+  if (node.is(op::cast) && node.type().dtype == DType::boolean)
+    return cast(widen(raw(node.inputs[0])).stored, DType::boolean);
+  if (node.is(op::cast)) unsupported("a cast from float to integer would turn rounding noise into whole steps");
+  if (!node.is(op::top_k) || node.dims("k")[0] != 1) refuse(node);
+  const Fixed x = builder_.target().npu == Npu::ethos_u55 ? narrow(node.inputs[0]) : raw(node.inputs[0]);
+  const Ref stored = x.is_narrow() ? x.stored : widen(x).stored;
+  if (node.integer("largest") != 0) return argmax(stored);
+  return argmax(x.is_narrow() ? apply(Op::bitwise_not, stored) : apply(Op::negate, stored));
+}
+
+Ref IntegerLowering::lower_quantize(const Node& node) {
+  if (const std::optional<Grid> grid = own_grid(node)) return rescale(raw(node.inputs[0]), *grid).stored;
+  const DType dtype = node.type().dtype;
+  if (!constants_.has(node.inputs[1]) || !constants_.has(node.inputs[2])) {
+    unsupported("its scale is computed while the model runs, and RESCALE's is fixed; start from the float model");
+  }
+  if (info(dtype).bits > 16) refuse(node);
+  const Fixed steps = raw(node.inputs[0]) * reciprocals(constants_.at(node.inputs[1]));
+  const Fixed shifted = steps + Fixed::constant(builder_, constants_.at(node.inputs[2]));
+  const Fixed saturated =
+      clamp(shifted, {static_cast<double>(lowest_integer(dtype)), static_cast<double>(highest_integer(dtype))});
+  return rescale(saturated, {stored_type(dtype), 1, stored_zero(dtype)}).stored;
+}
+
+Fixed IntegerLowering::lower_dequantize(const Node& node) {
+  const Ref stored = ref(node.inputs[0]);
+  if (const std::optional<Grid> grid = own_grid(node)) return Fixed::on_grid(stored, *grid);
+  const DType dtype = node.input_type(0).dtype;
+  if (!constants_.has(node.inputs[1]) || !constants_.has(node.inputs[2]) || !is_integer(dtype) || info(dtype).bits > 16)
+    refuse(node);
+  const Fixed steps{stored, {{1, std::exp2(info(dtype).bits)}}, stored_zero(dtype)};
+  return (steps - Fixed::constant(builder_, constants_.at(node.inputs[2]))) * constants_.at(node.inputs[1]);
+}
+
+Fixed IntegerLowering::lower_cast(const Node& node) {
+  const DType from = node.input_type(0).dtype;
+  if (is_float(from)) return raw(node.inputs[0]);
+  const Ref stored = ref(node.inputs[0]);
+  if (from == DType::boolean) return {cast(stored, DType::i8), {{1, 1}}};
+  if (stored.dtype() == DType::i8) return Fixed::on_grid(stored, {DType::i8, 1, stored_zero(from)});
+  const double reach = Fixed::on_grid({}, grid_of(node.output(), DType::i16)).reach();
+  const double bound = std::clamp<double>(std::ceil(reach), 1, INT32_MAX);
+  return {clamp(stored, -bound, bound), {{1, bound}}};
+}
+
+Fixed IntegerLowering::lower_movement(const Node& node) {
+  const Value* first = node.inputs[0];
+  if (node.is(op::gather) && constants_.has(first) && node.integer("axis") == 0 && first->type.rank() == 2 &&
+      first->type.shape[1].value() >= kEmbeddingWidth && produced_by(first, op::dequantize) == nullptr) {
+    return lower_embedding(node);
+  }
+  const double fill = fill_of(node);
+  std::vector<Fixed> parts;
+  for (const Value* operand : moved_operands(node)) {
+    const bool has_grid = constants_.has(operand) && produced_by(operand, op::dequantize) != nullptr;
+    parts.push_back(has_grid ? narrow(operand) : raw(operand));
+  }
+  const auto shares_grid = [&](const Fixed& part) { return part.is_narrow() && part.grid() == parts[0].grid(); };
+  const bool is_given = given_grid(node.output()).has_value();
+  if (!std::ranges::all_of(parts, shares_grid) || (fill != 0 && std::isfinite(fill))) {
+    if (!is_given && (roles_.need(node.output()) != Need::narrow || roles_.is_quantized())) {
+      parts = align(parts, std::isfinite(fill) ? std::fabs(fill) : 0);
+    } else if (parts.size() == 1 && (fill == 0 || !std::isfinite(fill))) {
+      parts = {narrow(first)};
+    } else {
+      const Grid grid = grid_of(node.output(), activation_type_);
+      for (Fixed& part : parts) part = rescale(part, grid);
+    }
+  }
+  Fixed result = parts[0];
+  Refs stored;
+  for (const Fixed& part : parts) {
+    stored.push_back(part.stored);
+    result.channels[0].bound = std::max(result.bound(), part.bound());
+  }
+  // An infinite fill, as before a pool, is the end of the range.
+  const int64_t filler =
+      result.grid().store(std::clamp(fill, -kWideSteps * result.scale(), kWideSteps * result.scale()));
+  result.channels[0].bound = std::max(result.bound(), std::fabs(filler - result.zero_point));
+  return result.with(move(node, stored, static_cast<double>(filler)));
+}
+
+Fixed IntegerLowering::lower_embedding(const Node& node) {
+  const Tensor table = constants_.at(node.inputs[0]);
+  const int64_t width = table.shape()[1];
+  Tensor stored(activation_type_, table.shape());
+  Tensor scales(DType::f64, {table.shape()[0], 1});
+  const auto top = static_cast<double>(highest_integer(activation_type_));
+  for (int64_t row = 0; row < scales.count(); ++row) {
+    double largest = 0;
+    for (int64_t i = row * width; i < (row + 1) * width; ++i) largest = std::max(largest, std::fabs(table.real(i)));
+    const Grid grid{activation_type_, largest / top};
+    for (int64_t i = row * width; i < (row + 1) * width; ++i) stored.set_integer(i, grid.store(table.real(i)));
+    scales.set_real(row, grid.scale);
+  }
+  const Fixed rows{move(node, {builder_.constant(stored)}, 0), {{1, top}}};
+  const Fixed factors = Fixed::constant(builder_, scales);
+  return rows * factors.with(move(node, {factors.stored}, 0));
+}
+
+}  // namespace ingot::tosa

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <map>
+
+#include "backends/tosa/roles.h"
+
+namespace ingot::tosa {
+
+/// Where the lowering learns what a model's own scales do not say.
+struct Evidence {
+  /// The range that a grid of this type should cover.
+  std::function<Range(const Value*, DType)> range;
+  /// Null if nothing was seen.
+  std::function<const quant::Statistics*(const Value*)> statistics;
+};
+
+/// Lowers floats to fixed point, for PRO-INT. A node leaves its result as wide as it comes out, and each reader
+/// asks for the width that it needs; so no value is rounded twice, and no RESCALE undoes another.
+class IntegerLowering : public Lowering {
+ public:
+  IntegerLowering(const Module& module, const Target& target, const quant::Options& options, Evidence evidence);
+
+  /// After run(): the same graph, giving every float value that it computes.
+  Probes probes();
+
+ private:
+  Ref lower_input(const Value* value, Port& port) override;
+  Ref lower_output(const Value* value, Port& port) override;
+  void lower(const Node& node) override;
+
+  // ---- integer_lowering.cpp: the forms of a value
+  /// As its node left it.
+  Fixed raw(const Value* value);
+  Fixed on_grid_of(const Value* value, DType dtype);
+  /// For a product, a pool or a table.
+  Fixed narrow(const Value* value);
+  /// For arithmetic whose result has this need.
+  Fixed operand(const Value* value, Need need);
+  /// With a bound that is close to what calibration saw, as products of loose bounds leave few useful bits.
+  Fixed tight(const Value* value);
+  Grid grid_of(const Value* value, DType dtype);
+  /// The scale and zero point of a quantize or dequantize, if each is one constant.
+  [[nodiscard]] std::optional<Grid> own_grid(const Node& node) const;
+  /// The grid of the quantize that a value is only moved to.
+  [[nodiscard]] std::optional<Grid> given_grid(const Value* value) const;
+
+  Fixed lower_real(const Node& node);
+  Ref lower_to_exact(const Node& node);
+  Ref lower_quantize(const Node& node);
+  Fixed lower_dequantize(const Node& node);
+  Fixed lower_cast(const Node& node);
+  Fixed lower_movement(const Node& node);
+  Fixed lower_embedding(const Node& node);
+
+  // ---- integer_arithmetic.cpp
+  Fixed lower_table(const Value* value, const Value* variable);
+  Fixed lower_clamp(const Value* value, const Value* source, Range bounds);
+  Fixed lower_elementwise(const Node& node);
+  Fixed lower_quotient(const Node& node);
+  Fixed lower_reduction(const Node& node);
+  Fixed lower_norm(const Node& node);
+
+  // ---- integer_products.cpp
+  Fixed lower_product(const Node& node);
+  Fixed lower_weighted(const Node& node, const Fixed& x);
+  std::optional<quant::IntegerWeights> own_weights(const Node& node, int64_t& zero_point);
+  Fixed lower_pool(const Node& node);
+  Fixed lower_attention(const Node& node);
+
+  const quant::Options& options_;
+  const Evidence evidence_;
+  const Roles roles_;
+  const DType activation_type_;
+  std::unordered_map<const Value*, Fixed> reals_;
+  std::map<std::pair<const Value*, DType>, Fixed> rounded_;
+};
+
+/// A vector along the last axis of a tensor of `rank`.
+Ints row_shape(int64_t size, int64_t rank);
+
+}  // namespace ingot::tosa

@@ -1,0 +1,208 @@
+#include "backends/tosa/prepare.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "core/eval/fold.h"
+#include "core/passes/cloner.h"
+#include "core/passes/passes.h"
+#include "core/passes/quantized.h"
+
+namespace ingot::tosa {
+namespace {
+
+constexpr int64_t kMaxUnrolledNodes = 100'000;
+/// What stands for a huge negative number in a mask, and for −∞. Softmax gives zero for either.
+constexpr double kMasked = -1e4, kFullyMasked = -2e4;
+constexpr int kMaskDepth = 12;
+
+bool runs_to_its_limit(const Module& module, const Node& loop) {
+  const auto is_true = [&](const Value* value) {
+    return module.binding_of(value) && module.binding_of(value)->load().integer(0) != 0;
+  };
+  const Dim& limit = loop.dims("limit")[0];
+  return limit.is_static() && limit.value() > 0 &&
+         limit.value() <= kMaxUnrolledNodes / (node_count(*loop.regions[0]) + 1) && loop.dims("symbols").empty() &&
+         is_true(loop.inputs[0]) && is_true(loop.regions[0]->outputs[0]);
+}
+
+void copy_unrolled(const Module& module, const Node& node, Cloner& cloner) {
+  if (!node.is(op::loop) || !runs_to_its_limit(module, node)) return cloner.copy(node);
+  const Graph& body = *node.regions[0];
+  const size_t carried = node.inputs.size();
+  Vals state = cloner[node.inputs];
+  std::vector<Vals> stacks(body.outputs.size());
+  for (int64_t trip = 0; trip < node.dims("limit")[0].value(); ++trip) {
+    state[0] = cloner.builder().dim(trip);
+    for (size_t i = 0; i < carried; ++i) cloner.bind(&body.inputs[i], state[i]);
+    for (const auto& inner : body.nodes) copy_unrolled(module, *inner, cloner);
+    state = cloner[body.outputs];
+    for (size_t i = carried; i < state.size(); ++i) stacks[i].push_back(unsqueeze(state[i], 0));
+  }
+  for (size_t i = 1; i < state.size(); ++i)
+    cloner.bind(&node.outputs[i - 1], i < carried ? state[i] : concat(stacks[i], 0));
+}
+
+Module unroll_loops(const Module& module) {
+  Cloner cloner(module);
+  cloner.walk([&](const Node& node) { copy_unrolled(module, node, cloner); });
+  return cloner.finish();
+}
+
+/// Keeps quantized weights in sight of their product.
+Val move_quantized_constant(Val x) {
+  if (!x.is(op::transpose) && !x.is(op::reshape) && !x.is(op::slice)) return {};
+  if (!x.operand(0).is(op::dequantize) || !x.operand(0).operand(0).is(op::constant)) return {};
+  const std::optional<Quantized> parts = as_quantized(x);
+  return parts ? dequantize(parts->stored, parts->scale, parts->zero_point) : Val();
+}
+
+Val scatter_as_gather(Val x) {
+  if (!x.is(op::scatter) || x.node().integer("combine") != static_cast<int64_t>(Combine::replace)) return {};
+  const std::optional<Tensor> indices = evaluate_constant(x.operand(1));
+  if (!indices) return {};
+  const int64_t rows = x.dim(0).value();
+  Ints sources = axis_range(0, rows);
+  for (int64_t k = 0; k < indices->count(); ++k) {
+    const int64_t index = indices->integer(k);
+    if (index < -rows || index >= rows) return {};
+    sources[index < 0 ? index + rows : index] = rows + k;
+  }
+  return gather(concat({x.operand(0), x.operand(2)}, 0),
+                x.builder().constant(Tensor::of_integers(DType::i64, {rows}, sources)), 0);
+}
+
+/// Joins each element with the one 1, 2, 4, … places before it.
+Val running_total_in_steps(Val x) {
+  if ((!x.is(op::cumsum) && !x.is(op::cumprod)) || !is_static(x.shape())) return {};
+  const int64_t axis = x.node().integer("axis");
+  Val total = x.operand(0);
+  for (int64_t step = 1; step < x.dim(axis).value(); step *= 2) {
+    total = apply(x.is(op::cumsum) ? op::add : op::mul, total,
+                  pad_axis(total, axis, step, -step, x.is(op::cumsum) ? 0 : 1));
+  }
+  return total;
+}
+
+/// `x` with the huge constants that are added into it cut down, so that they leave some precision for the scores.
+Val tamed(Val x, int depth = kMaskDepth) {
+  if (x.is(op::constant)) {
+    std::vector<double> values = x.binding()->load().reals();
+    if (std::ranges::none_of(values, [](double value) { return value < kMasked; })) return x;
+    for (double& value : values) value = value == -INFINITY ? kFullyMasked : std::max(value, kMasked);
+    return x.builder().constant(Tensor::of_reals(x.dtype(), to_ints(x.shape()), values));
+  }
+  if (depth == 0 || x.value()->producer == nullptr) return x;
+  Vals operands = x.operands();
+  if (const std::optional<double> factor = x.is(op::mul) ? operands[1].scalar() : std::nullopt;
+      std::fabs(factor.value_or(0)) > -kMasked) {
+    return operands[0] * std::copysign(kMasked, factor.value_or(0));
+  }
+  if (!x.is(op::add) && !x.is(op::select) && !x.is(op::min) && !x.is(op::max) && !x.is(op::cast) &&
+      !is_kind(x, OpKind::movement))
+    return x;
+  for (Val& operand : operands) operand = is_float(operand.dtype()) ? tamed(operand, depth - 1) : operand;
+  return operands == x.operands() ? x : with_operands(x, operands);
+}
+
+Val tame_softmax(Val x) {
+  const Val logits = x.is(op::softmax) ? tamed(x.operand(0)) : Val();
+  return logits && logits != x.operand(0) ? softmax(logits) : Val();
+}
+
+/// Attention with as many key heads as query heads, a tame mask, and nothing special for rows that are all masked.
+Val plain_attention(Val x) {
+  if (!x.is(op::attention)) return {};
+  Vals in = x.operands();
+  const Dim heads = in[0].dim(1);
+  for (Val& part : std::span(in).subspan(1, 2)) {
+    if (part.dim(1) == heads) continue;
+    const Shape copies{part.dim(0), part.dim(1), floor_div(heads, part.dim(1)), part.dim(2), part.dim(3)};
+    part = reshape(broadcast(unsqueeze(part, 2), copies), {part.dim(0), heads, part.dim(2), part.dim(3)});
+  }
+  const bool has_mask = in.size() > 3;
+  if (has_mask) in[3] = tamed(in[3]);
+  const bool zeroes_rows = has_mask && x.node().integer("zero_masked_rows") != 0;
+  if (in == x.operands() && !zeroes_rows) return {};
+  const Val result = attention(in[0], in[1], in[2], has_mask ? in[3] : Val(), x.node().real("scale"));
+  return zeroes_rows ? result * cast(less((kMasked + kFullyMasked) / 2, reduce(op::reduce_max, in[3], {3})), x.dtype())
+                     : result;
+}
+
+/// PRO-FP moves floats and flags, and not integers.
+Val cast_before_moving(Val x) {
+  if (!x.is(op::cast) || !is_float(x.dtype()) || !is_integer(x.operand(0).dtype())) return {};
+  const Val moved = x.operand(0);
+  if (!is_kind(moved, OpKind::movement) || moved.operands().size() > 1) return {};
+  return with_operands(moved, {cast(moved.operand(0), x.dtype())});
+}
+
+Val flag_through_float(Val x) {
+  if (!x.is(op::cast) || x.dtype() != DType::boolean || !is_integer(x.operand(0).dtype())) return {};
+  return logical_not(equal(cast(x.operand(0), DType::f32), 0));
+}
+
+Val with_sign_of(Val x, Val magnitude) { return select(less(x, 0), -magnitude, magnitude); }
+
+Val round_to_even(Val x) {
+  const Val below = floor(x);
+  const Val rest = x - below;
+  const Val is_odd = less(2 * floor(below * 0.5), below);
+  return select(less(0.5, rest) | (equal(rest, 0.5) & is_odd), below + 1, below);
+}
+
+/// TOSA's POW is defined only for a base that is not negative.
+Val signed_power(Val base, Val exponent) {
+  const std::optional<double> known = exponent.scalar();
+  if (base.is(op::abs) || base.scalar() > 0) return {};
+  const Val magnitude = apply(op::pow, abs(base), exponent);
+  if (known && std::fmod(*known, 2) == 0) return magnitude;
+  const Val is_whole = equal(floor(exponent), exponent);
+  const Val is_odd = less(2 * floor(exponent * 0.5), exponent);
+  return select(less(base, 0), select(is_whole, select(is_odd, -magnitude, magnitude), NAN), magnitude);
+}
+
+/// Float functions that TOSA lacks, from those it has.
+Val expand_function(Val x) {
+  if (x.operands().empty() || !is_float(x.operand(0).dtype())) {
+    return x.is(op::dequantize) && !x.operand(0).is(op::constant) ? decomposed(x) : Val();
+  }
+  if (x.is(op::attention) || x.is(op::gelu) || x.is(op::gelu_tanh) || x.is(op::quantize)) return decomposed(x);
+  const Val a = x.operand(0);
+  if (x.is(op::tan)) return apply(op::sin, a) / apply(op::cos, a);
+  if (x.is(op::cosh)) return exp(a - std::numbers::ln2) + exp(-a - std::numbers::ln2);
+  if (x.is(op::sinh)) return tanh(a) * apply(op::cosh, a);
+  if (x.is(op::round)) return round_to_even(a);
+  if (x.is(op::pow)) return signed_power(a, x.operand(1));
+  if (x.is(op::acosh)) return log(a + sqrt(a - 1) * sqrt(a + 1));
+  // The logarithms lose all digits near zero, where the series needs two terms.
+  const auto near_zero = [&](double cubic, Val elsewhere) {
+    return select(less(abs(a), 0.03), a + cubic * a * a * a, elsewhere);
+  };
+  if (x.is(op::asinh)) return near_zero(-1.0 / 6, with_sign_of(a, log(abs(a) + sqrt(a * a + 1))));
+  if (x.is(op::atanh)) return near_zero(1.0 / 3, 0.5 * log((1 + a) / (1 - a)));
+  return {};
+}
+
+}  // namespace
+
+Pipeline preparation(const Target& target, DType float_type) {
+  Rules rules = algebra_rules();
+  rules.insert(rules.end(), {{"move-quantized-constant", move_quantized_constant},
+                             {"flatten-in-place", flatten_in_place},
+                             {"scatter-as-gather", scatter_as_gather},
+                             {"running-total-in-steps", running_total_in_steps}});
+  const bool is_float_graph = target.has(kProFp);
+  if (!is_float_graph || float_type == DType::f16) {
+    rules.insert(rules.end(), {{"tame-softmax", tame_softmax}, {"plain-attention", plain_attention}});
+  }
+  if (is_float_graph) {
+    rules.insert(rules.end(), {{"cast-before-moving", cast_before_moving},
+                               {"flag-through-float", flag_through_float},
+                               {"expand-function", expand_function}});
+  }
+  return {{"unroll-loops", unroll_loops}, rule_pass("legalize", rules), {"cse", eliminate_common_subexpressions}};
+}
+
+}  // namespace ingot::tosa

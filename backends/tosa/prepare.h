@@ -1,0 +1,25 @@
+// Rewrites of the IR that bring a module close to what TOSA has.
+#pragma once
+
+#include "core/ir/builder.h"
+#include "core/passes/pass_manager.h"
+#include "core/tosa/validate.h"
+
+namespace ingot::tosa {
+
+/// `float_type` matters only for PRO-FP.
+Pipeline preparation(const Target& target, DType float_type);
+
+/// A module whose inputs and outputs are transposes of another's. An empty perm is none.
+struct Relaid {
+  Module module;
+  std::vector<Ints> input_perms, output_perms;
+};
+
+/// Leaves the transposes next to inputs and outputs to the caller, which makes images channels-last.
+Relaid peel_transposes(const Module& module);
+
+/// Folds the transpose before a flatten into the weights of the matmul after it.
+Val flatten_in_place(Val x);
+
+}  // namespace ingot::tosa

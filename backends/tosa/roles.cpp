@@ -1,0 +1,157 @@
+#include "backends/tosa/roles.h"
+
+#include <algorithm>
+
+#include "core/eval/evaluator.h"
+
+namespace ingot::tosa {
+namespace {
+
+bool is_any(const Node& node, std::initializer_list<const OpDef*> ops) { return std::ranges::count(ops, node.op) > 0; }
+
+bool is_dequantized(const Value* value) {
+  const Node* node = value->producer;
+  if (node == nullptr) return false;
+  const bool keeps_grid = node->op->kind == OpKind::movement || is_any(*node, {&op::max_pool, &op::max, &op::min});
+  return node->is(op::dequantize) || (keeps_grid && is_dequantized(node->inputs[0]));
+}
+
+}  // namespace
+
+bool is_quantized(const Module& module) {
+  const auto& nodes = module.program->nodes;
+  const auto reads_floats = [](const auto& node) {
+    return is_any(*node, {&op::conv, &op::matmul, &op::attention}) && is_float(node->type().dtype) &&
+           !is_dequantized(node->inputs[0]);
+  };
+  return std::ranges::none_of(nodes, reads_floats) && std::ranges::any_of(nodes, [](const auto& node) {
+           return node->is(op::dequantize) && produced_by(node->inputs[0], op::constant) == nullptr;
+         });
+}
+
+Roles::Roles(const Module& module, const Constants& constants, const quant::Options& options)
+    : constants_(constants), is_quantized_(tosa::is_quantized(module)) {
+  const auto& nodes = module.program->nodes;
+  for (const auto& node : nodes) {
+    if (node->op->kind == OpKind::elementwise && !constants.has(node->output())) find_chain(*node);
+  }
+  for (const Value* output : module.program->outputs) want(output, Need::wide);
+  for (auto at = nodes.rbegin(); at != nodes.rend(); ++at) {
+    const Node& node = **at;
+    if (node.outputs.size() != 1) {
+      for (const Value* input : node.inputs) want(input, Need::narrow);
+      continue;
+    }
+    // A region reads values that are not among its node's operands.
+    for (const auto& region : node.regions) {
+      for_each_node(*region, [&](const Node& inner) {
+        for (const Value* input : inner.inputs) want(input, Need::narrow);
+      });
+    }
+    if (need(node.output()) == Need::none) continue;
+    if (options.override_for(&node).precise) want(node.output(), Need::precise);
+    pass_needs(node);
+    if (node.is(op::quantize) && node.inputs[0]->uses == 1) quantizers_[node.inputs[0]] = &node;
+    if (node.op->kind != OpKind::movement && !node.is(op::max_pool)) continue;
+    for (const Value* operand : moved_operands(node)) {
+      const quant::Override rule = options.override_for(operand->producer);
+      if (operand->uses == 1 && !rule.range && !rule.method) owners_[operand] = grid_owner(node.output());
+    }
+  }
+}
+
+void Roles::find_chain(const Node& node) {
+  using enum Chain::Kind;
+  const DType dtype = node.type().dtype;
+  if (is_integer(dtype) || size_of(dtype) < (is_float(dtype) ? 2 : 1) || node.is(op::dequantize)) return;
+  std::vector<Chain> operands;
+  for (const Value* input : node.inputs) {
+    if (constants_.has(input) && product(input->type.shape) == 1) continue;
+    const auto known = chains_.find(input);
+    operands.push_back(known != chains_.end() ? known->second : Chain{input, affine});
+    if (operands.back().variable != operands[0].variable || !is_float(operands[0].variable->type.dtype)) return;
+  }
+  const bool is_first = !chains_.contains(node.inputs[0]);
+  const Chain::Kind before = std::ranges::max(operands, {}, &Chain::kind).kind;
+  const bool by_number = operands.size() == 1 && !constants_.has(node.inputs[0]);
+  // Roots and quotients span more octaves than a table has entries, so they are computed unless a table is due anyway.
+  const bool is_quotient = node.is(op::sqrt) || (node.is(op::div) && !by_number);
+  if (is_quotient && before != transcendental) return;
+
+  Chain::Kind kind = transcendental;
+  if (is_any(node, {&op::add, &op::sub, &op::neg}) || (by_number && is_any(node, {&op::mul, &op::div})) ||
+      (node.is(op::cast) && is_float(dtype))) {
+    kind = before == clamp ? algebraic : affine;
+  } else if (is_any(node, {&op::min, &op::max})) {
+    kind = by_number && (is_first || before == clamp) ? clamp : algebraic;
+  } else if (is_any(node, {&op::mul, &op::abs, &op::select}) || dtype == DType::boolean) {
+    kind = algebraic;
+  }
+  chains_[node.output()] = {operands[0].variable, std::max(kind, before)};
+}
+
+void Roles::want(const Value* value, Need need) { needs_[value] = std::max(needs_[value], need); }
+
+void Roles::pass_needs(const Node& node) {
+  const Need own = need(node.output());
+  const Need passed = own == Need::precise ? own : Need::narrow;
+  if (const Value* variable = table_variable(node.output())) return want(variable, passed);
+  if (const Value* source = clamped(node.output()).first) return want(source, passed);
+  const bool magnifies = is_any(node, {&op::softmax, &op::layer_norm, &op::rms_norm, &op::sqrt, &op::top_k}) ||
+                         is_comparison(node) || (node.is(op::div) && !constants_.has(node.inputs[1]));
+  const bool passes = (node.op->kind == OpKind::elementwise && !node.op->decompose) || is_reduction(*node.op);
+  const Need wanted = magnifies                           ? Need::precise
+                      : node.op->kind == OpKind::movement ? own
+                      : passes                            ? passed
+                                                          : Need::narrow;
+  for (const Value* input : node.inputs) want(input, wanted);
+  if (node.is(op::attention) && node.inputs.size() > 3) want(node.inputs[3], Need::precise);
+}
+
+Need Roles::need(const Value* value) const {
+  const auto found = needs_.find(value);
+  return found == needs_.end() ? Need::none : found->second;
+}
+
+const Value* Roles::grid_owner(const Value* value) const {
+  const auto found = owners_.find(value);
+  return found == owners_.end() ? value : found->second;
+}
+
+const Node* Roles::quantizer(const Value* value) const {
+  const auto found = quantizers_.find(value);
+  return found == quantizers_.end() ? nullptr : found->second;
+}
+
+const Value* Roles::table_variable(const Value* value) const {
+  const auto found = chains_.find(value);
+  if (found == chains_.end() || !is_float(value->type.dtype)) return nullptr;
+  const Chain::Kind least = need(value) == Need::narrow ? Chain::Kind::algebraic : Chain::Kind::transcendental;
+  return found->second.kind >= least ? found->second.variable : nullptr;
+}
+
+Curve Roles::curve(const Value* value) const {
+  return [this, value](const std::vector<double>& points) {
+    const Value* variable = chains_.at(value).variable;
+    const Tensor input = Tensor::of_reals(variable->type.dtype, {std::ssize(points)}, points);
+    Builder builder;
+    std::unordered_map<const Value*, Val> copies{{variable, builder.input("", type_of(input))}};
+    const std::function<Val(const Value*)> copy = [&](const Value* old) {
+      if (constants_.has(old)) return builder.constant(constants_.at(old).reshaped({1}));
+      if (copies.contains(old)) return copies[old];
+      Vals operands;
+      for (const Value* operand : old->producer->inputs) operands.push_back(copy(operand));
+      return copies[old] = builder.emit(*old->producer->op, operands, old->producer->attributes);
+    };
+    return evaluate(builder.finish({copy(value)}, {""}), {&input, 1})[0].reals();
+  };
+}
+
+std::pair<const Value*, Range> Roles::clamped(const Value* value) const {
+  const auto found = chains_.find(value);
+  if (found == chains_.end() || found->second.kind != Chain::Kind::clamp) return {};
+  const std::vector<double> ends = curve(value)({-INFINITY, INFINITY});
+  return {found->second.variable, {ends[0], ends[1]}};
+}
+
+}  // namespace ingot::tosa
