@@ -6,13 +6,16 @@
 #include "cli/compare.h"
 #include "cli/driver.h"
 #include "cli/loaded.h"
+#include "cli/tosa_target.h"
 #include "core/base/file.h"
 #include "core/base/tensor_file.h"
 #include "core/eval/evaluator.h"
 #include "core/ir/printer.h"
+#include "core/passes/passes.h"
 #include "core/support/fail.h"
 #include "core/support/process.h"
 #include "core/support/text.h"
+#include "frontends/tosa/import.h"
 
 namespace ingot::cli {
 namespace {
@@ -28,8 +31,12 @@ std::vector<fs::path> sorted_folders_in(const fs::path& folder) {
   return folders;
 }
 
+fs::path model_in(const fs::path& folder) {
+  return folder / (fs::exists(folder / "model.onnx") ? "model.onnx" : "model.tosa");
+}
+
 void find_cases(const fs::path& folder, std::vector<fs::path>& cases) {
-  if (fs::exists(folder / "model.onnx")) return cases.push_back(folder);
+  if (fs::exists(model_in(folder))) return cases.push_back(folder);
   for (const fs::path& inner : sorted_folders_in(folder)) find_cases(inner, cases);
 }
 
@@ -63,6 +70,13 @@ Tensors run_native(const cpu::Compiled& compiled, const Tensors& inputs) {
   return read_numbered(scratch.path(), "output");
 }
 
+Tensors run_float_tosa(const Module& module, const Tensors& inputs) {
+  PassManager passes;
+  const tosa::Artifact artifact =
+      tosa::compile(passes.run(module, common_pipeline()), {{tosa::kProFp}}, {}, {}, passes);
+  return cpu::make_runner(tosa::import_graph(tosa::read(artifact.bytes, nullptr), &artifact.ports))(inputs);
+}
+
 /// The final IR, for the first data set's shapes, against the case's expected.ir if it has one.
 void check_ir(const fs::path& path, const std::string& actual, bool update) {
   if (!fs::exists(path)) return;
@@ -79,7 +93,7 @@ void check_ir(const fs::path& path, const std::string& actual, bool update) {
 }
 
 void check_data_set(const fs::path& folder, bool is_first, const CheckFlags& flags) {
-  const std::string model = folder.parent_path() / "model.onnx";
+  const std::string model = model_in(folder.parent_path());
   std::vector<cpu::NamedTensor> given;
   for (const Tensor& tensor : read_numbered(folder, "input")) given.push_back({"", tensor});
   const Imported imported = import_for_run(model, {}, given);
@@ -89,6 +103,8 @@ void check_data_set(const fs::path& folder, bool is_first, const CheckFlags& fla
   std::string final_ir;
   if (flags.target == "reference") {
     outputs = evaluate(imported.module, inputs);
+  } else if (flags.target == "tosa-fp") {
+    outputs = run_float_tosa(imported.module, inputs);
   } else {
     PassManager passes;
     passes.after_pass = [&](const std::string& pass, const Module& module) {
@@ -125,7 +141,7 @@ Status check(const CheckFlags& flags) {
     const size_t before = cases.size();
     find_cases(folder, cases);
     if (cases.size() == before)
-      invalid("{}: no case is here; a case is a folder with model.onnx and test_data_set_N", folder);
+      invalid("{}: no case is here; a case is a folder with model.onnx or model.tosa, and test_data_set_N", folder);
   }
   std::vector<Status> failures;
   for (const fs::path& each : cases) {

@@ -1,6 +1,7 @@
 // The subcommands, with their flags as the user typed them. Each has its own file.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,9 +20,29 @@ struct ModelFlags {
   }
 };
 
+struct QuantizerFlags {
+  std::string calibrate, ranges;
+  std::optional<double> percentile;
+  Strings overrides;
+  std::vector<double> image_mean, image_std;
+  bool no_equalize = false, no_smooth = false, no_bias_correction = false, accuracy = false;
+
+  bool operator==(const QuantizerFlags&) const = default;
+};
+
+/// What narrows a target down. An empty string is the default.
+struct TargetFlags {
+  std::string precision, level, npu;
+  Strings extensions;
+  QuantizerFlags quantizer;
+};
+
+inline bool is_tosa(const std::string& target) { return target.starts_with("tosa-"); }
+
 struct CompileFlags {
   std::string path;
   ModelFlags model;
+  TargetFlags target_flags;
   std::string target, output, dump_ir, compiler;
   std::string cpu = "host";
   bool strict = false;
@@ -40,6 +61,7 @@ struct InspectFlags {
   std::string path;
   ModelFlags model;
   std::string target;
+  TargetFlags target_flags;
   bool json = false;
 };
 

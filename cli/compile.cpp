@@ -7,8 +7,12 @@
 #include "cli/driver.h"
 #include "cli/flags.h"
 #include "cli/log.h"
+#include "cli/quantizer.h"
+#include "cli/tosa_file.h"
+#include "cli/tosa_target.h"
 #include "core/base/file.h"
 #include "core/ir/printer.h"
+#include "core/passes/passes.h"
 #include "core/support/fail.h"
 #include "core/support/stopwatch.h"
 #include "core/support/text.h"
@@ -39,9 +43,8 @@ class Dumper {
 };
 
 std::string output_path(const CompileFlags& flags) {
-  std::string path = flags.output.empty()
-                         ? fs::path(flags.path).stem().string() + (flags.target == "tape" ? ".tape" : "")
-                         : flags.output;
+  const char* extension = is_tosa(flags.target) ? ".tosa" : flags.target == "tape" ? ".tape" : "";
+  std::string path = flags.output.empty() ? fs::path(flags.path).stem().string() + extension : flags.output;
   if (std::error_code absent; fs::equivalent(path, flags.path, absent))
     invalid("{}: the output would replace the model; name another with -o", path);
   return path;
@@ -64,13 +67,51 @@ bool fails_strict(const CompileFlags& flags, const Json& contract) {
   return true;
 }
 
+/// Writes the artifact, and says what is in it.
+using Emit = std::function<std::string(const std::string& path)>;
+
+Emit build_tosa(const CompileFlags& flags, const Module& module, PassManager& passes, Json& contract) {
+  if (kind_of(flags.path) == FileKind::tosa) invalid("{} is a TOSA graph already", flags.path);
+  std::string bytes = in_context(
+      flags.path, [&] { return compile_for_tosa(module, flags.target, flags.target_flags, passes, contract); });
+  return [bytes = std::move(bytes), &contract](const std::string& path) {
+    write_tosa_file(path, bytes, contract);
+    return fmt::format("{} operators, {}; its contract is {}.json", contract["stats"]["instructions"].dump(),
+                       byte_text(std::ssize(bytes)), path);
+  };
+}
+
+Emit build_for_cpu(const CompileFlags& flags, Module module, PassManager& passes, Json& contract, Dumper& dumper) {
+  if (flags.target_flags.precision == "int8") {
+    Pipeline pipeline = common_pipeline();
+    pipeline.push_back({"quantize", [&](const Module& given) {
+                          return quantize_for_cpu(given, flags.target_flags.quantizer, contract);
+                        }});
+    module = in_context(flags.path, [&] { return passes.run(module, pipeline); });
+  }
+  cpu::Compiled compiled = compile_for_cpu(flags.path, module, passes);
+  const bool is_native = flags.target == "native";
+  dumper.offer("plan", [&] { return cpu::listing(compiled.plan); });
+  if (is_native) dumper.offer("source", [&] { return native::generate_source(compiled.plan); });
+  add_cpu_plan(contract, flags.target, compiled.plan);
+  if (is_native) contract["isa"] = name_of(build_options(flags).isa);
+  return [compiled = std::move(compiled), is_native, &flags, &contract](const std::string& path) {
+    is_native ? native::build_executable(path, compiled, to_text(contract), build_options(flags))
+              : tape::write(path, compiled, to_text(contract));
+    return fmt::format("{} instructions, {} of weights, an arena of {}", compiled.plan.instructions.size(),
+                       byte_text(compiled.plan.weight_bytes), byte_text(compiled.plan.arena_bytes));
+  };
+}
+
 }  // namespace
 
 Status compile(const CompileFlags& flags) {
   const Stopwatch stopwatch;
   const std::string output = output_path(flags);
   const native::BuildOptions build = build_options(flags);
-  const ImportOptions options = import_options(flags.model);
+  check_target_flags(flags.target, flags.target_flags);
+  ImportOptions options = import_options(flags.model);
+  options.static_shapes = is_tosa(flags.target) || flags.target_flags.precision == "int8";
   const Imported imported = import_model(flags.path, options);
 
   Dumper dumper(flags.dump_ir);
@@ -79,22 +120,15 @@ Status compile(const CompileFlags& flags) {
     dumper.offer(pass, [&] { return print(module); });
   };
   passes.after_pass("import", imported.module);
-  const cpu::Compiled compiled = compile_for_cpu(flags.path, imported.module, passes);
-  const bool is_native = flags.target == "native";
-  dumper.offer("plan", [&] { return cpu::listing(compiled.plan); });
-  if (is_native) dumper.offer("source", [&] { return native::generate_source(compiled.plan); });
+  const std::string chosen = flags.target + (flags.target == "native" ? name_of(build.isa) : "");
+  Json contract = model_contract(flags.path, imported, options, chosen + fingerprint(flags.target_flags));
+  const Emit emit = is_tosa(flags.target) ? build_tosa(flags, imported.module, passes, contract)
+                                          : build_for_cpu(flags, imported.module, passes, contract, dumper);
   dumper.require_found();
-
-  Json contract = model_contract(flags.path, imported, options, flags.target + (is_native ? name_of(build.isa) : ""));
-  add_cpu_plan(contract, flags.target, compiled.plan);
-  if (is_native) contract["isa"] = name_of(build.isa);
   if (fails_strict(flags, contract)) return Status::check_failed;
   make_folders(fs::path(output).parent_path());
-  is_native ? native::build_executable(output, compiled, to_text(contract), build)
-            : tape::write(output, compiled, to_text(contract));
-  log_info(fmt::format("wrote {} in {:.2f} s: {} instructions, {} of weights, an arena of {}", output,
-                       stopwatch.milliseconds() / 1000, compiled.plan.instructions.size(),
-                       byte_text(compiled.plan.weight_bytes), byte_text(compiled.plan.arena_bytes)));
+  const std::string contents = emit(output);
+  log_info(fmt::format("wrote {} in {:.2f} s: {}", output, stopwatch.milliseconds() / 1000, contents));
   return Status::done;
 }
 

@@ -3,6 +3,7 @@
 #include "backends/native/native.h"
 #include "backends/tape/tape.h"
 #include "cli/log.h"
+#include "cli/tosa_file.h"
 #include "core/base/file.h"
 #include "core/passes/passes.h"
 #include "core/support/fail.h"
@@ -14,6 +15,7 @@ namespace ingot::cli {
 FileKind kind_of(const std::string& path) {
   const MappedFile file(path);
   const std::string_view bytes = file.bytes();
+  if (tosa::has_identifier(bytes)) return FileKind::tosa;
   if (tape::is_tape(bytes)) return FileKind::tape;
   if (native::embedded_contract(bytes)) return FileKind::native;
   if (bytes.starts_with("\177ELF")) invalid("{}: this executable is cut off, or Ingot did not make it", path);
@@ -30,8 +32,9 @@ void log_warnings(const std::vector<Warning>& warnings) {
 }
 
 Imported import_model(const std::string& path, const ImportOptions& options) {
-  if (kind_of(path) != FileKind::onnx)
-    invalid("{}: expected a model, found an artifact that is compiled already", path);
+  const FileKind kind = kind_of(path);
+  if (kind == FileKind::tosa) return import_tosa_file(path, options);
+  if (kind != FileKind::onnx) invalid("{}: expected a model, found an artifact that is compiled already", path);
   Imported imported = onnx_import::import_file(path, options);
   log_warnings(imported.warnings);
   for (const std::string& name : imported.frozen_inputs)

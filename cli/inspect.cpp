@@ -3,6 +3,9 @@
 #include "cli/contract.h"
 #include "cli/driver.h"
 #include "cli/flags.h"
+#include "cli/quantizer.h"
+#include "cli/tosa_file.h"
+#include "cli/tosa_target.h"
 #include "core/base/file.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
@@ -12,20 +15,31 @@ namespace {
 
 Json contract_of(const InspectFlags& flags) {
   const FileKind kind = kind_of(flags.path);
-  if (kind != FileKind::onnx) {
+  check_target_flags(flags.target, flags.target_flags);
+  if (kind == FileKind::tosa && (flags.target.empty() || is_tosa(flags.target))) {
+    refuse_model_flags(flags.model, flags.path);
+    if (!flags.target.empty()) require_valid_tosa(flags.path, tosa_settings(flags.target, flags.target_flags).target);
+    return tosa_contract(flags.path);
+  }
+  if (kind == FileKind::tape || kind == FileKind::native) {
     refuse_model_flags(flags.model, flags.path);
     if (!flags.target.empty()) invalid("{} is compiled already; --target is for models", flags.path);
     return parse_contract(flags.path, kind == FileKind::tape
                                           ? tape::load(flags.path).contract
                                           : native::embedded_contract(MappedFile(flags.path).bytes()).value_or(""));
   }
-  const ImportOptions options = import_options(flags.model);
+  ImportOptions options = import_options(flags.model);
+  options.static_shapes = is_tosa(flags.target);
   const Imported imported = import_model(flags.path, options);
-  Json contract = model_contract(flags.path, imported, options,
-                                 flags.target + (flags.target == "native" ? name_of(cpu::host_isa()) : ""));
+  Json contract = model_contract(
+      flags.path, imported, options,
+      flags.target + (flags.target == "native" ? name_of(cpu::host_isa()) : "") + fingerprint(flags.target_flags));
   PassManager passes;
-  if (!flags.target.empty())
+  if (is_tosa(flags.target)) {
+    in_context(flags.path, [&] { add_tosa_obstacles(contract, flags, imported.module); });
+  } else if (!flags.target.empty()) {
     add_cpu_plan(contract, flags.target, compile_for_cpu(flags.path, imported.module, passes).plan);
+  }
   return contract;
 }
 
@@ -70,6 +84,15 @@ std::string summary(const Json& contract) {
   for (const auto& [name, hash] : contract.at("hashes").items()) row(name + " hash", plain(hash));
   for (const Json& warning : contract.at("warnings"))
     row("warning", warning.value("message", "") + "; " + warning.value("hint", ""));
+  if (!contract.contains("obstacles")) return text;
+  if (contract["obstacles"].empty()) row("lowering", "every node can be lowered");
+  for (const Json& each : contract["obstacles"])
+    row("cannot lower", plain(each.at("node")) + ": " + each.value("reason", ""));
+  if (contract.contains("cut")) {
+    Strings names;
+    for (const Json& name : contract["cut"]) names.push_back(plain(name));
+    row("cut", names.empty() ? "nothing is computed before these nodes" : "--outputs " + join(names, ","));
+  }
   return text;
 }
 
@@ -82,7 +105,7 @@ Status inspect(const InspectFlags& flags) {
   } catch (const Json::exception&) {
     invalid("{}: its contract is damaged", flags.path);
   }
-  return Status::done;
+  return contract.contains("cut") ? Status::unsupported : Status::done;
 }
 
 }  // namespace ingot::cli

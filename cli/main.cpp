@@ -48,11 +48,55 @@ void add_run_flags(CLI::App& command, RunFlags& flags) {
   add_model_flags(command, flags.model);
 }
 
+CLI::Option* add_target(CLI::App& command, std::string& target, TargetFlags& flags, const std::string& help) {
+  command.add_option("--level", flags.level, "TOSA's limits on sizes; default: 8k")->transform(one_of({"8k", "none"}));
+  command
+      .add_option("--extension", flags.extensions, "For tosa-bi: 16-bit activations, 4-bit weights, double rounding")
+      ->transform(one_of({"int16", "int4", "doubleround"}))
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--npu", flags.npu, "Keep to what this device takes")
+      ->transform(one_of({"ethos-u55", "ethos-u85"}));
+  // The transform that is added last runs first.
+  return command.add_option("--target", target, help)
+      ->transform([](const std::string& name) { return name == "tosa-int" ? "tosa-bi" : name; })
+      ->transform(one_of({"tosa-bi", "tosa-int", "tosa-fp", "tape", "native"}));
+}
+
+void add_quantizer_flags(CLI::App& command, QuantizerFlags& flags) {
+  CLI::App& group = *command.add_option_group("Quantizer", "For --target tosa-bi and --precision int8");
+  group.add_option("--calibrate", flags.calibrate, "Samples: .npy, .npz, or a folder of these or of images")
+      ->type_name("PATH");
+  group.add_option("--image-mean", flags.image_mean, "Subtracted from pixels in 0..1")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  group.add_option("--image-std", flags.image_std, "Divides pixels after that")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::PositiveNumber);
+  group.add_option("--ranges", flags.ranges, "How the range of an activation is chosen; default: mse")
+      ->transform(one_of({"minmax", "percentile", "mse"}));
+  group.add_option("--percentile", flags.percentile, "Percentile ranges, with this in place of 99.99")
+      ->check(CLI::Range(90.0, 100.0));
+  group.add_option("--override", flags.overrides, "LOW..HIGH, a kind of range, w4, w8 or precise; * matches any text")
+      ->type_name("NODE=CHOICE")
+      ->allow_extra_args(false);
+  group.add_flag("--no-equalize", flags.no_equalize, "Leave out cross-layer equalization");
+  group.add_flag("--no-smooth", flags.no_smooth, "Leave out the smoothing of outliers after norms");
+  group.add_flag("--no-bias-correction", flags.no_bias_correction, "Leave out bias correction");
+  group.add_flag("--accuracy", flags.accuracy, "Print each node's signal-to-noise ratio, worst first");
+}
+
 void add_compile(CLI::App& app, CompileFlags& flags) {
   CLI::App& command = *app.add_subcommand("compile", "Compile a model to an artifact");
   command.footer("Example:\n  ingot compile bert.onnx --target native --dim batch=1 --dim seq=1..512 -o bert");
-  command.add_option("model", flags.path, "An ONNX file")->required();
-  command.add_option("--target", flags.target, "What to make")->required()->transform(one_of({"tape", "native"}));
+  command.add_option("model", flags.path, "An ONNX or TOSA file")->required();
+  add_target(command, flags.target, flags.target_flags, "What to make")->required();
+  command
+      .add_option("--precision", flags.target_flags.precision,
+                  "int8 for tape and native, f16 for tosa-fp; default: f32")
+      ->transform(one_of({"f32", "f16", "int8"}));
+  add_quantizer_flags(command, flags.target_flags.quantizer);
   command.add_option("-o,--output", flags.output, "Default: the model's stem, with the target's extension");
   add_model_flags(command, flags.model);
   command.add_option("--cpu", flags.cpu, "The oldest CPU that a native executable must run on")
@@ -77,8 +121,8 @@ void add_commands(CLI::App& app, Flags& flags) {
   CLI::App& inspect = *app.add_subcommand("inspect", "Describe a model or an artifact");
   inspect.footer("Example:\n  ingot inspect model.tape --json");
   inspect.add_option("file", flags.inspect.path, "A model or an artifact")->required();
-  inspect.add_option("--target", flags.inspect.target, "Describe a model as it would be compiled")
-      ->transform(one_of({"tape", "native"}));
+  add_target(inspect, flags.inspect.target, flags.inspect.target_flags,
+             "Describe a model as it would be compiled; for TOSA, list what cannot be lowered");
   inspect.add_flag("--json", flags.inspect.json, "Print the contract");
   add_model_flags(inspect, flags.inspect.model);
 
@@ -93,7 +137,7 @@ void add_commands(CLI::App& app, Flags& flags) {
       "native");
   check.add_option("folders", flags.check.folders, "Cases, or folders that hold them")->required();
   check.add_option("--target", flags.check.target, "`reference` is the plain evaluator, with no passes")
-      ->transform(one_of({"tape", "native", "reference"}));
+      ->transform(one_of({"tape", "native", "tosa-fp", "reference"}));
   check.add_flag("--update", flags.check.update, "Rewrite each case's expected.ir, where it has one");
 
   app.add_subcommand("operators", "List the ONNX operators that are supported");

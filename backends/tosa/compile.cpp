@@ -137,8 +137,6 @@ Artifact compile(const Module& module, const Settings& settings, const quant::Sa
   record_perms(artifact.ports.inputs, relaid.input_perms);
   record_perms(artifact.ports.outputs, relaid.output_perms);
   artifact.features = features_used(written) | (settings.target.features & (kProInt | kProFp));
-  for (const Operator& node : written[0].operators) artifact.operators += node.inputs.empty() ? 0 : 1;
-  for (const Slot& slot : written[0].slots) artifact.constant_bytes += slot.data ? slot.data->byte_size() : 0;
   artifact.warnings = std::move(lowered.warnings);
   if (is_float_graph(settings) && (artifact.features & kProInt) != 0) {
     artifact.warnings.push_back({"needs-pro-int",

@@ -36,7 +36,7 @@ struct Artifact {
   std::string bytes;
   Ports ports;
   Features features = 0;
-  int64_t operators = 0, constant_bytes = 0;
+
   /// How many samples were run: none if the model needed no calibration.
   int64_t samples = 0;
   std::vector<Warning> warnings;

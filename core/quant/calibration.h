@@ -79,7 +79,16 @@ struct IntegerWeights {
 IntegerWeights quantize_weights(const Node& product, const Tensor& weights, std::vector<double> bias, int bits,
                                 double input_scale, const Statistics* input);
 
+struct QuantizedProducts {
+  Module module;
+  /// For judging it: the float module after balancing, the results of its products, and a module that gives those.
+  Module reference;
+  std::vector<const Value*> products;
+  Module probes;
+};
+
 /// Puts quantize and dequantize before each conv and matmul with weights, which the CPU then runs in integers.
-Module quantize_products(const Module& module, const Samples& samples, const Host& host, const Options& options);
+QuantizedProducts quantize_products(const Module& module, const Samples& samples, const Host& host,
+                                    const Options& options);
 
 }  // namespace ingot::quant

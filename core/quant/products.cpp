@@ -26,10 +26,12 @@ Vals as_operands(Builder& builder, const Node& product, const IntegerWeights& we
 
 }  // namespace
 
-Module quantize_products(const Module& original, const Samples& samples, const Host& host, const Options& options) {
+QuantizedProducts quantize_products(const Module& original, const Samples& samples, const Host& host,
+                                    const Options& options) {
   options.check_overrides(original);
   const Module module = balance_channels(original, samples, host, options);
   const Calibration calibration(module, samples, host, "calibrating");
+  QuantizedProducts result{.reference = module};
   Cloner cloner(module);
   std::unordered_map<const Value*, Val> rounded;
   cloner.walk([&](const Node& node) {
@@ -48,8 +50,14 @@ Module quantize_products(const Module& original, const Samples& samples, const H
     Vals operands = as_operands(cloner.builder(), node, weights);
     operands.insert(operands.begin(), rounded[input]);
     cloner.bind(node.output(), cloner.builder().emit(*node.op, operands, node.attributes));
+    result.products.push_back(node.output());
   });
-  return cloner.finish();
+  // Each product leads to an output, so finishing drops none of them.
+  std::vector<const Value*> counterparts;
+  for (const Val product : cloner[result.products]) counterparts.push_back(product.value());
+  result.module = cloner.finish();
+  result.probes = with_outputs(result.module, counterparts);
+  return result;
 }
 
 }  // namespace ingot::quant

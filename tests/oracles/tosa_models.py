@@ -1,5 +1,6 @@
 """Small ONNX models for the TOSA tests, in ONNX's text syntax. Each stands for one kind of lowering."""
 
+import json
 import re
 from dataclasses import dataclass, field
 
@@ -102,26 +103,36 @@ CASES = {
     "max-pool-dilated": Case(IMAGE, "y = MaxPool<kernel_shape=[2,3], dilations=[2,2], pads=[1,1,1,1]>(x)"),
     "max-pool-3d": Case("float[1,2,6,6,6] x", "y = MaxPool<kernel_shape=[2,2,2], strides=[2,2,2]>(x)"),
     "average-pool": Case(IMAGE, "y = AveragePool<kernel_shape=[2,3], strides=[2,2], pads=[1,1,1,1]>(x)"),
-    "average-pool-with-pads": Case(IMAGE, "y = AveragePool<kernel_shape=[2,2], pads=[1,1,1,1], count_include_pad=1>(x)"),
+    "average-pool-with-pads": Case(
+        IMAGE, "y = AveragePool<kernel_shape=[2,2], pads=[1,1,1,1], count_include_pad=1>(x)"
+    ),
     "average-pool-dilated": Case(IMAGE, "y = AveragePool<kernel_shape=[2,2], dilations=[2,2], pads=[1,1,1,1]>(x)"),
-    "squeeze-excite": Case(IMAGE, "g = GlobalAveragePool(x); c = Conv(g, w<4,4,1,1>); s = HardSigmoid(c); y = Mul(x, s)"),
+    "squeeze-excite": Case(
+        IMAGE, "g = GlobalAveragePool(x); c = Conv(g, w<4,4,1,1>); s = HardSigmoid(c); y = Mul(x, s)"
+    ),
     "resize-nearest": Case(IMAGE, "y = Resize(x, , s)", {"s": np.float32([1, 1, 2, 3])}),
     "resize-linear": Case(IMAGE, 'y = Resize<mode="linear">(x, , , s)', {"s": [1, 4, 29, 17]}),
     "pad": Case(IMAGE, "y = Pad(x, pads, fill)", {"pads": [0, 0, 1, 2, 0, 1, 0, 1], "fill": 2.5}),
     "pad-reflect": Case(IMAGE, 'y = Pad<mode="reflect">(x, pads)', {"pads": [0, 0, 2, 2, 0, 0, 2, 2]}),
     "slice-steps": Case(IMAGE, "y = Slice(x, a, b, c, d)", {"a": [11, 1], "b": [0, 11], "c": [2, 3], "d": [-3, 4]}),
     "reductions": Case(
-        IMAGE, "y = ReduceMean(x, a); z = ReduceMax(x, a); u = ReduceSum(x, a); v = ReduceL2(x, a)", {"a": [1, 3]}, "y z u v"
+        IMAGE,
+        "y = ReduceMean(x, a); z = ReduceMax(x, a); u = ReduceSum(x, a); v = ReduceL2(x, a)",
+        {"a": [1, 3]},
+        "y z u v",
     ),
     "activations": Case(
         IMAGE,
         "c = Conv(x, w<4,4,1,1>); y = HardSwish(c); z = Mish(c); u = LeakyRelu(c); v = Tanh(c); t = Softsign(c)",
         outputs="y z u v t",
     ),
-    "table-between-convs": Case(IMAGE, "c = Conv(x, w<8,4,1,1>); s = Sigmoid(c); h = Mul(c, s); y = Conv(h, w<4,8,1,1>)"),
+    "table-between-convs": Case(
+        IMAGE, "c = Conv(x, w<8,4,1,1>); s = Sigmoid(c); h = Mul(c, s); y = Conv(h, w<4,8,1,1>)"
+    ),
     "prelu": Case(IMAGE, "y = PRelu(x, w<4,1,1>)"),
     "arithmetic": Case(
-        "float[3,1,5] a, float[4,5] b", "m = Mul(a, b); s = Sub(m, a); t = Max(s, b); c = Less(w<5>, p<5>); y = Where(c, t, a)"
+        "float[3,1,5] a, float[4,5] b",
+        "m = Mul(a, b); s = Sub(m, a); t = Max(s, b); c = Less(w<5>, p<5>); y = Where(c, t, a)",
     ),
     "quotient": Case("float[4,5] a, float[4,5] b", "d = Sub(b, three); y = Div(a, d)", {"three": 3.0}),
     "softmax": Case(TOKENS, "y = Softmax<axis=1>(x); z = LogSoftmax(x)", outputs="y z"),
@@ -132,14 +143,42 @@ CASES = {
     "attention-causal": Case(HEADS, "y = Attention<is_causal=1>(q, k, v)"),
     "attention-masked": Case(HEADS + ", bool[9,9] mask", "y = Attention(q, k, v, mask)"),
     "matmul-broadcast": Case("float[2,1,3,8] a, float[4,8,5] b", "y = MatMul(a, b)"),
-    "gather": Case("float[3,7,4] x, int64[2,5] i", "j = Sub(i, three); y = Gather<axis=1>(x, j)", {"three": 3}, highest=9),
+    "gather": Case(
+        "float[3,7,4] x, int64[2,5] i", "j = Sub(i, three); y = Gather<axis=1>(x, j)", {"three": 3}, highest=9
+    ),
     "cumsum": Case(TOKENS, "y = CumSum(x, axis)", {"axis": 1}),
     "lstm": Case("float[4,1,6] x", "y = LSTM<hidden_size=5>(x, w<1,20,6>, w<1,20,5>)"),
     "rank-8": Case(RANK_8, "t = Transpose<perm=[7,5,3,1,6,4,2,0]>(x); s = Add(t, w<2,1>); y = Concat<axis=3>(s, t)"),
     "long-concat": Case("float[2,3] a, float[2,1] b", f"y = Concat<axis=1>({', '.join(['a', 'b'] * 70)})"),
     "repeated-outputs": Case("float[2,3] x", "y = Relu(x); z = Identity(y); u = Identity(x)", outputs="y z u"),
-    "bytes": Case("uint8[1,3,4,4] x", "f = Cast<to=1>(x); y = Conv(f, w<2,3,1,1>); z = Add(x, x)", outputs="y z", highest=256),
-    "argmax": Case(
-        "int32[4,9] i", "x = Cast<to=1>(i); y = ArgMax<axis=1>(x); z = ArgMin<axis=0, keepdims=0>(x)", outputs="y z", highest=20
+    "bytes": Case(
+        "uint8[1,3,4,4] x", "f = Cast<to=1>(x); y = Conv(f, w<2,3,1,1>); z = Add(x, x)", outputs="y z", highest=256
     ),
-}  # fmt: skip
+    "argmax": Case(
+        "int32[4,9] i",
+        "x = Cast<to=1>(i); y = ArgMax<axis=1>(x); z = ArgMin<axis=0, keepdims=0>(x)",
+        outputs="y z",
+        highest=20,
+    ),
+}
+
+
+def save(case, folder):
+    """Returns the paths of the model and of its calibration samples."""
+    onnx.save(case.model(), folder / "model.onnx")
+    np.savez(folder / "samples.npz", **case.samples(64))
+    return folder / "model.onnx", folder / "samples.npz"
+
+
+def first(case):
+    """An input that calibration has not seen."""
+    return {name: array[0] for name, array in case.samples(1, seed=1).items()}
+
+
+def decibels(found, expected):
+    noise = np.sum((found.astype(np.float64) - expected) ** 2)
+    return 10 * np.log10(np.sum(expected.astype(np.float64) ** 2) / noise) if noise else np.inf
+
+
+def operators(file):
+    return json.loads(file.with_name(file.name + ".json").read_text())["stats"]["kernels"]

@@ -73,8 +73,8 @@ TEST_CASE("equalization and smoothing keep the function, and cut the error of qu
     const Samples samples = real_samples(module);
     CHECK(error_between(module, balance_channels(module, samples, reference_host(), {}), samples) < 1e-5);
     const Module plain =
-        quantize_products(module, samples, reference_host(), {.equalize = with_norm, .smooth = !with_norm});
-    const Module balanced = quantize_products(module, samples, reference_host(), {});
+        quantize_products(module, samples, reference_host(), {.equalize = with_norm, .smooth = !with_norm}).module;
+    const Module balanced = quantize_products(module, samples, reference_host(), {}).module;
     CHECK(error_between(module, balanced, samples) < error_between(module, plain, samples) / 4);
   }
 }
@@ -86,7 +86,8 @@ TEST_CASE("bias correction removes the mean error of rounded weights") {
   const Samples samples = real_samples(module);
   const auto error = [&](bool corrected) {
     return error_between(
-        module, quantize_products(module, samples, reference_host(), {.weight_bits = 4, .correct_bias = corrected}),
+        module,
+        quantize_products(module, samples, reference_host(), {.weight_bits = 4, .correct_bias = corrected}).module,
         samples);
   };
   CHECK(error(true) < error(false) / 4);

@@ -1,0 +1,33 @@
+// The quantizer's flags, progress and reports, for TOSA and for the CPU's --precision int8.
+#pragma once
+
+#include "cli/commands.h"
+#include "cli/contract.h"
+#include "core/quant/calibration.h"
+
+namespace ingot::cli {
+
+quant::Options quantizer_options(const QuantizerFlags& flags);
+/// Those of --calibrate, or else synthetic ones.
+quant::Samples calibration_samples(const QuantizerFlags& flags, const Module& module);
+/// Runs samples on the CPU, and logs how far it is.
+quant::Host cpu_host();
+
+/// Records how the model was calibrated, and warns if that was on made-up samples or lost most of an output.
+/// `used` is how many samples calibration ran.
+void record_quantization(Json& contract, const QuantizerFlags& flags, const quant::Samples& samples, int64_t used,
+                         const Module& original, const Module& quantized);
+
+/// Prints the signal-to-noise ratio of each of `values`, worst first. `candidate` gives them, in that order.
+void print_accuracy(Json& contract, const Module& reference, const std::vector<const Value*>& values,
+                    const Module& candidate, const quant::Samples& samples);
+
+/// --precision int8, of a module after common_pipeline().
+Module quantize_for_cpu(const Module& module, const QuantizerFlags& flags, Json& contract);
+
+/// All that these flags chose, for the options' hash.
+std::string fingerprint(const TargetFlags& flags);
+/// Refuses flags that would do nothing for the target.
+void check_target_flags(const std::string& target, const TargetFlags& flags);
+
+}  // namespace ingot::cli

@@ -1,0 +1,26 @@
+// A TOSA file with its contract, which lies beside it.
+#pragma once
+
+#include "cli/contract.h"
+#include "core/tosa/port.h"
+#include "core/tosa/validate.h"
+
+namespace ingot::cli {
+
+/// The hash that ties a contract to these bytes, and the graph's statistics.
+void add_tosa_graph(Json& contract, std::string_view bytes, const tosa::Blocks& blocks);
+/// Each port's physical form, and what the caller must do to get there.
+void add_tosa_ports(Json& contract, const tosa::Ports& ports);
+
+/// Both files are complete before either replaces an earlier one.
+void write_tosa_file(const std::string& path, std::string_view bytes, const Json& contract);
+
+/// With a contract beside the file, the module takes and gives the source model's own tensors;
+/// unless the inputs of the run at hand have the graph's types.
+Imported import_tosa_file(const std::string& path, const ImportOptions& options);
+/// The contract beside the file, or else what the file itself says.
+Json tosa_contract(const std::string& path);
+/// Lists every operator that breaks a rule of `target`.
+void require_valid_tosa(const std::string& path, const tosa::Target& target);
+
+}  // namespace ingot::cli

@@ -1,0 +1,112 @@
+#include "cli/tosa_target.h"
+
+#include <algorithm>
+#include <set>
+
+#include "cli/driver.h"
+#include "cli/quantizer.h"
+#include "cli/tosa_file.h"
+#include "core/passes/passes.h"
+#include "core/support/fail.h"
+#include "core/support/text.h"
+#include "frontends/onnx/model.h"
+#include "frontends/tosa/import.h"
+
+namespace ingot::cli {
+namespace {
+
+Module runnable(const tosa::Blocks& blocks, const tosa::Ports& ports) {
+  return PassManager().run(tosa::import_graph(blocks, &ports), common_pipeline());
+}
+
+void add_route(Json& route, const tosa::Settings& settings, const tosa::Artifact& artifact, const TargetFlags& flags) {
+  route["needs"] = {{"tosa", "1.0"}, {"features", tosa::feature_names(artifact.features)}};
+  route["capabilities"] = {{"features", tosa::feature_names(settings.target.features)},
+                           {"level", settings.target.level_8k ? "8k" : "none"},
+                           {"npu", flags.npu.empty() ? Json() : Json(flags.npu)}};
+  const bool is_16_bit = settings.target.has(tosa::kExtInt16);
+  route["selection"]["precision"] = settings.target.has(tosa::kProFp) ? name_of(settings.float_type)
+                                    : is_16_bit                       ? "int16"
+                                                                      : "int8";
+}
+
+/// The values that the model's data reaches, and that feed a node at or after one of `blocked`, or an output.
+Strings cut_before(const onnx_import::GraphDef& graph, const std::set<std::string>& blocked, Strings outputs) {
+  std::set<std::string> live;
+  std::set<std::string> lost;
+  for (const auto& input : graph.inputs) {
+    if (!graph.initializers.contains(input.name)) live.insert(input.name);
+  }
+  const std::set<std::string> inputs = live;
+  if (outputs.empty()) std::ranges::transform(graph.outputs, std::back_inserter(outputs), &onnx_import::ValueDef::name);
+  for (const onnx_import::NodeDef& node : graph.nodes) {
+    const auto reads = [&](const std::set<std::string>& names) {
+      return std::ranges::any_of(node.inputs, [&](const std::string& name) { return names.contains(name); });
+    };
+    if (blocked.contains(node.name) || reads(lost)) {
+      lost.insert(node.outputs.begin(), node.outputs.end());
+      outputs.insert(outputs.end(), node.inputs.begin(), node.inputs.end());
+    } else if (reads(live) && node.op_type != "Shape" && node.op_type != "Size") {
+      live.insert(node.outputs.begin(), node.outputs.end());
+    }
+    lost.erase("");
+  }
+  std::erase_if(
+      outputs, [&](const std::string& name) { return name.empty() || inputs.contains(name) || live.erase(name) == 0; });
+  return outputs;
+}
+
+}  // namespace
+
+tosa::Settings tosa_settings(const std::string& target, const TargetFlags& flags) {
+  const std::map<std::string, tosa::Features> extensions{
+      {"int16", tosa::kExtInt16}, {"int4", tosa::kExtInt4}, {"doubleround", tosa::kExtDoubleRound}};
+  const tosa::Npu npu = flags.npu.empty()          ? tosa::Npu::any
+                        : flags.npu == "ethos-u55" ? tosa::Npu::ethos_u55
+                                                   : tosa::Npu::ethos_u85;
+  tosa::Settings settings{{target == "tosa-fp" ? tosa::kProFp : tosa::kProInt, flags.level != "none", npu},
+                          flags.precision == "f16" ? DType::f16 : DType::f32,
+                          quantizer_options(flags.quantizer)};
+  for (const std::string& name : flags.extensions) settings.target.features |= extensions.at(name);
+  // TOSA has no product of 16 by 4 bits.
+  if (settings.target.has(tosa::kExtInt4) && !settings.target.has(tosa::kExtInt16)) settings.quantizer.weight_bits = 4;
+  return settings;
+}
+
+std::string compile_for_tosa(const Module& module, const std::string& target, const TargetFlags& flags,
+                             PassManager& passes, Json& contract) {
+  const tosa::Settings settings = tosa_settings(target, flags);
+  const quant::Samples samples = calibration_samples(flags.quantizer, module);
+  const Module simplified = passes.run(module, common_pipeline());
+  tosa::Artifact artifact = tosa::compile(simplified, settings, samples, cpu_host(), passes);
+  log_warnings(artifact.warnings);
+  add_warnings(contract, artifact.warnings);
+  const tosa::Blocks blocks = tosa::read(artifact.bytes, nullptr);
+  contract["target"] = target;
+  add_tosa_graph(contract, artifact.bytes, blocks);
+  add_tosa_ports(contract, artifact.ports);
+  add_route(contract["route"], settings, artifact, flags);
+  if (const std::optional<tosa::Probes>& probes = artifact.probes) {
+    if (flags.quantizer.accuracy)
+      print_accuracy(contract, probes->module, probes->values, runnable({probes->block}, probes->ports),
+                     probes->samples);
+    record_quantization(contract, flags.quantizer, samples, artifact.samples, simplified,
+                        runnable(blocks, artifact.ports));
+  }
+  return std::move(artifact.bytes);
+}
+
+void add_tosa_obstacles(Json& contract, const InspectFlags& flags, const Module& module) {
+  const tosa::Settings settings = tosa_settings(flags.target, flags.target_flags);
+  contract["target"] = flags.target;
+  contract["obstacles"] = Json::array();
+  std::set<std::string> blocked;
+  for (const tosa::Obstacle& obstacle : tosa::find_obstacles(PassManager().run(module, common_pipeline()), settings)) {
+    contract["obstacles"].push_back({{"node", obstacle.nodes.front()}, {"reason", obstacle.reason}});
+    blocked.insert(obstacle.nodes.begin(), obstacle.nodes.end());
+  }
+  if (!blocked.empty())
+    contract["cut"] = cut_before(onnx_import::read_model(flags.path).graph, blocked, flags.model.outputs);
+}
+
+}  // namespace ingot::cli

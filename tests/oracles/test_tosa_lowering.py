@@ -1,0 +1,123 @@
+"""Each kind of lowering, judged by Arm's reference model at level 8K against ONNX Runtime."""
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnxruntime import quantization
+
+from ingot_cli import compile_model, error_over_range, run
+from tosa_models import CASES, decibels, first, operators, save
+from tosa_reference import Reference
+
+
+def onnx_runtime(model, feeds):
+    options = onnxruntime.SessionOptions()
+    # Its fused integer kernels saturate on some CPUs.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model, options).run(None, feeds)
+
+
+def check_integer_graph(model, file, feeds, least_decibels):
+    reference = Reference(file)
+    assert "PRO-FP" not in reference.contract["route"]["needs"]["features"]
+    for found, expected in zip(reference.run(feeds), onnx_runtime(model, feeds), strict=True):
+        assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
+        assert (
+            decibels(found, expected) >= least_decibels
+            if expected.dtype.kind == "f"
+            else np.array_equal(found, expected)
+        )
+
+    # Without its contract the graph takes its own tensors. Inputs at the ends of their types must not overflow it.
+    bare = file.with_name("bare.tosa")
+    bare.write_bytes(reference.graph)
+    usual = reference.physical_inputs(feeds)
+    extreme = [
+        np.where(array > 0, np.iinfo(array.dtype).max, np.iinfo(array.dtype).min).astype(array.dtype)
+        if "scale" in port["physical"] else array
+        for array, port in zip(usual, reference.contract["inputs"], strict=True)
+    ]  # fmt: skip
+    names = [port["physical"]["name"] for port in reference.contract["inputs"]]
+    for inputs in (usual, extreme):
+        ours = run(bare, dict(zip(names, inputs, strict=True)), file.parent)
+        for found, expected in zip(ours, reference.run_physical(inputs), strict=True):
+            np.testing.assert_array_equal(found, expected, strict=True)
+
+
+def check_case(name, folder, least_decibels, *flags):
+    model, samples = save(CASES[name], folder)
+    file = compile_model(model, "tosa-bi", folder / "m.tosa", "--calibrate", samples, *flags)
+    check_integer_graph(model, file, first(CASES[name]), least_decibels)
+    return file
+
+
+# One rounding to 8 bits leaves about 40 dB, and these models round a handful of times.
+@pytest.mark.parametrize("name", CASES)
+def test_integer_graph(name, tmp_path):
+    check_case(name, tmp_path, 28)
+
+
+@pytest.mark.parametrize(
+    "name", ["cnn", "encoder", "conv-grouped", "activations", "attention-causal", "average-pool-dilated"]
+)
+def test_16_bit_activations(name, tmp_path):
+    file = check_case(name, tmp_path, 38, "--extension", "int16")
+    assert "EXT-INT16" in Reference(file).contract["route"]["needs"]["features"]
+
+
+@pytest.mark.parametrize(("extension", "least_decibels"), [("int4", 12), ("doubleround", 28)])
+def test_other_extensions(extension, least_decibels, tmp_path):
+    file = check_case("cnn", tmp_path, least_decibels, "--extension", extension)
+    assert Reference(file).contract["route"]["needs"]["features"] == ["PRO-INT", f"EXT-{extension.upper()}"]
+
+
+@pytest.mark.parametrize("name", ["conv-uneven-stride", "softmax", "layer-norm", "resize-linear", "max-pool-dilated"])
+def test_ethos_u55(name, tmp_path):
+    file = check_case(name, tmp_path, 28, "--npu", "ethos-u55")
+    assert not {"GATHER", "SELECT", "INTDIV", "EQUAL"} & set(operators(file))
+
+
+@pytest.mark.parametrize(
+    ("name", "precision"), [*((name, "f32") for name in CASES), ("cnn", "f16"), ("encoder", "f16")]
+)
+def test_float_graph(name, precision, tmp_path):
+    model, _ = save(CASES[name], tmp_path)
+    file = compile_model(model, "tosa-fp", tmp_path / "m.tosa", "--precision", precision)
+    feeds = first(CASES[name])
+    for outputs in (Reference(file).run(feeds), run(file, feeds, tmp_path)):
+        for found, expected in zip(outputs, onnx_runtime(model, feeds), strict=True):
+            assert error_over_range(found, expected) <= {"f32": 1e-5, "f16": 5e-3}[precision]
+
+
+@pytest.mark.parametrize("name", ["cnn", "squeeze-excite", "table-between-convs"])
+@pytest.mark.parametrize(("form", "activations"), [("QDQ", "QInt8"), ("QDQ", "QUInt8"), ("QOperator", "QUInt8")])
+def test_quantized_model_keeps_its_scales(name, form, activations, tmp_path):
+    model, _ = save(CASES[name], tmp_path)
+    feeds = iter({"x": x} for x in CASES[name].samples(32)["x"])
+    quantization.quantize_static(
+        model, model, type("Reader", (), {"get_next": lambda _: next(feeds, None)})(),
+        quantization.QuantFormat[form], per_channel=True, activation_type=quantization.QuantType[activations],
+    )  # fmt: skip
+    file = compile_model(model, "tosa-bi", tmp_path / "m.tosa", "--strict")
+    contract = Reference(file).contract
+    assert contract["route"]["selection"]["calibration"]["source"] == "none"
+    constants = [onnx.numpy_helper.to_array(tensor) for tensor in onnx.load(model).graph.initializer]
+    assert contract["inputs"][0]["physical"]["scale"] in [float(array) for array in constants if array.shape == ()]
+    check_integer_graph(model, file, first(CASES[name]), 35)
+
+
+def test_plain_cnn_has_no_transposes_and_one_rescale_for_each_rounding(tmp_path):
+    file = check_case("cnn", tmp_path, 28)
+    assert Reference(file).contract["inputs"][0]["physical"]["perm"] == [0, 2, 3, 1]
+    counts = operators(file)
+    assert "TRANSPOSE" not in counts
+    # One after each of three products; two around the SUB, and three around the ADD.
+    assert counts["RESCALE"] == 3 + 2 + 3
+
+
+def test_a_chain_of_one_variable_is_one_table(tmp_path):
+    counts = operators(check_case("table-between-convs", tmp_path, 28))
+    assert counts["TABLE"] == 1
+    assert "MUL" not in counts
