@@ -7,6 +7,24 @@
 
 namespace ingot::tosa {
 
+namespace {
+
+/// Quantizers let the bias of an almost dead channel fill its accumulator. Such a channel gets coarser weights,
+/// which changes its result by a tiny share of that bias.
+void make_room_for_bias(quant::IntegerWeights& weights, int64_t zero_point, double input_scale) {
+  const int64_t length = weights.rows.shape()[1];
+  for (int64_t output = 0; output < std::ssize(weights.scales); ++output) {
+    const double excess = std::fabs(weights.bias[output]) / (input_scale * weights.scales[output] * 0x1p30);
+    if (excess <= 1) continue;
+    weights.scales[output] *= excess;
+    for (int8_t& weight : std::span(weights.rows.mutable_data<int8_t>() + output * length, length)) {
+      weight = static_cast<int8_t>(zero_point + std::llround(static_cast<double>(weight - zero_point) / excess));
+    }
+  }
+}
+
+}  // namespace
+
 std::optional<quant::IntegerWeights> IntegerLowering::own_weights(const Node& node, int64_t& zero_point) {
   const Node* dequantize = produced_by(node.inputs[1], op::dequantize);
   if (dequantize == nullptr) return std::nullopt;
@@ -51,6 +69,7 @@ Fixed IntegerLowering::lower_weighted(const Node& node, const Fixed& x) {
   std::optional<quant::IntegerWeights> weights = own_weights(node, zero_point);
   if (weights) {
     weights->bias = bias;
+    if (!is_16_bit) make_room_for_bias(*weights, zero_point, x.scale());
   } else {
     if (produced_by(node.inputs[1], op::dequantize) != nullptr) {
       warn({"weights-requantized",

@@ -216,6 +216,7 @@ Ref gather(Ref x, Ref indices, int64_t axis) {
     if (const Ref result = gather_known(x, known, axis)) return reshape(result, shape);
     indices = x.builder().constant(Tensor::of_integers(DType::i32, {std::ssize(known)}, known));
   }
+  if (x.builder().target().npu == Npu::ethos_u55) unsupported("GATHER: Ethos-U55 does not have it");
   return reshape(x.builder().emit(Op::gather, x.dtype(), {reshape(x, view), gather_indices(indices, view[0], view[1])}),
                  shape);
 }

@@ -21,7 +21,7 @@ class Roles {
   [[nodiscard]] Need need(const Value* value) const;
   /// The value whose range this one may as well be narrowed to, as it is only moved there.
   [[nodiscard]] const Value* grid_owner(const Value* value) const;
-  /// The quantize that is the only reader of `value`, or null.
+  /// The quantize that decides the grid of `value`, or null.
   [[nodiscard]] const Node* quantizer(const Value* value) const;
   /// Whether every product reads dequantized values, so that the model has its own scales.
   [[nodiscard]] bool is_quantized() const { return is_quantized_; }

@@ -91,7 +91,7 @@ def test_float_graph(name, precision, tmp_path):
             assert error_over_range(found, expected) <= {"f32": 1e-5, "f16": 5e-3}[precision]
 
 
-@pytest.mark.parametrize("name", ["cnn", "squeeze-excite", "table-between-convs"])
+@pytest.mark.parametrize("name", ["residual", "squeeze-excite", "table-between-convs"])
 @pytest.mark.parametrize(("form", "activations"), [("QDQ", "QInt8"), ("QDQ", "QUInt8"), ("QOperator", "QUInt8")])
 def test_quantized_model_keeps_its_scales(name, form, activations, tmp_path):
     model, _ = save(CASES[name], tmp_path)

@@ -90,6 +90,7 @@ ENCODER = Case(
 
 CASES = {
     "cnn": CNN,
+    "residual": Case(CNN.inputs, CNN.body.replace("Sub(x, w<1,3,1,1>)", "Conv(x, w<3,3,1,1>)"), CNN.constants),
     "encoder": ENCODER,
     "conv-uneven-stride": Case(IMAGE, "y = Conv<strides=[5,4], pads=[0,1,0,0]>(x, w<6,4,3,2>, w<6>)"),
     "conv-grouped": Case(IMAGE, "c = Conv<group=2, pads=[1,1,1,1]>(x, w<6,2,3,3>, w<6>); y = Relu(c)"),
