@@ -14,9 +14,9 @@ import onnxruntime
 from onnxruntime import quantization
 
 import fashion_mnist
+from ingot_cli import ROOT, ingot
 from tosa_reference import Array, Reference
 
-ROOT = Path(__file__).parent.parent
 Feeds = Mapping[str, Array]
 
 
@@ -44,12 +44,6 @@ class Bench:
             np.save(self.scratch / "fashion.npy", fashion_mnist.load("train")[0][:256])
             return ["--calibrate", self.scratch / "fashion.npy"]
         return ["--calibrate", next((self.models / name).glob("calibration.np*"))]
-
-
-def ingot(*arguments: Any) -> None:
-    result = subprocess.run([ROOT / "build/ingot", *map(str, arguments)], capture_output=True, text=True)
-    if result.returncode != 0:
-        raise RuntimeError(result.stderr)
 
 
 def onnx_runtime(model: Path, samples: Sequence[Feeds]) -> list[Array]:

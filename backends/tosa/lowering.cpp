@@ -100,7 +100,8 @@ void Lowering::lower_or_stand_in(const Node& node) {
   } catch (const Error& error) {
     if (error.status() != Status::unsupported) throw Error(error.status(), node.label() + ": " + error.what());
     const Sources nodes = node.sources.empty() ? Sources{source_of(node)} : node.sources;
-    if (std::ranges::count(result_.obstacles, nodes, &Obstacle::nodes) == 0) result_.obstacles.push_back({nodes, error.what()});
+    if (std::ranges::count(result_.obstacles, nodes, &Obstacle::nodes) == 0)
+      result_.obstacles.push_back({nodes, error.what()});
   }
   for (const Value& output : node.outputs) {
     try {

@@ -52,7 +52,8 @@ Roles::Roles(const Module& module, const Constants& constants, const quant::Opti
     if (options.override_for(&node).precise) want(node.output(), Need::precise);
     pass_needs(node);
     // An input has one form, which all its readers must share.
-    if (node.is(op::quantize) && (node.inputs[0]->uses == 1 || node.inputs[0]->producer == nullptr)) quantizers_[node.inputs[0]] = &node;
+    if (node.is(op::quantize) && (node.inputs[0]->uses == 1 || node.inputs[0]->producer == nullptr))
+      quantizers_[node.inputs[0]] = &node;
     if (node.op->kind != OpKind::movement && !node.is(op::max_pool)) continue;
     for (const Value* operand : moved_operands(node)) {
       const quant::Override rule = options.override_for(operand->producer);
