@@ -2,6 +2,8 @@
 #include <unistd.h>
 
 #include <iterator>
+#include <map>
+#include <set>
 #include <sstream>
 
 #include "backends/native/native.h"
@@ -20,6 +22,8 @@ using Words = std::vector<std::string>;
 constexpr std::pair<std::string_view, std::string_view> kSources[] = {
 #include "embedded_sources.inc"
 };
+
+const std::string kRuntime = "runtime";
 
 Words split(const std::string& text) {
   std::istringstream stream(text);
@@ -63,32 +67,64 @@ void finish(Process& process, const Words& compiler) {
           join(compiler, " "), process.output().substr(0, kShownBytes));
 }
 
+/// The embedded sources that the plan needs beside its own, by the names of their objects.
+std::map<std::string, Words> library_units(const cpu::Plan& plan) {
+  std::set<std::string> kernels;
+  for (const cpu::Instruction& instruction : plan.instructions) {
+    kernels.insert(name_of(instruction));
+    const cpu::Kernel kernel = instruction.kernel;
+    if (kernel == cpu::Kernel::gemm || kernel == cpu::Kernel::winograd || kernel == cpu::Kernel::attention) kernels.insert("multiply");
+  }
+  std::map<std::string, Words> units;
+  for (const auto& [path, text] : kSources) {
+    const std::string stem = fs::path(path).stem();
+    const bool is_kernel = path.starts_with("backends/cpu/kernels");
+    if (path.ends_with(".cpp") && (!is_kernel || kernels.contains(stem))) units[is_kernel ? stem : kRuntime].emplace_back(path);
+  }
+  return units;
+}
+
+/// Everything enters the cache by a rename, so compiles that run at once, or are killed, leave it sound.
 class Toolchain {
  public:
   Toolchain(const BuildOptions& options, const fs::path& scratch) : compiler_(compiler_command(options.compiler)) {
-    const char* isa_flags = options.isa == cpu::Isa::avx512 ? INGOT_FLAGS_avx512
-                            : options.isa == cpu::Isa::avx2 ? INGOT_FLAGS_avx2
-                                                            : "";
+    const char* isa_flags = options.isa == cpu::Isa::avx512 ? INGOT_FLAGS_avx512 : options.isa == cpu::Isa::avx2 ? INGOT_FLAGS_avx2 : "";
     kernel_flags_ = split(INGOT_KERNEL_FLAGS) + split(isa_flags);
     Hasher key;
     key.add(version(scratch)).add(join(compiler_ + kernel_flags_));
     for (const auto& [path, text] : kSources) key.add(path).add(text);
     kit_ = cache_folder(scratch) / key.hex();
-    if (!fs::exists(kit_ / "kernels.o") || !fs::exists(kit_ / "runtime.o")) build_kit();
+    fs::create_directories(kit_);
+    if (!fs::exists(kit_ / "source")) unpack_sources();
   }
 
-  /// Turns model.cpp into `model`.
-  void build(const fs::path& folder) const {
-    const Words link{"-pthread", "-static-libstdc++", "-static-libgcc", "-Wl,--gc-sections", "-s", "-o", "model"};
+  /// Turns the folder's model.cpp into `model`.
+  void build(const fs::path& folder, const std::map<std::string, Words>& units) const {
+    const TemporaryFolder aside(kit_);
+    std::map<std::string, Process> compiles;
     // The runtime comes first, so that the linker keeps its copy of shared inline functions: it must run on any CPU.
-    Process process(command(kit_) + kernel_flags_ + Words{kit_ / "runtime.o", kit_ / "kernels.o", "model.cpp"} + link,
-                    folder / "log", folder);
-    finish(process, compiler_);
+    Words objects{kit_ / (kRuntime + ".o")};
+    for (const auto& [name, paths] : units) {
+      if (name != kRuntime) objects.push_back(kit_ / (name + ".o"));
+      if (fs::exists(kit_ / (name + ".o"))) continue;
+      write_file(aside.path() / (name + ".cpp"), "#include \"" + join(paths, "\"\n#include \"") + "\"\n");
+      compiles.try_emplace(name, compile_command(name), aside.path() / (name + ".log"), aside.path());
+    }
+    Process model(compile_command("model"), folder / "log", folder);
+    for (auto& [name, process] : compiles) {
+      finish(process, compiler_);
+      fs::rename(aside.path() / (name + ".o"), kit_ / (name + ".o"));
+    }
+    finish(model, compiler_);
+    const Words link{"model.o", "-pthread", "-static-libstdc++", "-static-libgcc", "-Wl,--gc-sections", "-s", "-o", "model"};
+    Process linker(compiler_ + objects + link, folder / "log", folder);
+    finish(linker, compiler_);
   }
 
  private:
-  [[nodiscard]] Words command(const fs::path& sources) const {
-    return compiler_ + Words{"-std=c++20", "-w", "-ffunction-sections", "-fdata-sections", "-I", sources};
+  [[nodiscard]] Words compile_command(const std::string& name) const {
+    const Words common{"-std=c++20", "-w", "-ffunction-sections", "-fdata-sections", "-I", kit_ / "source", "-c", name + ".cpp"};
+    return compiler_ + (name == kRuntime ? Words{"-O2"} : kernel_flags_) + common;
   }
 
   [[nodiscard]] std::string version(const fs::path& scratch) const {
@@ -99,28 +135,15 @@ class Toolchain {
     });
   }
 
-  /// Built aside and renamed, so that compiles which run at once, or are killed, leave the cache sound.
-  void build_kit() const {
-    const TemporaryFolder aside(kit_.parent_path());
-    const fs::path folder = aside.path() / "kit";
-    std::string kernels;
-    std::string runtime;
+  void unpack_sources() const {
+    const TemporaryFolder aside(kit_);
+    const fs::path folder = aside.path() / "source";
     for (const auto& [path, text] : kSources) {
       make_folders((folder / path).parent_path());
       write_file(folder / path, text);
-      if (path.ends_with(".cpp"))
-        (path.starts_with("backends/cpu/kernels") ? kernels : runtime) += fmt::format("#include \"{}\"\n", path);
     }
-    write_file(folder / "kernels.cpp", kernels);
-    write_file(folder / "runtime.cpp", runtime);
-    Process first(command(".") + kernel_flags_ + Words{"-c", "kernels.cpp"}, aside.path() / "kernels.log", folder);
-    Process second(command(".") + Words{"-O2", "-c", "runtime.cpp"}, aside.path() / "runtime.log", folder);
-    finish(first, compiler_);
-    finish(second, compiler_);
     std::error_code another_compile_won;
-    if (fs::exists(kit_) && !(fs::exists(kit_ / "kernels.o") && fs::exists(kit_ / "runtime.o")))
-      fs::remove_all(kit_, another_compile_won);
-    fs::rename(folder, kit_, another_compile_won);
+    fs::rename(folder, kit_ / "source", another_compile_won);
   }
 
   Words compiler_;
@@ -142,7 +165,7 @@ void build_executable(const std::string& path, const cpu::Compiled& compiled, co
   compiled.write_weights([&](std::string_view bytes) { weights.write(bytes); });
   weights.write(std::string(cpu::kCacheLine, '\0'));  // an assembler may refuse an empty file
   weights.commit();
-  toolchain.build(folder);
+  toolchain.build(folder, library_units(compiled.plan));
   executable.append_file(folder / "model");
   executable.make_executable();
   executable.commit();

@@ -85,7 +85,7 @@ T compute_integer(T a, T b) {
 }
 
 template <Opcode Op, class T>
-INGOT_INLINE Pack<T> lane_by_lane(Pack<T> a, Pack<T> b) {
+Pack<T> lane_by_lane(Pack<T> a, Pack<T> b) {
   for (int lane = 0; lane < kWidth; ++lane) {
     if constexpr (std::is_floating_point_v<T>) {
       a[lane] = compute_real<Op, T>(a[lane], b[lane]);
@@ -98,27 +98,28 @@ INGOT_INLINE Pack<T> lane_by_lane(Pack<T> a, Pack<T> b) {
 
 template <Opcode Op>
 INGOT_INLINE Floats compute_floats(Floats a, Floats b) {
-  switch (Op) {
-    case Opcode::neg: return -a;
-    case Opcode::abs: return magnitude(a);
-    case Opcode::exp: return exponential(a);
-    case Opcode::sqrt: return square_root(a);
-    case Opcode::tanh: return hyperbolic_tangent(a);
-    case Opcode::erf: return error_function(a);
-    case Opcode::sigmoid: return logistic(a);
-    case Opcode::floor: return rounded<Rounding::down>(a);
-    case Opcode::ceil: return rounded<Rounding::up>(a);
-    case Opcode::round: return rounded<Rounding::nearest_even>(a);
-    case Opcode::gelu: return gelu(a);
-    case Opcode::gelu_tanh: return gelu_tanh(a);
-    case Opcode::add: return a + b;
-    case Opcode::sub: return a - b;
-    case Opcode::mul: return a * b;
-    case Opcode::div: return a / b;
-    case Opcode::min: return b != b ? b : at_most(a, b);
-    case Opcode::max: return b != b ? b : at_least(a, b);
-    default: return lane_by_lane<Op, float>(a, b);
-  }
+  using enum Opcode;
+  // clang-format off
+  if constexpr (Op == neg) return -a;
+  else if constexpr (Op == abs) return magnitude(a);
+  else if constexpr (Op == exp) return exponential(a);
+  else if constexpr (Op == sqrt) return square_root(a);
+  else if constexpr (Op == tanh) return hyperbolic_tangent(a);
+  else if constexpr (Op == erf) return error_function(a);
+  else if constexpr (Op == sigmoid) return logistic(a);
+  else if constexpr (Op == floor) return rounded<Rounding::down>(a);
+  else if constexpr (Op == ceil) return rounded<Rounding::up>(a);
+  else if constexpr (Op == round) return rounded<Rounding::nearest_even>(a);
+  else if constexpr (Op == gelu) return INGOT_ISA::gelu(a);
+  else if constexpr (Op == gelu_tanh) return INGOT_ISA::gelu_tanh(a);
+  else if constexpr (Op == add) return a + b;
+  else if constexpr (Op == sub) return a - b;
+  else if constexpr (Op == mul) return a * b;
+  else if constexpr (Op == div) return a / b;
+  else if constexpr (Op == min) return b != b ? b : at_most(a, b);
+  else if constexpr (Op == max) return b != b ? b : at_least(a, b);
+  else return lane_by_lane<Op, float>(a, b);
+  // clang-format on
 }
 
 template <Opcode Op>

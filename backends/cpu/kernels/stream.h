@@ -78,8 +78,29 @@ INGOT_INLINE int64_t tile_offset(const Tile& tile, const int64_t* outer_extents,
   return outer_rank > 0 ? offset + rest * strides[0] : offset;
 }
 
+template <class T>
+Pack<T> load_strided(const T* from, int64_t stride, int64_t count) {
+  T lanes[kWidth] = {};
+  if (count < kWidth) {
+    for (int lane = 0; lane < count; ++lane) lanes[lane] = from[lane * stride];
+  } else {
+    INGOT_UNROLL for (int lane = 0; lane < kWidth; ++lane) lanes[lane] = from[lane * stride];
+  }
+  return load(lanes);
+}
+
+template <class T>
+void store_strided(T* to, int64_t stride, Pack<T> pack, int64_t count) {
+  T lanes[kWidth];
+  store(lanes, pack);
+  for (int lane = 0; lane < count; ++lane) to[lane * stride] = lanes[lane];
+}
+
+/// What is known of a stream's column stride. Saying so spares the compiler the other cases.
+enum class Access { contiguous, repeated, any };
+
 /// One operand of an elementwise program, within one tile.
-template <DType D>
+template <DType D, Access Known = Access::any>
 struct Stream {
   Stored<D>* first;
   int64_t row_stride, column_stride;
@@ -92,19 +113,19 @@ struct Stream {
 
   INGOT_INLINE Pack<Lane<D>> read(int64_t row, int64_t column, int64_t count) const {
     const Stored<D>* from = first + row * row_stride + column * column_stride;
-    if (column_stride == 1) return decode<D>(load(from, count));
-    if (column_stride == 0) return decode<D>(splat(*from));
-    Stored<D> gathered[kWidth] = {};
-    for (int lane = 0; lane < count; ++lane) gathered[lane] = from[lane * column_stride];
-    return decode<D>(load(gathered));
+    if constexpr (Known == Access::contiguous) {
+      return decode<D>(load(from, count));
+    } else if constexpr (Known == Access::repeated) {
+      return decode<D>(splat(*from));
+    } else {
+      return decode<D>(column_stride == 1 ? load(from, count) : column_stride == 0 ? splat(*from) : load_strided(from, column_stride, count));
+    }
   }
 
   INGOT_INLINE void write(int64_t row, int64_t column, int64_t count, Pack<Lane<D>> lanes) const {
     Stored<D>* to = first + row * row_stride + column * column_stride;
-    if (column_stride == 1) return store(to, encode<D>(lanes), count);
-    Stored<D> scattered[kWidth];
-    store(scattered, encode<D>(lanes));
-    for (int lane = 0; lane < count; ++lane) to[lane * column_stride] = scattered[lane];
+    const Pack<Stored<D>> stored = encode<D>(lanes);
+    Known == Access::contiguous || column_stride == 1 ? store(to, stored, count) : store_strided(to, column_stride, stored, count);
   }
 };
 

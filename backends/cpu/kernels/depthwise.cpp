@@ -1,0 +1,103 @@
+#include "backends/cpu/kernels/depthwise.h"
+
+namespace ingot::cpu::INGOT_ISA {
+namespace {
+
+/// Filters kDepthwisePixels neighbouring pixels. `pointers` has, for each kernel row, the input pixels
+/// that they read: each once if Width and Stride are known, else (Width 0) once for each tap.
+template <class In, int Width, int Stride>
+INGOT_INLINE void depthwise_pixels(const DepthwiseParams<int64_t>& p, Operands at, const char* const* pointers,
+                                   int64_t pixel, int64_t pixels, char* result) {
+  using Sum = std::conditional_t<sizeof(In) == 1, int32_t, float>;
+  constexpr int kPixels = kDepthwisePixels;
+  constexpr int kSpan = (kPixels - 1) * Stride + Width;
+  const Sum* const filters = as<Sum>(at[2]);
+  const Sum* const bias = as<Sum>(at[3]);
+  const float* const residual = as<float>(at[4]);
+  const int64_t channels = p.channels;
+  const Floats low = splat(float_from_bits(p.low));
+  const Floats high = splat(float_from_bits(p.high));
+  for_each_vector(channels, [&](int64_t channel, int64_t count) INGOT_LAMBDA {
+    const auto input = [&](int64_t index)
+                           INGOT_LAMBDA { return convert<Sum, In>(load(as<In>(pointers[index]) + channel, count)); };
+    const auto weight = [&](int64_t tap) INGOT_LAMBDA { return load(filters + tap * channels + channel, count); };
+    Pack<Sum> sums[kPixels];
+    INGOT_UNROLL for (auto& sum : sums) sum = p.has_bias != 0 ? load(bias + channel, count) : Pack<Sum>{};
+    if constexpr (Width == 0) {
+      for (int64_t tap = 0; tap < p.kernel_height * p.kernel_width; ++tap) {
+        const Pack<Sum> factor = weight(tap);
+        INGOT_UNROLL for (int i = 0; i < kPixels; ++i) sums[i] =
+            multiply_add(input(tap * kPixels + i), factor, sums[i]);
+      }
+    } else {
+      for (int64_t ky = 0; ky < p.kernel_height; ++ky) {
+        Pack<Sum> factors[Width];
+        INGOT_UNROLL for (int kx = 0; kx < Width; ++kx) factors[kx] = weight(ky * Width + kx);
+        _Pragma("GCC unroll 32") for (int x = 0; x < kSpan; ++x) {
+          const Pack<Sum> value = input(ky * kSpan + x);
+          INGOT_UNROLL for (int i = 0; i < kPixels; ++i) {
+            if (const int kx = x - i * Stride; kx >= 0 && kx < Width)
+              sums[i] = multiply_add(value, factors[kx], sums[i]);
+          }
+        }
+      }
+    }
+    INGOT_UNROLL for (int i = 0; i < kPixels; ++i) {
+      if (i >= pixels) break;
+      if constexpr (sizeof(In) == 4) {
+        if (p.has_residual != 0) sums[i] += load(residual + (pixel + i) * channels + channel, count);
+        sums[i] = at_most(at_least(sums[i], low), high);
+      }
+      store(as<Sum>(result) + i * channels + channel, sums[i], count);
+    }
+  });
+}
+
+template <class In, int Width, int Stride>
+void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, AnyProgram program) {
+  char* sums = work.scratch;
+  auto* pointers = as<const char*>(sums + p.sums_bytes());
+  char* padding = sums + p.sums_bytes() + p.pointer_bytes();
+  __builtin_memset(padding, static_cast<int>(p.pad_value), p.channels * sizeof(In));
+  const int64_t span = Width == 0 ? p.kernel_width * kDepthwisePixels : (kDepthwisePixels - 1) * Stride + Width;
+  const int64_t pixel_bytes = p.channels * sizeof(In);
+  for (int64_t item; work.next(item);) {
+    const int64_t top = item % p.out_height * p.stride_y - p.pad_top;
+    const char* image = at[1] + item / p.out_height * p.in_height * p.in_width * pixel_bytes;
+    for (int64_t x = 0; x < p.out_width; x += kDepthwisePixels) {
+      for (int64_t ky = 0; ky < p.kernel_height; ++ky) {
+        const int64_t in_y = top + ky * p.dilation_y;
+        const uint64_t width = in_y >= 0 && in_y < p.in_height ? p.in_width : 0;
+        for (int64_t i = 0; i < span; ++i) {
+          const int64_t along =
+              Width == 0 ? i % kDepthwisePixels * p.stride_x + i / kDepthwisePixels * p.dilation_x : i;
+          const int64_t in_x = x * p.stride_x - p.pad_left + along;
+          pointers[ky * span + i] =
+              static_cast<uint64_t>(in_x) < width ? image + (in_y * p.in_width + in_x) * pixel_bytes : padding;
+        }
+      }
+      const int64_t pixel = item * p.out_width + x;
+      const int64_t pixels = min(kDepthwisePixels, p.out_width - x);
+      depthwise_pixels<In, Width, Stride>(p, at, pointers, pixel, pixels,
+                                          p.has_program != 0 ? sums : at[0] + pixel * p.channels * 4);
+      if (p.has_program != 0) program(Tile{0, pixel, pixels, 0, p.channels, sums, p.channels});
+    }
+  }
+}
+
+template <class In>
+INGOT_INLINE void depthwise_of(const DepthwiseParams<int64_t>& p, Operands at, Work& work, AnyProgram program) {
+  const int64_t width = p.dilation_x == 1 ? p.kernel_width : 0;
+  if (width == 3 && p.stride_x == 1) return depthwise_rows<In, 3, 1>(p, at, work, program);
+  if (width == 3 && p.stride_x == 2) return depthwise_rows<In, 3, 2>(p, at, work, program);
+  if (width == 5 && p.stride_x == 1) return depthwise_rows<In, 5, 1>(p, at, work, program);
+  depthwise_rows<In, 0, 0>(p, at, work, program);
+}
+
+}  // namespace
+
+void depthwise_with(const DepthwiseParams<int64_t>& p, Operands at, Work& work, AnyProgram program) {
+  p.element_size == 1 ? depthwise_of<uint8_t>(p, at, work, program) : depthwise_of<float>(p, at, work, program);
+}
+
+}  // namespace ingot::cpu::INGOT_ISA
