@@ -74,7 +74,7 @@ void add_quantizer_flags(CLI::App& command, QuantizerFlags& flags) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::PositiveNumber);
-  group.add_option("--ranges", flags.ranges, "How the range of an activation is chosen; default: mse")
+  group.add_option("--ranges", flags.ranges, "How the range of an activation is chosen; default: minmax")
       ->transform(one_of({"minmax", "percentile", "mse"}));
   group.add_option("--percentile", flags.percentile, "Percentile ranges, with this in place of 99.99")
       ->check(CLI::Range(90.0, 100.0));
@@ -82,7 +82,7 @@ void add_quantizer_flags(CLI::App& command, QuantizerFlags& flags) {
       ->type_name("NODE=CHOICE")
       ->allow_extra_args(false);
   group.add_flag("--no-equalize", flags.no_equalize, "Leave out cross-layer equalization");
-  group.add_flag("--no-smooth", flags.no_smooth, "Leave out the smoothing of outliers after norms");
+  group.add_flag("--no-smooth", flags.no_smooth, "Leave out the smoothing of outliers before matmuls");
   group.add_flag("--no-bias-correction", flags.no_bias_correction, "Leave out bias correction");
   group.add_flag("--accuracy", flags.accuracy, "Print each node's signal-to-noise ratio, worst first");
 }

@@ -10,6 +10,8 @@ namespace {
 /// A divisor may be this much smaller than any that calibration saw, and this much smaller than the largest.
 constexpr double kDivisorMargin = 16, kDivisorSpan = 1 << 12;
 
+constexpr double kBumpTolerance = 1e-3;
+
 /// The part of `domain` outside of which the curve moves by less than `tolerance`.
 Range where_it_varies(const Curve& curve, Range domain, double tolerance) {
   const std::vector<double> points = table_points(Grid::covering(domain, DType::i8));
@@ -35,6 +37,24 @@ Curve saturated(Curve curve, Range range) {
   };
 }
 
+/// GELU, SiLU and their like are a ReLU plus a bump near zero. The bump's table is fine however far x goes.
+std::optional<Fixed> relu_plus_bump(const Fixed& x, const Curve& curve, Range domain, DType dtype) {
+  const Curve bump = [&](const std::vector<double>& points) {
+    std::vector<double> values = curve(points);
+    std::ranges::transform(values, points, values.begin(), [](double y, double at) { return y - std::max(at, 0.0); });
+    return values;
+  };
+  const auto extremes = [&](Range within) {
+    const auto [low, high] = std::ranges::minmax(bump(table_points(Grid::covering(within, dtype))));
+    return Range{low, high};
+  };
+  const Range near = where_it_varies(bump, domain, kBumpTolerance);
+  const double width = near.high - near.low;
+  if (!(width < (domain.high - domain.low) / 2) || !(extremes(near).magnitude() < width / 8)) return std::nullopt;
+  return clamp(x, {0, INFINITY}) +
+         table(rescale(x, Grid::covering(near, dtype)), bump, Grid::covering(extremes(near), dtype));
+}
+
 Fixed extreme(Op op, const Fixed& a, const Fixed& b) {
   const std::vector<Fixed> both = align({a, b});
   return {apply(op, both[0].stored, both[1].stored), {{both[0].scale(), std::max(both[0].bound(), both[1].bound())}}};
@@ -58,7 +78,12 @@ Fixed IntegerLowering::lower_table(const Value* value, const Value* variable) {
   const Curve curve = saturated(exact, range_of(result));
   if (x.is_narrow()) return is_wide ? interpolate(x, range_of(x.grid()), curve) : table(x, curve, result);
 
-  const Range domain = where_it_varies(curve, range_of(grid_of(variable, result.dtype)), result.scale / 2);
+  const Range seen = range_of(grid_of(variable, result.dtype));
+  if (result.dtype == DType::i16 && seen.high > 0) {
+    const std::optional<Fixed> sum = relu_plus_bump(x, exact, seen, activation_type_);
+    if (sum) return is_wide ? *sum : rescale(*sum, result);
+  }
+  const Range domain = where_it_varies(curve, seen, result.scale / 2);
   if (result.dtype == DType::i8) return table(rescale(x, Grid::covering(domain, DType::i8)), curve, result);
   x = interpolate(x, domain, curve);
   return is_wide ? x : rescale(x, result);

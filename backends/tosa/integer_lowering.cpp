@@ -45,7 +45,7 @@ IntegerLowering::IntegerLowering(const Module& module, const Target& target, con
 
 Ref IntegerLowering::lower_input(const Value* value, Port& port) {
   if (!is_float(port.dtype)) return Lowering::lower_input(value, port);
-  const Grid grid = grid_of(value, activation_type_);
+  const Grid grid = grid_of(value, roles_.need(value) == Need::precise ? DType::i16 : activation_type_);
   const Fixed& input = reals_[value] = Fixed::on_grid(new_input(value, port.name, grid.dtype), grid);
   describe(input, port);
   return input.stored;
@@ -175,7 +175,10 @@ Ref IntegerLowering::lower_to_exact(const Node& node) {
   }
   if (node.is(op::cast) && node.type().dtype == DType::boolean)
     return cast(widen(raw(node.inputs[0])).stored, DType::boolean);
-  if (node.is(op::cast)) unsupported("a cast from float to integer would turn rounding noise into whole steps");
+  if (node.is(op::cast))
+    unsupported(
+        "a cast from float to integer would turn rounding noise into whole steps; if this is dynamic quantization, "
+        "start from the float model");
   if (!node.is(op::top_k) || node.dims("k")[0] != 1) refuse(node);
   const Fixed x = builder_.target().npu == Npu::ethos_u55 ? narrow(node.inputs[0]) : raw(node.inputs[0]);
   const Ref stored = x.is_narrow() ? x.stored : widen(x).stored;

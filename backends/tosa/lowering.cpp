@@ -150,7 +150,9 @@ Ref Lowering::ref(const Value* value) {
   if (dtype == given.dtype()) return refs_[value] = builder_.constant(given);
   Tensor stored(dtype, given.shape());
   for (int64_t i = 0; i < given.count(); ++i) {
-    const double number = given.real(i) + static_cast<double>(stored_zero(given.dtype()));
+    double number = given.real(i) + static_cast<double>(stored_zero(given.dtype()));
+    // The ends of i64 mean "beyond everything", as those of i32 do.
+    if (given.dtype() == DType::i64 && std::fabs(number) == 0x1p63) number = number > 0 ? INT32_MAX : INT32_MIN;
     stored.set_real(i, number);
     if (is_float(dtype) ? std::isinf(stored.real(i)) && !std::isinf(number) : stored.real(i) != number) {
       unsupported("the constant {} does not fit {}", number, name_of(dtype));
@@ -215,7 +217,8 @@ std::span<const Value* const> moved_operands(const Node& node) {
 void refuse(const Node& node) {
   if (!node.regions.empty())
     unsupported("this {} depends on the data, and TOSA's profiles have no control flow", node.op->name);
-  if (node.op->kind == OpKind::effect) unsupported("TOSA needs fixed sizes, and these depend on the data");
+  if (node.op->kind == OpKind::effect || node.inputs.empty())
+    unsupported("TOSA needs fixed sizes, and these depend on the data");
   if (node.is(op::top_k)) unsupported("TOSA cannot sort; it finds only the one largest or smallest");
   if (node.is(op::scatter))
     unsupported("TOSA's SCATTER needs indices that are known not to repeat, and cannot combine");

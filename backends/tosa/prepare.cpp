@@ -16,6 +16,8 @@ constexpr int64_t kMaxUnrolledNodes = 100'000;
 /// What stands for a huge negative number in a mask, and for −∞. Softmax gives zero for either.
 constexpr double kMasked = -1e4, kFullyMasked = -2e4;
 constexpr int kMaskDepth = 12;
+/// A mask that is an input has only 16 bits, so it is cut off sooner.
+constexpr double kMaskedInput = -256;
 
 bool runs_to_its_limit(const Module& module, const Node& loop) {
   const auto is_true = [&](const Value* value) {
@@ -85,6 +87,14 @@ Val running_total_in_steps(Val x) {
   return total;
 }
 
+/// The input that `mask` is a movement of, cut off.
+Val tamed_input(Val mask) {
+  if (mask.value()->producer == nullptr) return maximum(mask, kMaskedInput);
+  if (!is_kind(mask, OpKind::movement) || mask.operands().size() > 1) return mask;
+  const Val source = tamed_input(mask.operand(0));
+  return source == mask.operand(0) ? mask : with_operands(mask, {source});
+}
+
 /// `x` with the huge constants that are added into it cut down, so that they leave some precision for the scores.
 Val tamed(Val x, int depth = kMaskDepth) {
   if (x.is(op::constant)) {
@@ -103,6 +113,7 @@ Val tamed(Val x, int depth = kMaskDepth) {
       !is_kind(x, OpKind::movement))
     return x;
   for (Val& operand : operands) operand = is_float(operand.dtype()) ? tamed(operand, depth - 1) : operand;
+  if (x.is(op::add) && operands[0].value()->producer != nullptr) operands[1] = tamed_input(operands[1]);
   return operands == x.operands() ? x : with_operands(x, operands);
 }
 
@@ -122,7 +133,7 @@ Val plain_attention(Val x) {
     part = reshape(broadcast(unsqueeze(part, 2), copies), {part.dim(0), heads, part.dim(2), part.dim(3)});
   }
   const bool has_mask = in.size() > 3;
-  if (has_mask) in[3] = tamed(in[3]);
+  if (has_mask) in[3] = tamed_input(tamed(in[3]));
   const bool zeroes_rows = has_mask && x.node().integer("zero_masked_rows") != 0;
   if (in == x.operands() && !zeroes_rows) return {};
   const Val result = attention(in[0], in[1], in[2], has_mask ? in[3] : Val(), x.node().real("scale"));

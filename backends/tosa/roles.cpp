@@ -54,7 +54,10 @@ Roles::Roles(const Module& module, const Constants& constants, const quant::Opti
     // An input has one form, which all its readers must share.
     if (node.is(op::quantize) && (node.inputs[0]->uses == 1 || node.inputs[0]->producer == nullptr))
       quantizers_[node.inputs[0]] = &node;
-    if (node.op->kind != OpKind::movement && !node.is(op::max_pool)) continue;
+    // Wide values are joined without a shared narrow grid.
+    const bool joins_wide = is_any(node, {&op::concat, &op::pad}) && need(node.output()) != Need::narrow;
+    const bool clamps_input = clamped(node.output()).first != nullptr && node.inputs[0]->producer == nullptr;
+    if ((node.op->kind != OpKind::movement || joins_wide) && !node.is(op::max_pool) && !clamps_input) continue;
     for (const Value* operand : moved_operands(node)) {
       const quant::Override rule = options.override_for(operand->producer);
       if (operand->uses == 1 && !rule.range && !rule.method) owners_[operand] = grid_owner(node.output());
@@ -107,6 +110,10 @@ void Roles::pass_needs(const Node& node) {
                       : passes                            ? passed
                                                           : Need::narrow;
   for (const Value* input : node.inputs) want(input, wanted);
+  // Smoothing helps only if it comes before the rounding.
+  const bool scales_channels =
+      node.is(op::mul) && constants_.has(node.inputs[1]) && product(node.input_type(1).shape) != 1;
+  if (scales_channels && chains_.contains(node.inputs[0])) want(node.inputs[0], Need::wide);
   if (node.is(op::attention) && node.inputs.size() > 3) want(node.inputs[3], Need::precise);
 }
 

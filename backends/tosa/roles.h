@@ -10,7 +10,7 @@ namespace ingot::tosa {
 enum class Need {
   none,     // nothing reads it, as it is inside a curve
   narrow,   // an activation
-  wide,     // an output: its own result is not narrowed
+  wide,     // an output, or about to be smoothed: its own result is not narrowed
   precise,  // it leads to a norm, a softmax or a quotient: nor are the operands it is computed from
 };
 

@@ -15,8 +15,8 @@ using Readers = std::vector<const Node*>;
 
 /// A channel that the samples hardly woke may be wide on other inputs, so none counts as narrower than this.
 constexpr double kNarrowestShare = 1.0 / 32;
-/// Factors must remove at least this much of the noise.
-constexpr double kLeastGain = 0.2;
+/// Factors must remove at least this much of the noise, to be worth that risk.
+constexpr double kLeastGain = 0.5;
 
 /// The weights of a product, and which channel of its input each one reads.
 struct Reader {
@@ -57,7 +57,8 @@ Factors best_factors(const Channels& channels, const std::vector<Reader>& reader
   if (widest == 0 || !std::isfinite(widest)) return {};
   Factors best;
   double least = 0;
-  for (const double power : {0.0, 0.35, 0.6, 0.85}) {
+  // Higher powers would bring every channel to the edge of the range, where inputs beyond the samples are clipped.
+  for (const double power : {0.0, 0.25, 0.5}) {
     Factors factors;
     Range range;
     for (size_t c = 0; c < widths.size(); ++c) {
@@ -74,6 +75,8 @@ Factors best_factors(const Channels& channels, const std::vector<Reader>& reader
   }
   return best;
 }
+
+bool is_norm(const Node& node) { return node.is(op::layer_norm) || node.is(op::rms_norm); }
 
 /// The product that makes `value`, if a factor on its output channels passes through what lies between.
 const Node* scalable_producer(const Module& module, const Value* value) {
@@ -145,8 +148,9 @@ Module balance_channels(const Module& module, const Samples& samples, const Host
   std::erase_if(readers, [&](const auto& entry) {
     const Node* producer = entry.first->producer;
     if (producer == nullptr || options.override_for(producer).range) return true;
-    const bool is_norm = producer->is(op::layer_norm) || producer->is(op::rms_norm);
-    return equalized_by(entry.first) == nullptr && !(options.smooth && is_norm);
+    const bool is_smoothed = is_norm(*producer) || (producer->op->kind == OpKind::elementwise &&
+                                                    !producer->is(op::dequantize) && entry.second[0]->is(op::matmul));
+    return equalized_by(entry.first) == nullptr && !(options.smooth && is_smoothed);
   });
   // Made-up samples say nothing about which channels are wide.
   if (readers.empty() || samples.is_synthetic) return module;

@@ -21,7 +21,7 @@ struct Override {
 };
 
 struct Options {
-  RangeMethod method = RangeMethod::mse;
+  RangeMethod method = RangeMethod::min_max;
   double percentile = 99.99;
   int weight_bits = 8;
   bool equalize = true, smooth = true, correct_bias = true;
