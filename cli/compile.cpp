@@ -111,7 +111,7 @@ Status compile(const CompileFlags& flags) {
   const native::BuildOptions build = build_options(flags);
   check_target_flags(flags.target, flags.target_flags);
   ImportOptions options = import_options(flags.model);
-  options.static_shapes = is_tosa(flags.target) || flags.target_flags.precision == "int8";
+  options.static_shapes = is_tosa(flags.target);
   const Imported imported = import_model(flags.path, options);
 
   Dumper dumper(flags.dump_ir);

@@ -72,12 +72,6 @@ quant::Options quantizer_options(const QuantizerFlags& flags) {
 }
 
 quant::Samples calibration_samples(const QuantizerFlags& flags, const Module& module) {
-  for (size_t i = 0; i < module.input_names.size(); ++i) {
-    if (const Type& type = module.program->inputs[i].type; !is_static(type.shape)) {
-      unsupported("input {} is {}, and this target needs fixed sizes; fix each with --dim NAME=N",
-                  display(module.input_names[i]), type.text());
-    }
-  }
   if (flags.calibrate.empty()) return quant::synthetic_samples(module);
   quant::ImageScaling scaling;
   if (!flags.image_mean.empty()) scaling.mean = flags.image_mean;

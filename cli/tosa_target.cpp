@@ -19,6 +19,15 @@ Module runnable(const tosa::Blocks& blocks, const tosa::Ports& ports) {
   return PassManager().run(tosa::import_graph(blocks, &ports), common_pipeline());
 }
 
+void require_fixed_sizes(const Module& module) {
+  for (size_t i = 0; i < module.input_names.size(); ++i) {
+    if (const Type& type = module.program->inputs[i].type; !is_static(type.shape)) {
+      unsupported("input {} is {}, and TOSA needs fixed sizes; fix each with --dim NAME=N",
+                  display(module.input_names[i]), type.text());
+    }
+  }
+}
+
 void add_route(Json& route, const tosa::Settings& settings, const tosa::Artifact& artifact, const TargetFlags& flags) {
   route["needs"] = {{"tosa", "1.0"}, {"features", tosa::feature_names(artifact.features)}};
   route["capabilities"] = {{"features", tosa::feature_names(settings.target.features)},
@@ -76,6 +85,7 @@ tosa::Settings tosa_settings(const std::string& target, const TargetFlags& flags
 std::string compile_for_tosa(const Module& module, const std::string& target, const TargetFlags& flags,
                              PassManager& passes, Json& contract) {
   const tosa::Settings settings = tosa_settings(target, flags);
+  require_fixed_sizes(module);
   const quant::Samples samples = calibration_samples(flags.quantizer, module);
   const Module simplified = passes.run(module, common_pipeline());
   tosa::Artifact artifact = tosa::compile(simplified, settings, samples, cpu_host(), passes);
@@ -98,6 +108,7 @@ std::string compile_for_tosa(const Module& module, const std::string& target, co
 
 void add_tosa_obstacles(Json& contract, const InspectFlags& flags, const Module& module) {
   const tosa::Settings settings = tosa_settings(flags.target, flags.target_flags);
+  require_fixed_sizes(module);
   contract["target"] = flags.target;
   contract["obstacles"] = Json::array();
   std::set<std::string> blocked;

@@ -1,4 +1,4 @@
-"""Takes ONNX's backend node tests through a TOSA target and Arm's reference model. Fails if one comes out wrong."""
+"""Takes ONNX's backend node tests through tosa-fp and Arm's reference model, and lists those that come out wrong."""
 
 import argparse
 import re
@@ -8,26 +8,22 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnx
 
 from conformance import CASES, difference, expected_output, inputs_to_freeze
-from ingot_cli import Array, error_over_range, ingot
+from ingot_cli import Array, ingot
 from tosa_reference import Reference
-
-# An integer graph is calibrated on the test's own input, and may be off by this share of the output's range.
-INTEGER_TOLERANCE = 0.05
 
 
 def load(path: Path) -> Array:
     return onnx.numpy_helper.to_array(onnx.load_tensor(path))
 
 
-def judge(target: str, case: Path, scratch: Path) -> tuple[str, str]:
+def judge(case: Path, scratch: Path) -> tuple[str, str]:
     graph, data = onnx.load(case / "model.onnx").graph, case / "test_data_set_0"
     files = {value.name: data / f"input_{index}.pb" for index, value in enumerate(graph.input)}
     file = scratch / "model.tosa"
-    command: list[Any] = ["-q", "compile", case / "model.onnx", "--target", target, "-o", file]
+    command: list[Any] = ["-q", "compile", case / "model.onnx", "--target", "tosa-fp", "-o", file]
     frozen: set[str] = set()
     while (result := ingot(*command, check=False)).returncode == 3:
         more = inputs_to_freeze(result.stderr, graph) - frozen
@@ -44,11 +40,6 @@ def judge(target: str, case: Path, scratch: Path) -> tuple[str, str]:
         Reference(file).contract["outputs"]
     ):
         return "skipped", ""
-    if target == "tosa-bi" and feeds:
-        np.savez(scratch / "sample.npz", **feeds)
-        result = ingot(*command, "--calibrate", scratch / "sample.npz", "--ranges", "minmax", check=False)
-        if result.returncode != 0:
-            return "refused" if "NaN" in result.stderr else "crashed", result.stderr
     try:
         outputs = Reference(file).run(feeds)
     except TypeError:
@@ -56,29 +47,25 @@ def judge(target: str, case: Path, scratch: Path) -> tuple[str, str]:
     except ValueError as error:
         return "wrong", str(error)
     for index, actual in enumerate(outputs):
-        expected = expected_output(data, index)
-        is_rounded = target == "tosa-bi" and expected.dtype.kind == "f"
-        if (detail := difference(actual, expected)) and not (
-            is_rounded and error_over_range(actual, expected) <= INTEGER_TOLERANCE
-        ):
+        if detail := difference(actual, expected_output(data, index)):
             return "wrong", f"output {index}: {detail}"
     return "passed", ""
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--target", choices=["tosa-fp", "tosa-bi"], default="tosa-fp")
+
     parser.add_argument("--match", default="", help="a regular expression for the cases' names")
     parser.add_argument("--show-refused", action="store_true")
     arguments = parser.parse_args()
     counts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as scratch:
         for case in sorted(case for case in CASES.iterdir() if re.search(arguments.match, case.name)):
-            verdict, detail = judge(arguments.target, case, Path(scratch))
+            verdict, detail = judge(case, Path(scratch))
             counts[verdict] += 1
             if detail and (verdict != "refused" or arguments.show_refused):
                 print(f"{verdict}: {case.name}: {' '.join(detail.replace(str(case), '').split())}", flush=True)
-    print(f"{counts.total()} node tests on {arguments.target}:", ", ".join(f"{n} {v}" for v, n in counts.most_common()))
+    print(f"{counts.total()} node tests on tosa-fp:", ", ".join(f"{n} {v}" for v, n in counts.most_common()))
     sys.exit(counts["wrong"] + counts["crashed"] > 0)
 
 

@@ -109,7 +109,9 @@ Fixed IntegerLowering::lower_elementwise(const Node& node) {
                  : node.is(op::mul) && need == Need::precise ? tight(input)
                                                              : operand(input, need));
   }
-  if (node.is(op::add)) return in[0] + in[1];
+  // A residual's shortcut goes first. Vela schedules by operand order, and with the other it overruns U85's SRAM.
+  if (node.is(op::add))
+    return roles_.depth(node.inputs[1]) < roles_.depth(node.inputs[0]) ? in[1] + in[0] : in[0] + in[1];
   if (node.is(op::sub)) return in[0] - in[1];
   if (node.is(op::mul)) return in[0] * in[1];
   if (node.is(op::min) || node.is(op::max)) return extreme(node.is(op::min) ? Op::minimum : Op::maximum, in[0], in[1]);

@@ -33,7 +33,10 @@ Roles::Roles(const Module& module, const Constants& constants, const quant::Opti
     : constants_(constants), is_quantized_(tosa::is_quantized(module)) {
   const auto& nodes = module.program->nodes;
   for (const auto& node : nodes) {
-    if (node->op->kind == OpKind::elementwise && !constants.has(node->output())) find_chain(*node);
+    if (node->outputs.size() != 1 || constants.has(node->output())) continue;
+    if (node->op->kind == OpKind::elementwise) find_chain(*node);
+    int64_t& own = depths_[node->output()];
+    for (const Value* input : node->inputs) own = std::max(own, depths_[input] + 1);
   }
   for (const Value* output : module.program->outputs) want(output, Need::wide);
   for (auto at = nodes.rbegin(); at != nodes.rend(); ++at) {
@@ -121,6 +124,8 @@ Need Roles::need(const Value* value) const {
   const auto found = needs_.find(value);
   return found == needs_.end() ? Need::none : found->second;
 }
+
+int64_t Roles::depth(const Value* value) const { return constants_.has(value) ? INT64_MAX : depths_.at(value); }
 
 const Value* Roles::grid_owner(const Value* value) const {
   const auto found = owners_.find(value);

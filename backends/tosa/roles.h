@@ -19,6 +19,8 @@ class Roles {
   Roles(const Module& module, const Constants& constants, const quant::Options& options);
 
   [[nodiscard]] Need need(const Value* value) const;
+  /// The most nodes that lie between an input and `value`. Constants come after everything.
+  [[nodiscard]] int64_t depth(const Value* value) const;
   /// The value whose range this one may as well be narrowed to, as it is only moved there.
   [[nodiscard]] const Value* grid_owner(const Value* value) const;
   /// The quantize that decides the grid of `value`, or null.
@@ -47,6 +49,7 @@ class Roles {
   const Constants& constants_;
   std::unordered_map<const Value*, Chain> chains_;
   std::unordered_map<const Value*, Need> needs_;
+  std::unordered_map<const Value*, int64_t> depths_;
   std::unordered_map<const Value*, const Value*> owners_;
   std::unordered_map<const Value*, const Node*> quantizers_;
   bool is_quantized_;

@@ -159,7 +159,7 @@ Module balance_channels(const Module& module, const Samples& samples, const Host
   Plan plan;
   for (const auto& [value, nodes] : readers) {
     const Statistics* seen = calibration.find(value);
-    if (seen == nullptr || std::ssize(seen->channels()) != value->type.shape.back().value()) continue;
+    if (seen == nullptr || value->type.shape.back() != std::ssize(seen->channels())) continue;
     std::vector<Reader> weights;
     for (const Node* node : nodes) {
       const Tensor rows = weight_rows(*node, module.binding_of(node->inputs[1])->load());

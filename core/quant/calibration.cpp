@@ -33,8 +33,7 @@ std::vector<const Value*> computed_numbers(const Graph& graph) {
       values.push_back(&output);
     }
   }
-  std::erase_if(values,
-                [](const Value* value) { return !is_float(value->type.dtype) || !is_static(value->type.shape); });
+  std::erase_if(values, [](const Value* value) { return !is_float(value->type.dtype); });
   return values;
 }
 

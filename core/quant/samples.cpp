@@ -17,7 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 using Tensors = std::vector<Tensor>;
 
-constexpr int64_t kSyntheticSamples = 8;
+constexpr int64_t kSyntheticSamples = 8, kUsualLength = 128;
 
 std::string extension_of(const fs::path& path) {
   std::string extension = path.extension().string();
@@ -46,6 +46,17 @@ std::vector<std::string> sample_files(const std::string& path) {
   if (files.empty()) invalid("{}: this folder holds no .npy, .npz or image file", path);
   std::ranges::sort(files);
   return files;
+}
+
+/// `type` with fixed sizes: a batch of one, and other axes as in `example`, or else of a usual length.
+Type fixed_type(Type type, const Ints& example = {}) {
+  for (int64_t axis = 0; axis < type.rank(); ++axis) {
+    const int64_t place = axis + std::ssize(example) - type.rank();
+    const bool is_batch = axis == 0 && type.rank() > 1 && place <= 0;
+    const Interval bounds = type.shape[axis].bounds();
+    type.shape[axis] = std::clamp(is_batch ? 1 : place >= 0 ? example[place] : kUsualLength, bounds.min, bounds.max);
+  }
+  return type;
 }
 
 /// An array is one input, a stack of inputs, or any number of rows to be cut into batches.
@@ -91,10 +102,10 @@ class SampleFiles {
     const size_t file = std::ranges::upper_bound(starts_, index) - starts_.begin() - 1;
     if (file != open_file_) open(file);
     return in_context(files_[file], [&] {
-      if (arrays_.empty()) return Tensors{read_image(files_[file], types_[0], scaling_)};
+      if (arrays_.empty()) return Tensors{read_image(files_[file], fixed_type(types_[0]), scaling_)};
       Tensors sample;
       for (size_t i = 0; i < types_.size(); ++i)
-        sample.push_back(take_sample(arrays_[i], types_[i], index - starts_[file]));
+        sample.push_back(take_sample(arrays_[i], fixed_type(types_[i], arrays_[i].shape()), index - starts_[file]));
       return sample;
     });
   }
@@ -120,8 +131,9 @@ class SampleFiles {
       }
       Ints counts;
       for (size_t i = 0; i < types_.size(); ++i) {
-        counts.push_back(
-            in_context("input " + display(names_[i]), [&] { return count_samples(arrays_[i], types_[i]); }));
+        counts.push_back(in_context("input " + display(names_[i]), [&] {
+          return count_samples(arrays_[i], fixed_type(types_[i], arrays_[i].shape()));
+        }));
       }
       if (std::ranges::count(counts, counts[0]) != std::ssize(counts))
         invalid("its arrays hold {} samples, which must agree", to_text(counts));
@@ -163,7 +175,7 @@ int64_t table_rows(const Graph& graph, const Value& input) {
       indices = indices->producer->inputs[0];
     }
     if (indices != &input) return;
-    const int64_t extent = node.input_type(0).shape[node.integer("axis")].value();
+    const int64_t extent = node.input_type(0).shape[node.integer("axis")].bounds().min;
     rows = rows == 0 ? extent : std::min(rows, extent);
   });
   return rows;
@@ -201,7 +213,7 @@ Samples synthetic_samples(const Module& module) {
     std::mt19937_64 random(index);
     Tensors sample;
     for (const Value& input : program->inputs)
-      sample.push_back(synthetic_tensor(input.type, table_rows(*program, input), random));
+      sample.push_back(synthetic_tensor(fixed_type(input.type), table_rows(*program, input), random));
     return sample;
   };
   return {kSyntheticSamples, load, true};

@@ -49,7 +49,13 @@ int64_t Grid::store(double real) const {
 void Statistics::observe(const Tensor& tensor) {
   if (tensor.count() == 0) return;
   if (tensor.dtype() != DType::f32) return observe(Tensor::of_reals(DType::f32, tensor.shape(), tensor.reals()));
-  const int64_t width = tensor.rank() > 0 && tensor.shape().back() <= kMaxChannels ? tensor.shape().back() : 1;
+  int64_t width = tensor.rank() > 0 && tensor.shape().back() <= kMaxChannels ? tensor.shape().back() : 1;
+  if (!lows_.empty() && width != std::ssize(lows_)) {  // an axis whose size varies holds no channels
+    const Range all = extremes();
+    lows_[0] = static_cast<float>(all.low);
+    highs_[0] = static_cast<float>(all.high);
+    width = 1;
+  }
   lows_.resize(width, INFINITY);
   highs_.resize(width, -INFINITY);
   sums_.resize(width);

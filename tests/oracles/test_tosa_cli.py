@@ -215,6 +215,27 @@ def test_int8_on_the_cpu(name, tmp_path):
     assert 28 <= decibels(run(tmp_path / "m.tape", feeds, tmp_path)[0], expected) < 60
 
 
+def test_int8_on_the_cpu_keeps_dynamic_sizes(tmp_path):
+    onnx.save(Case("float[n,t,16] x", "m = MatMul(x, w<16,8>); y = Softmax<axis=1>(m)").model(), tmp_path / "m.onnx")
+    random = np.random.default_rng(0)
+    (tmp_path / "samples").mkdir()
+    for length in (3, 40):
+        np.save(tmp_path / f"samples/{length}.npy", random.uniform(-1, 1, (4, length, 16)))
+    tape = compile_model(
+        tmp_path / "m.onnx", "tape", tmp_path / "m.tape", "--precision", "int8", "--calibrate", tmp_path / "samples"
+    )
+    feeds = {"x": random.uniform(-1, 1, (2, 17, 16)).astype(np.float32)}
+    expected = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, feeds)[0]
+    assert 28 <= decibels(run(tape, feeds, tmp_path)[0], expected) < 60
+
+
+def test_sizes_that_depend_on_data_are_an_obstacle(tmp_path):
+    onnx.save(Case("float[6] x", "n = NonZero(x); s = Shape(n); y = Cast<to=1>(s)").model(), tmp_path / "m.onnx")
+    for target in ("tosa-bi", "tosa-fp"):
+        result = ingot("inspect", tmp_path / "m.onnx", "--target", target, check=False)
+        assert (result.returncode, "depend on the data" in result.stdout) == (3, True)
+
+
 def test_graphs_from_arms_generator():
     names = "rescale|table|resize|avg_pool2d|transpose_conv2d_1x3|conv3d_2x1x1|cond_if_binary|while_loop"
     command = [sys.executable, ROOT / "scripts/tosa_conformance.py", "--ingot", INGOT, "--operators", names]

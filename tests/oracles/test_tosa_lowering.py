@@ -108,6 +108,16 @@ def test_quantized_model_keeps_its_scales(name, form, activations, tmp_path):
     check_integer_graph(model, file, first(CASES[name]), 35)
 
 
+def test_a_mask_input_may_hold_minus_infinity(tmp_path):
+    case = CASES["attention-biased"]
+    model, samples = save(case, tmp_path)
+    arrays = case.samples(64)
+    arrays["bias"][..., 5:] = -np.inf
+    np.savez(samples, **arrays)
+    file = compile_model(model, "tosa-bi", tmp_path / "m.tosa", "--calibrate", samples)
+    check_integer_graph(model, file, {name: array[0] for name, array in arrays.items()}, 28)
+
+
 def test_plain_cnn_has_no_transposes_and_one_rescale_for_each_rounding(tmp_path):
     file = check_case("cnn", tmp_path, 28)
     assert Reference(file).contract["inputs"][0]["physical"]["perm"] == [0, 2, 3, 1]

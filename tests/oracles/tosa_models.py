@@ -143,6 +143,8 @@ CASES = {
     "instance-norm": Case(IMAGE, "y = InstanceNormalization(x, p<4>, w<4>)"),
     "attention-causal": Case(HEADS, "y = Attention<is_causal=1>(q, k, v)"),
     "attention-masked": Case(HEADS + ", bool[9,9] mask", "y = Attention(q, k, v, mask)"),
+    "attention-biased": Case(HEADS + ", float[9,9] bias", "y = Attention(q, k, v, bias)"),
+    "gelu-far-out": Case(TOKENS, "m = Mul(x, far); y = Gelu(m)", {"far": np.float32([1] * 31 + [40])}),
     "matmul-broadcast": Case("float[2,1,3,8] a, float[4,8,5] b", "y = MatMul(a, b)"),
     "gather": Case(
         "float[3,7,4] x, int64[2,5] i", "j = Sub(i, three); y = Gather<axis=1>(x, j)", {"three": 3}, highest=9
