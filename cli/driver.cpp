@@ -48,8 +48,9 @@ Imported import_for_run(const std::string& path, ImportOptions options, const st
 }
 
 cpu::Compiled compile_for_cpu(const std::string& path, const Module& module, PassManager& passes) {
-  cpu::Compiled compiled =
-      in_context(path, [&] { return cpu::compile(passes.run(module, common_pipeline()), passes); });
+  // A TOSA graph has been through a compiler already: it is channels-last, and its batch norms are folded.
+  const Pipeline pipeline = kind_of(path) == FileKind::tosa ? Pipeline() : common_pipeline();
+  cpu::Compiled compiled = in_context(path, [&] { return cpu::compile(passes.run(module, pipeline), passes); });
   for (const PassRecord& pass : passes.records()) {
     log_detail(fmt::format("{:<16} {:8.2f} ms  {} -> {} nodes", pass.name, pass.milliseconds, pass.nodes_before,
                            pass.nodes_after));

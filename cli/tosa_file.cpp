@@ -140,6 +140,7 @@ void add_tosa_ports(Json& contract, const tosa::Ports& ports) {
 }
 
 void write_tosa_file(const std::string& path, std::string_view bytes, const Json& contract) {
+  if (std::filesystem::is_other(path)) return write_file(path, bytes);  // nothing belongs beside /dev/null
   OutputFile graph(path);
   OutputFile beside(contract_path(path));
   graph.write(bytes);

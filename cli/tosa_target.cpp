@@ -15,10 +15,6 @@
 namespace ingot::cli {
 namespace {
 
-Module runnable(const tosa::Blocks& blocks, const tosa::Ports& ports) {
-  return PassManager().run(tosa::import_graph(blocks, &ports), common_pipeline());
-}
-
 void require_fixed_sizes(const Module& module) {
   for (size_t i = 0; i < module.input_names.size(); ++i) {
     if (const Type& type = module.program->inputs[i].type; !is_static(type.shape)) {
@@ -98,10 +94,10 @@ std::string compile_for_tosa(const Module& module, const std::string& target, co
   add_route(contract["route"], settings, artifact, flags);
   if (const std::optional<tosa::Probes>& probes = artifact.probes) {
     if (flags.quantizer.accuracy)
-      print_accuracy(contract, probes->module, probes->values, runnable({probes->block}, probes->ports),
+      print_accuracy(contract, probes->module, probes->values, tosa::import_graph({probes->block}, &probes->ports),
                      probes->samples);
     record_quantization(contract, flags.quantizer, samples, artifact.samples, simplified,
-                        runnable(blocks, artifact.ports));
+                        tosa::import_graph(blocks, &artifact.ports));
   }
   return std::move(artifact.bytes);
 }

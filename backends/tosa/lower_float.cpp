@@ -1,4 +1,5 @@
 // Nodes on floats, for PRO-FP. Sums, softmax and norms are f32 inside, even where the graph is f16.
+#include <algorithm>
 #include <cmath>
 
 #include "backends/tosa/lowering.h"
@@ -26,6 +27,12 @@ std::optional<Op> float_operator(const OpDef& op) {
 Ref mean(Ref x, const Ints& axes) {
   const Ref total = reduce(Op::reduce_sum, x, axes);
   return apply(Op::mul, total, static_cast<double>(total.count()) / static_cast<double>(x.count()));
+}
+
+/// A clamp of a clamp is one.
+Ref limited(Ref x, double low, double high) {
+  if (!x.is(Op::clamp)) return clamp(x, low, high);
+  return clamp(x.operands()[0], std::clamp(x.fields().low, low, high), std::clamp(x.fields().high, low, high));
 }
 
 Ref as_row(Ref vector, Ref beside) {
@@ -57,6 +64,11 @@ Ref Lowering::lower_float(const Node& node) {
 }
 
 Ref Lowering::lower_float_elementwise(const Node& node) {
+  if (node.is(op::min) || node.is(op::max)) {
+    const double limit = constants_.scalar(node.inputs[1]).value_or(NAN);
+    if (!std::isnan(limit))
+      return limited(ref(node.inputs[0]), node.is(op::max) ? limit : -INFINITY, node.is(op::min) ? limit : INFINITY);
+  }
   Refs in;
   for (const Value* input : node.inputs) in.push_back(ref(input));
   if (node.is(op::select)) return select(in[0], in[1], in[2]);
@@ -65,11 +77,6 @@ Ref Lowering::lower_float_elementwise(const Node& node) {
   if (node.is(op::div)) {
     const Ref inverse = apply(Op::reciprocal, in[1]);
     return constants_.scalar(node.inputs[0]) == 1 ? inverse : apply(Op::mul, in[0], inverse);
-  }
-  if (const std::optional<double> limit = in.size() > 1 ? constants_.scalar(node.inputs[1]) : std::nullopt;
-      limit && !std::isnan(*limit)) {
-    if (node.is(op::max)) return clamp(in[0], *limit, INFINITY);
-    if (node.is(op::min)) return clamp(in[0], -INFINITY, *limit);
   }
   const std::optional<Op> same = float_operator(*node.op);
   if (!same) refuse(node);

@@ -95,6 +95,12 @@ Val tamed_input(Val mask) {
   return source == mask.operand(0) ? mask : with_operands(mask, {source});
 }
 
+/// Whether `x` is made as masks are: from integers or flags, or as 1 − mask.
+bool is_mask_like(Val x) {
+  while (is_kind(x, OpKind::movement) || x.is(op::cast)) x = x.operand(0);
+  return !is_float(x.dtype()) || (x.is(op::sub) && (x.operand(0).scalar() == 1 || x.operand(1).scalar() == 1));
+}
+
 /// `x` with the huge constants that are added into it cut down, so that they leave some precision for the scores.
 Val tamed(Val x, int depth = kMaskDepth) {
   if (x.is(op::constant)) {
@@ -106,7 +112,7 @@ Val tamed(Val x, int depth = kMaskDepth) {
   if (depth == 0 || x.value()->producer == nullptr) return x;
   Vals operands = x.operands();
   if (const std::optional<double> factor = x.is(op::mul) ? operands[1].scalar() : std::nullopt;
-      std::fabs(factor.value_or(0)) > -kMasked) {
+      std::fabs(factor.value_or(0)) > -kMasked && is_mask_like(operands[0])) {
     return operands[0] * std::copysign(kMasked, factor.value_or(0));
   }
   if (!x.is(op::add) && !x.is(op::select) && !x.is(op::min) && !x.is(op::max) && !x.is(op::cast) &&

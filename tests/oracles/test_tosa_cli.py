@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 import fashion_mnist
+from conformance import CASES as NODE_TESTS
 from ingot_cli import INGOT, ROOT, compile_model, ingot, run
 from tosa_models import CASES, CNN, Case, decibels, first, operators, save
 from tosa_reference import Reference, numpy_type, run_bytes
@@ -194,6 +195,11 @@ def test_a_tosa_file_is_a_model_to_every_command(cnn, tmp_path):
     assert "contract of another TOSA file" in ingot("inspect", file, check=False).stderr
     file.write_bytes(file.read_bytes()[:500])
     assert ingot("inspect", file, check=False).returncode == 2
+
+
+def test_check_takes_a_case_through_tosa_fp():
+    assert "1 passed" in ingot("check", NODE_TESTS / "test_conv_with_strides_padding", "--target", "tosa-fp").stdout
+    assert ingot("check", NODE_TESTS / "test_top_k", "--target", "tosa-fp", check=False).returncode == 3
 
 
 def test_an_integer_that_the_graph_cannot_hold_is_refused(tmp_path):

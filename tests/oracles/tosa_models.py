@@ -137,6 +137,9 @@ CASES = {
     ),
     "quotient": Case("float[4,5] a, float[4,5] b", "d = Sub(b, three); y = Div(a, d)", {"three": 3.0}),
     "softmax": Case(TOKENS, "y = Softmax<axis=1>(x); z = LogSoftmax(x)", outputs="y z"),
+    "softmax-of-large-factor": Case(
+        TOKENS, "t = Tanh(x); s = Mul(t, p<32>); u = Div(s, big); v = Mul(u, big); y = Softmax(v)", {"big": 1e5}
+    ),
     "layer-norm": Case(TOKENS, "y = LayerNormalization(x, w<32>, w<32>)"),
     "layer-norm-quiet": Case(TOKENS, "q = Mul(x, tiny); y = LayerNormalization(q, p<32>)", {"tiny": 2e-3}),
     "rms-norm": Case(TOKENS, "y = RMSNormalization(x, p<32>)"),

@@ -73,8 +73,9 @@ TEST_CASE("equalization and smoothing keep the function, and cut the error of qu
     const Samples samples = real_samples(module);
     CHECK(error_between(module, balance_channels(module, samples, reference_host(), {}), samples) < 1e-5);
     const Module plain =
-        quantize_products(module, samples, reference_host(), {.equalize = with_norm, .smooth = !with_norm}).module;
-    const Module balanced = quantize_products(module, samples, reference_host(), {}).module;
+        quantize_products(module, samples, reference_host(), {.equalize = false, .smooth = false}).module;
+    const Module balanced =
+        quantize_products(module, samples, reference_host(), {.equalize = !with_norm, .smooth = with_norm}).module;
     CHECK(error_between(module, balanced, samples) < error_between(module, plain, samples) / 4);
   }
 }
