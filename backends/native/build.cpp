@@ -73,13 +73,15 @@ std::map<std::string, Words> library_units(const cpu::Plan& plan) {
   for (const cpu::Instruction& instruction : plan.instructions) {
     kernels.insert(name_of(instruction));
     const cpu::Kernel kernel = instruction.kernel;
-    if (kernel == cpu::Kernel::gemm || kernel == cpu::Kernel::winograd || kernel == cpu::Kernel::attention) kernels.insert("multiply");
+    if (kernel == cpu::Kernel::gemm || kernel == cpu::Kernel::winograd || kernel == cpu::Kernel::attention)
+      kernels.insert("multiply");
   }
   std::map<std::string, Words> units;
   for (const auto& [path, text] : kSources) {
     const std::string stem = fs::path(path).stem();
     const bool is_kernel = path.starts_with("backends/cpu/kernels");
-    if (path.ends_with(".cpp") && (!is_kernel || kernels.contains(stem))) units[is_kernel ? stem : kRuntime].emplace_back(path);
+    if (path.ends_with(".cpp") && (!is_kernel || kernels.contains(stem)))
+      units[is_kernel ? stem : kRuntime].emplace_back(path);
   }
   return units;
 }
@@ -88,7 +90,9 @@ std::map<std::string, Words> library_units(const cpu::Plan& plan) {
 class Toolchain {
  public:
   Toolchain(const BuildOptions& options, const fs::path& scratch) : compiler_(compiler_command(options.compiler)) {
-    const char* isa_flags = options.isa == cpu::Isa::avx512 ? INGOT_FLAGS_avx512 : options.isa == cpu::Isa::avx2 ? INGOT_FLAGS_avx2 : "";
+    const char* isa_flags = options.isa == cpu::Isa::avx512 ? INGOT_FLAGS_avx512
+                            : options.isa == cpu::Isa::avx2 ? INGOT_FLAGS_avx2
+                                                            : "";
     kernel_flags_ = split(INGOT_KERNEL_FLAGS) + split(isa_flags);
     Hasher key;
     key.add(version(scratch)).add(join(compiler_ + kernel_flags_));
@@ -116,15 +120,17 @@ class Toolchain {
       fs::rename(aside.path() / (name + ".o"), kit_ / (name + ".o"));
     }
     finish(model, compiler_);
-    const Words link{"model.o", "-pthread", "-static-libstdc++", "-static-libgcc", "-Wl,--gc-sections", "-s", "-o", "model"};
+    const Words link{"model.o", "-pthread", "-static-libstdc++", "-static-libgcc", "-Wl,--gc-sections", "-s",
+                     "-o",      "model"};
     Process linker(compiler_ + objects + link, folder / "log", folder);
     finish(linker, compiler_);
   }
 
  private:
   [[nodiscard]] Words compile_command(const std::string& name) const {
-    const Words common{"-std=c++20", "-w", "-ffunction-sections", "-fdata-sections", "-I", kit_ / "source", "-c", name + ".cpp"};
-    return compiler_ + (name == kRuntime ? Words{"-O2"} : kernel_flags_) + common;
+    const Words common{"-std=c++20",    "-w", "-ffunction-sections", "-fdata-sections", "-I",
+                       kit_ / "source", "-c", name + ".cpp"};
+    return compiler_ + (name == kRuntime ? Words{"-O1"} : kernel_flags_) + common;
   }
 
   [[nodiscard]] std::string version(const fs::path& scratch) const {

@@ -198,10 +198,12 @@ int main(int argc, char** argv) {{
                           step_text(program.steps, step));
       if (step.opcode != Opcode::load && step.opcode != Opcode::store) continue;
       streams += fmt::format(
-          "    const int64_t strides{0}[] = {{{1}}};\n    const Stream<{2}, Access::{6}> x{0}(at[{3}], tile, {4}, strides{0}, "
+          "    const int64_t strides{0}[] = {{{1}}};\n    const Stream<{2}, Access::{6}> x{0}(at[{3}], tile, {4}, "
+          "strides{0}, "
           "{5});\n",
           step.immediate, sizes(program.streams[step.immediate].strides), dtype_text(step.dtype),
-          instruction.operands.size() + step.immediate, outer_rank > 0 ? "extents" : "nullptr", outer_rank, access(program.streams[step.immediate]));
+          instruction.operands.size() + step.immediate, outer_rank > 0 ? "extents" : "nullptr", outer_rank,
+          access(program.streams[step.immediate]));
     }
     return fmt::format(
         "[=](const Tile tile) {{\n{}    for_each_vector(tile, [&](int64_t row, int64_t column, int64_t count) "

@@ -177,7 +177,6 @@ class Importer {
     }
     if (is_weight) return;
     if (tensor == nullptr && state_.may_freeze) {
-      
       invalid("it is missing; give it with --input {}=FILE", display(input.name));
     }
     const Type type{dtype_from_onnx(input.element_type), shape_of(input)};

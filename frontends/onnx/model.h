@@ -39,7 +39,7 @@ struct AxisDef {
 struct ValueDef {
   std::string name;
   bool is_tensor = false;
-  
+
   int element_type = 0;
   std::optional<std::vector<AxisDef>> shape;
 };

@@ -5,7 +5,7 @@ import onnx
 import onnxruntime
 from onnx.reference import ReferenceEvaluator
 
-from ingot_cli import compile_model, error_over_range, run
+from ingot_cli import compile_model, run
 
 onnxruntime.set_default_logger_severity(3)
 
@@ -60,7 +60,9 @@ def assert_close(actual, expected, tolerance=1e-5):
     assert len(actual) == len(expected)
     for got, wanted in zip(actual, map(np.asarray, expected), strict=True):
         assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
-        assert error_over_range(got, wanted) <= tolerance
+        # Against the larger of the range and the size, as values that are all nearly equal have almost no range.
+        scale = max(np.ptp(wanted.astype(np.float64)), np.abs(wanted.astype(np.float64)).max()) if wanted.size else 0
+        np.testing.assert_allclose(got.astype(np.float64), wanted.astype(np.float64), rtol=0, atol=tolerance * scale, equal_nan=False)
 
 
 def assert_matches(model, samples, folder, *flags, oracle=onnx_runtime, target="tape", tolerance=1e-5, isas=("",)):

@@ -16,7 +16,8 @@ void depthwise_with(const DepthwiseParams<int64_t>& p, Operands at, Work& work, 
 
 template <class Program>
 INGOT_INLINE void depthwise(const DepthwiseParams<int64_t>& p, Operands at, Work& work, const Program& program) {
-  depthwise_with(p, at, work, {[](const void* self, const Tile& tile) { (*static_cast<const Program*>(self))(tile); }, &program});
+  depthwise_with(p, at, work,
+                 {[](const void* self, const Tile& tile) { (*static_cast<const Program*>(self))(tile); }, &program});
 }
 
 }  // namespace ingot::cpu::INGOT_ISA

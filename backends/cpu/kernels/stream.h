@@ -118,14 +118,17 @@ struct Stream {
     } else if constexpr (Known == Access::repeated) {
       return decode<D>(splat(*from));
     } else {
-      return decode<D>(column_stride == 1 ? load(from, count) : column_stride == 0 ? splat(*from) : load_strided(from, column_stride, count));
+      return decode<D>(column_stride == 1   ? load(from, count)
+                       : column_stride == 0 ? splat(*from)
+                                            : load_strided(from, column_stride, count));
     }
   }
 
   INGOT_INLINE void write(int64_t row, int64_t column, int64_t count, Pack<Lane<D>> lanes) const {
     Stored<D>* to = first + row * row_stride + column * column_stride;
     const Pack<Stored<D>> stored = encode<D>(lanes);
-    Known == Access::contiguous || column_stride == 1 ? store(to, stored, count) : store_strided(to, column_stride, stored, count);
+    Known == Access::contiguous || column_stride == 1 ? store(to, stored, count)
+                                                      : store_strided(to, column_stride, stored, count);
   }
 };
 

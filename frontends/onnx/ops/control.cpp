@@ -157,7 +157,8 @@ class LoopImporter {
 
   [[nodiscard]] Shape varying_row_sizes(const Graph& region) const {
     Shape sizes;
-    for (size_t i = types_.size() + 1; i < region.outputs.size(); ++i) sizes = joined(sizes, varying_sizes(region.outputs[i]->type.shape));
+    for (size_t i = types_.size() + 1; i < region.outputs.size(); ++i)
+      sizes = joined(sizes, varying_sizes(region.outputs[i]->type.shape));
     return sizes;
   }
 
@@ -194,7 +195,7 @@ class LoopImporter {
 
   Items emit(const std::shared_ptr<Graph>& region) {
     const bool stacks = region->outputs.size() > types_.size() + 1;
-    
+
     const bool runs_to_limit = condition_.scalar() == 1 && Val(&c_.builder, region->outputs[0]).scalar() == 1;
     const bool needs_default =
         stacks && limit_.bounds().max > kMaxTrustedLimit && !(runs_to_limit && limit_.bounds().max < kEndless);

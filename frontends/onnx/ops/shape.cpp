@@ -105,7 +105,8 @@ Val expand(Call& c) {
     const Dim& own = x.dim(axis);
     const bool stays = shape[axis] == 1 || (own.bounds().min > 1 && !shape[axis].is_static());
     if (!stays) continue;
-    c.builder.require_at_most(min(abs(shape[axis] - 1), abs(shape[axis] - own)), 0, "a size that is not 1 cannot be expanded");
+    c.builder.require_at_most(min(abs(shape[axis] - 1), abs(shape[axis] - own)), 0,
+                              "a size that is not 1 cannot be expanded");
     shape[axis] = own;
   }
   return broadcast(x, shape);

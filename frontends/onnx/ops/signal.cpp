@@ -13,7 +13,6 @@ constexpr double kTurn = 2 * std::numbers::pi;
 /// A longer transform is split into two shorter ones.
 constexpr int64_t kDirectLength = 256;
 
-
 struct Complex {
   Val real, imaginary;
 

@@ -1,0 +1,121 @@
+#include "backends/cpu/compile.h"
+#include "backends/cpu/interpreter/interpreter.h"
+#include "backends/cpu/plan/memory.h"
+#include "backends/cpu/runtime/session.h"
+#include "core/eval/evaluator.h"
+#include "tests/helpers.h"
+
+namespace ingot::test {
+namespace {
+
+using namespace cpu;
+
+Compiled compiled_dense_layer() {
+  Builder builder;
+  const Val x = builder.input("x", {DType::f32, {3, 20}});
+  PassManager passes;
+  return compile(builder.finish({tanh(matmul(x, builder.constant(noise({20, 70}))))}, {"y"}), passes);
+}
+
+Status status_of_running(const Compiled& compiled) {
+  return status_of([&] { Session(*Interpreter::in_memory(compiled), 1).run(std::vector{noise({3, 20})}); });
+}
+
+Tensor awkward_values(DType dtype, unsigned seed) {
+  std::vector<double> values{0, 1, -1, 2, 7, -8, 31, 100, 127, -128};
+  if (is_float(dtype)) values.insert(values.end(), {0.5, -2.5, 1e-3, INFINITY, -INFINITY, NAN});
+  std::mt19937 random(seed);
+  Tensor tensor(dtype, {3, 67});
+  for (int64_t i = 0; i < tensor.count(); ++i) tensor.set_real(i, values[random() % values.size()]);
+  return tensor;
+}
+
+}  // namespace
+
+TEST_CASE("buffers that are live together never overlap") {
+  for (const int count : {200, 5000}) {  // on each side of the switch between the two strategies
+    std::mt19937 random(count);
+    std::vector<Buffer> buffers;
+    for (int64_t i = 0; i < count; ++i) {
+      buffers.push_back({.bytes = static_cast<int64_t>(1 + random() % 50) * kCacheLine,
+                         .first = i,
+                         .last = i + static_cast<int64_t>(random() % 30)});
+    }
+    const int64_t arena = place_buffers(buffers);
+    int clashes = 0;
+    for (int i = 0; i < count; ++i) {
+      clashes += buffers[i].offset + buffers[i].bytes > arena ? 1 : 0;
+      for (int k = i + 1; k < count && buffers[k].first <= buffers[i].last; ++k) {
+        clashes += buffers[i].offset < buffers[k].offset + buffers[k].bytes &&
+                           buffers[k].offset < buffers[i].offset + buffers[i].bytes
+                       ? 1
+                       : 0;
+      }
+    }
+    CHECK(clashes == 0);
+    CHECK(arena >= arena_lower_bound(buffers));
+    CHECK(arena < 2 * arena_lower_bound(buffers));
+  }
+}
+
+TEST_CASE("a plan that reaches outside its memory is refused") {
+  Compiled compiled = compiled_dense_layer();
+  REQUIRE(status_of_running(compiled) == Status::done);
+  Plan& plan = compiled.plan;
+  Instruction& gemm = plan.instructions.at(0);
+  SUBCASE("short weights") { plan.buffers[gemm.operands[2].buffer].bytes -= 1; }
+  SUBCASE("short result") { plan.buffers[gemm.program.streams[0].location.buffer].bytes = 3 * 70 * 4 - 1; }
+  SUBCASE("short arena") { plan.arena_bytes -= kCacheLine; }
+  SUBCASE("short scratch") { plan.scratch_bytes = kCacheLine; }
+  SUBCASE("store to the weights") { gemm.program.streams[0].location = gemm.operands[2]; }
+  SUBCASE("unknown size") { gemm.params[0] = 1000; }
+  CHECK(status_of_running(compiled) == Status::invalid);
+}
+
+TEST_CASE("exact elementwise ops agree with the evaluator, for every type on every ISA") {
+  for (int code = 0; code < kDTypeCount; ++code) {
+    const auto dtype = static_cast<DType>(code);
+    if (dtype == DType::f8e8m0 || dtype == DType::boolean) continue;
+    Builder builder;
+    const Val a = builder.input("a", {dtype, {3, 67}});
+    const Val b = builder.input("b", {dtype, {3, 67}});
+    Vals results{minimum(a, b),           maximum(a, b),      less(a, b), equal(a, b), select(less_equal(a, b), a, b),
+                 cast(a, DType::boolean), cast(a, DType::f64)};
+    if (info(dtype).bits >= 8)
+      results.insert(results.end(), {a + b, a - b, a * b - a, a / b, apply(op::rem, a, b), -a, abs(a)});
+    if (is_integer(dtype))
+      results.insert(results.end(), {a & b, a | b, a ^ b, apply(op::shl, a, b), apply(op::shr, a, b),
+                                     apply(op::pow, a, b), cast(a, DType::i8)});
+    const Module module = builder.finish(results, std::vector<std::string>(results.size()));
+    const std::vector inputs{awkward_values(dtype, 1), awkward_values(dtype, 2)};
+    const std::vector expected = evaluate(module, inputs);
+    PassManager passes;
+    const Compiled compiled = compile(module, passes);
+    for (int isa = 0; isa <= static_cast<int>(host_isa()); ++isa) {
+      const auto interpreter = Interpreter::in_memory(compiled, static_cast<Isa>(isa));
+      Session session(*interpreter, 1);
+      session.run(inputs);
+      const std::vector actual = session.outputs();
+      for (size_t i = 0; i < expected.size(); ++i) {
+        INFO(std::string(name_of(dtype)), " result ", i, " on ISA ", isa);
+        CHECK(largest_difference(actual[i], expected[i]) == 0);
+      }
+    }
+  }
+}
+
+TEST_CASE("the thread pool runs every item once") {
+  for (const int threads : {1, 2, 5}) {
+    std::vector<char> scratch(threads);
+    ThreadPool pool(threads, scratch.data(), 1);
+    std::vector<int> runs(97);
+    char* const operands[] = {reinterpret_cast<char*>(runs.data())};
+    const KernelFunction count = [](const void*, Operands at, Work& work) {
+      for (int64_t item; work.next(item);) ++reinterpret_cast<int*>(at[0])[item];
+    };
+    for (int call = 0; call < 2000; ++call) pool.run(count, nullptr, operands, std::ssize(runs), INT64_MAX);
+    CHECK(std::ranges::count(runs, 2000) == std::ssize(runs));
+  }
+}
+
+}  // namespace ingot::test
