@@ -49,8 +49,11 @@ function(ingot_schema name)
 endfunction()
 
 add_subdirectory(core)
-add_subdirectory(frontends/onnx)
-add_subdirectory(frontends/tosa)
+file(GLOB frontends CONFIGURE_DEPENDS frontends/*)
+foreach(frontend IN LISTS frontends)
+  add_subdirectory(${frontend})
+endforeach()
+
 add_subdirectory(backends/cpu)
 add_subdirectory(backends/tape)
 add_subdirectory(backends/native)

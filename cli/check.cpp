@@ -61,7 +61,7 @@ Tensors run_tape(const cpu::Compiled& compiled, const Tensors& inputs) {
 Tensors run_native(const cpu::Compiled& compiled, const Tensors& inputs) {
   const TemporaryFolder scratch;
   Strings arguments{scratch.path() / "model", "--output-dir", scratch.path()};
-  native::build_executable(arguments[0], compiled, "{}", {});
+  native::build(arguments[0], compiled, "{}", {});
   for (const Tensor& input : inputs)
     arguments.push_back(write_tensor(scratch.path() / std::to_string(arguments.size()), input));
   Process process(arguments, scratch.path() / "log");

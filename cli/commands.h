@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/native/native.h"
 #include "core/base/error.h"
 
 namespace ingot::cli {
@@ -14,9 +15,10 @@ using Strings = std::vector<std::string>;
 /// What every command that reads a model takes.
 struct ModelFlags {
   Strings dims, input_shapes, constants, outputs;
+  int64_t context = 0;
 
   [[nodiscard]] bool any() const {
-    return !dims.empty() || !input_shapes.empty() || !constants.empty() || !outputs.empty();
+    return !dims.empty() || !input_shapes.empty() || !constants.empty() || !outputs.empty() || context != 0;
   }
 };
 
@@ -43,8 +45,8 @@ struct CompileFlags {
   std::string path;
   ModelFlags model;
   TargetFlags target_flags;
-  std::string target, output, dump_ir, compiler;
-  std::string cpu = "host";
+  std::string target, output, dump_ir;
+  native::BuildOptions build;
   bool strict = false;
 };
 

@@ -43,21 +43,13 @@ class Dumper {
 };
 
 std::string output_path(const CompileFlags& flags) {
-  const char* extension = is_tosa(flags.target) ? ".tosa" : flags.target == "tape" ? ".tape" : "";
-  std::string path = flags.output.empty() ? fs::path(flags.path).stem().string() + extension : flags.output;
+  const std::string stem = fs::path(flags.path).stem();
+  std::string path = !flags.output.empty()      ? flags.output
+                     : flags.target == "native" ? native::default_name(stem, flags.build)
+                                                : stem + (is_tosa(flags.target) ? ".tosa" : ".tape");
   if (std::error_code absent; fs::equivalent(path, flags.path, absent))
     invalid("{}: the output would replace the model; name another with -o", path);
   return path;
-}
-
-native::BuildOptions build_options(const CompileFlags& flags) {
-  if (flags.target != "native" && (flags.cpu != "host" || !flags.compiler.empty()))
-    invalid("--cpu and --cxx are for --target native");
-  const std::map<std::string, cpu::Isa> isas{{"host", cpu::host_isa()},
-                                             {"x86-64-v4", cpu::Isa::avx512},
-                                             {"x86-64-v3", cpu::Isa::avx2},
-                                             {"generic", cpu::Isa::generic}};
-  return {isas.at(flags.cpu), flags.compiler};
 }
 
 /// Whether --strict stops the compile here.
@@ -94,9 +86,9 @@ Emit build_for_cpu(const CompileFlags& flags, Module module, PassManager& passes
   dumper.offer("plan", [&] { return cpu::listing(compiled.plan); });
   if (is_native) dumper.offer("source", [&] { return native::generate_source(compiled.plan); });
   add_cpu_plan(contract, flags.target, compiled.plan);
-  if (is_native) contract["isa"] = name_of(build_options(flags).isa);
+  if (is_native) contract["isa"] = isa_name(flags.build);
   return [compiled = std::move(compiled), is_native, &flags, &contract](const std::string& path) {
-    is_native ? native::build_executable(path, compiled, to_text(contract), build_options(flags))
+    is_native ? native::build(path, compiled, to_text(contract), flags.build)
               : tape::write(path, compiled, to_text(contract));
     return fmt::format("{} instructions, {} of weights, an arena of {}", compiled.plan.instructions.size(),
                        byte_text(compiled.plan.weight_bytes), byte_text(compiled.plan.arena_bytes));
@@ -108,7 +100,8 @@ Emit build_for_cpu(const CompileFlags& flags, Module module, PassManager& passes
 Status compile(const CompileFlags& flags) {
   const Stopwatch stopwatch;
   const std::string output = output_path(flags);
-  const native::BuildOptions build = build_options(flags);
+  if (flags.target != "native" && flags.build != native::BuildOptions())
+    invalid("--cpu, --cxx, --emit and --prefix are for --target native");
   check_target_flags(flags.target, flags.target_flags);
   ImportOptions options = import_options(flags.model);
   options.static_shapes = is_tosa(flags.target);
@@ -120,7 +113,7 @@ Status compile(const CompileFlags& flags) {
     dumper.offer(pass, [&] { return print(module); });
   };
   passes.after_pass("import", imported.module);
-  const std::string chosen = flags.target + (flags.target == "native" ? name_of(build.isa) : "");
+  const std::string chosen = flags.target + (flags.target == "native" ? isa_name(flags.build) : "");
   Json contract = model_contract(flags.path, imported, options, chosen + fingerprint(flags.target_flags));
   const Emit emit = is_tosa(flags.target) ? build_tosa(flags, imported.module, passes, contract)
                                           : build_for_cpu(flags, imported.module, passes, contract, dumper);

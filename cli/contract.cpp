@@ -37,6 +37,7 @@ std::string options_hash(const ImportOptions& import, const std::string& options
     hasher.add(fmt::format("shape {}={}", name, ingot::to_text(shape)));
   for (const auto& [name, tensor] : import.constants) hasher.add("const " + name).add(tensor.bytes());
   for (const std::string& name : import.outputs) hasher.add("output " + name);
+  if (import.context != 0) hasher.add(fmt::format("context {}", import.context));
   return hasher.add(options).hex();
 }
 

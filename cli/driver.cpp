@@ -8,6 +8,7 @@
 #include "core/passes/passes.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
+#include "frontends/gguf/import.h"
 #include "frontends/onnx/import.h"
 
 namespace ingot::cli {
@@ -19,7 +20,7 @@ FileKind kind_of(const std::string& path) {
   if (tape::is_tape(bytes)) return FileKind::tape;
   if (native::embedded_contract(bytes)) return FileKind::native;
   if (bytes.starts_with("\177ELF")) invalid("{}: this executable is cut off, or Ingot did not make it", path);
-  if (bytes.starts_with("GGUF")) unsupported("{}: GGUF models are not supported yet", path);
+  if (bytes.starts_with("GGUF")) return FileKind::gguf;
   if (bytes.starts_with("\x93NUMPY")) invalid("{}: expected a model, found a NumPy array", path);
   if (bytes.starts_with("PK\3\4"))
     invalid("{}: expected a model, found a zip archive; a PyTorch checkpoint must be exported to ONNX", path);
@@ -33,9 +34,11 @@ void log_warnings(const std::vector<Warning>& warnings) {
 
 Imported import_model(const std::string& path, const ImportOptions& options) {
   const FileKind kind = kind_of(path);
+  if (options.context != 0 && kind != FileKind::gguf) invalid("{}: --context is for GGUF language models", path);
   if (kind == FileKind::tosa) return import_tosa_file(path, options);
-  if (kind != FileKind::onnx) invalid("{}: expected a model, found an artifact that is compiled already", path);
-  Imported imported = onnx_import::import_file(path, options);
+  if (kind != FileKind::onnx && kind != FileKind::gguf)
+    invalid("{}: expected a model, found an artifact that is compiled already", path);
+  Imported imported = (kind == FileKind::gguf ? gguf::import_file : onnx_import::import_file)(path, options);
   log_warnings(imported.warnings);
   for (const std::string& name : imported.frozen_inputs)
     log_detail(fmt::format("input {} decides a shape or an axis, so it is frozen", display(name)));

@@ -7,7 +7,7 @@
 
 namespace ingot::cli {
 
-enum class FileKind { onnx, tosa, tape, native };
+enum class FileKind { onnx, gguf, tosa, tape, native };
 
 /// By content. What is none of the others is taken for ONNX, which has no signature.
 FileKind kind_of(const std::string& path);

@@ -80,12 +80,13 @@ ImportOptions import_options(const ModelFlags& flags) {
       invalid("--const names {} twice", constant.name);
   }
   options.outputs = flags.outputs;
+  options.context = flags.context;
   return options;
 }
 
 void refuse_model_flags(const ModelFlags& flags, const std::string& artifact) {
   if (flags.any())
-    invalid("{} is compiled already; --dim, --input-shape, --const and --outputs are for models", artifact);
+    invalid("{} is compiled already; --dim, --input-shape, --const, --context and --outputs are for models", artifact);
 }
 
 }  // namespace ingot::cli

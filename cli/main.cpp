@@ -4,6 +4,7 @@
 
 #include "backends/cpu/runtime/thread_pool.h"
 #include "cli/commands.h"
+#include "cli/generate.h"
 #include "cli/log.h"
 #include "frontends/onnx/import.h"
 
@@ -32,6 +33,8 @@ void add_model_flags(CLI::App& command, ModelFlags& flags) {
   command.add_option("--const", flags.constants, "Freeze an input to a .npy or .pb file")
       ->type_name("NAME=FILE")
       ->allow_extra_args(false);
+  command.add_option("--context", flags.context, "How many tokens a language model can hold")
+      ->check(CLI::Range(1, 1 << 20));
   command.add_option("--outputs", flags.outputs, "Cut the graph at these values")
       ->type_name("NAME,...")
       ->delimiter(',')
@@ -99,9 +102,13 @@ void add_compile(CLI::App& app, CompileFlags& flags) {
   add_quantizer_flags(command, flags.target_flags.quantizer);
   command.add_option("-o,--output", flags.output, "Default: the model's stem, with the target's extension");
   add_model_flags(command, flags.model);
-  command.add_option("--cpu", flags.cpu, "The oldest CPU that a native executable must run on")
-      ->transform(one_of({"host", "x86-64-v4", "x86-64-v3", "generic"}));
-  command.add_option("--cxx", flags.compiler, "The C++ compiler for native; default: $CXX, or c++");
+  command.add_option("--cpu", flags.build.cpu, "The oldest CPU that native code must run on; default: host")
+      ->transform(one_of(native::cpu_choices()));
+  command.add_option("--emit", flags.build.emit, "The form of native code; default: exe")
+      ->transform(one_of(native::emit_choices()));
+  command.add_option("--prefix", flags.build.prefix,
+                     "What a library's C symbols start with; default: the output's stem");
+  command.add_option("--cxx", flags.build.compiler, "The C++ compiler for native; default: $CXX, or c++");
   command
       .add_option("--dump-ir", flags.dump_ir,
                   "Print the IR after `import`, a pass or `all`; or the `plan`; or native's `source`")
@@ -140,6 +147,14 @@ void add_commands(CLI::App& app, Flags& flags) {
       ->transform(one_of({"tape", "native", "tosa-fp", "reference"}));
   check.add_flag("--update", flags.check.update, "Rewrite each case's expected.ir, where it has one");
 
+  app.add_subcommand("generate", "Write text with a language model")
+      ->prefix_command()
+      ->fallthrough(false)
+      ->set_help_flag();
+  app.add_subcommand("tokenize", "Print the token ids of a text")
+      ->prefix_command()
+      ->fallthrough(false)
+      ->set_help_flag();
   app.add_subcommand("operators", "List the ONNX operators that are supported");
 }
 
@@ -149,6 +164,8 @@ Status dispatch(const CLI::App& app, const Flags& flags) {
   if (app.got_subcommand("inspect")) return inspect(flags.inspect);
   if (app.got_subcommand("profile")) return profile(flags.profile);
   if (app.got_subcommand("check")) return check(flags.check);
+  if (app.got_subcommand("generate")) return generate(app.get_subcommand("generate")->remaining());
+  if (app.got_subcommand("tokenize")) return tokenize(app.get_subcommand("tokenize")->remaining());
   std::fputs(onnx_import::operator_table().c_str(), stdout);
   return Status::done;
 }

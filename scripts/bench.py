@@ -78,7 +78,11 @@ def checked_commands(model: Path, feeds: Feeds, scratch: Path) -> dict[str, list
         artifact = compile_model(model, target, scratch / target, *shapes)
         actual = run(artifact, feeds, scratch)[0]
         is_quantized = model.parent.name.endswith("qdq")
-        if cosine(actual, expected) < QUANTIZED_COSINE if is_quantized else error_over_range(actual, expected) > TOLERANCE:
+        if (
+            cosine(actual, expected) < QUANTIZED_COSINE
+            if is_quantized
+            else error_over_range(actual, expected) > TOLERANCE
+        ):
             sys.exit(f"{model}: {target} does not match ONNX Runtime")
         program = [str(artifact)] if target == "native" else [str(INGOT), "run", str(artifact)]
         commands[target] = program + input_flags(feeds, scratch)
@@ -114,13 +118,16 @@ def main() -> None:
             commands = checked_commands(model, feeds, Path(scratch))
             for threads, ratios in leads.items():
                 timers: dict[str, Timer] = {
-                    target: partial(time_program, [*command, "--threads", str(threads)]) for target, command in commands.items()
+                    target: partial(time_program, [*command, "--threads", str(threads)])
+                    for target, command in commands.items()
                 }
                 timers |= {peer: start(model, feeds, threads) for peer, start in peers.items()}
                 best = race(timers | {"again": onnx_runtime(model, feeds, threads)}, arguments.rounds)
                 noise = best.pop("again") / best["ONNX Runtime"]
                 best["ONNX Runtime"] *= min(noise, 1)
-                cells = [f"{each:.3g}" for each in best.values()] + [f"{best[peer] / best['native']:.2f}x" for peer in peers]
+                cells = [f"{each:.3g}" for each in best.values()] + [
+                    f"{best[peer] / best['native']:.2f}x" for peer in peers
+                ]
                 print(f"| {name} | {threads} |", " | ".join(cells), f"| {abs(noise - 1):.0%} |", flush=True)
                 if not name.endswith("qdq"):
                     ratios.append(min(best[peer] for peer in peers) / best["native"])

@@ -40,12 +40,17 @@ def check(folder: Path, targets: list[str]) -> bool:
     for target in targets:
         with tempfile.TemporaryDirectory() as scratch:
             artifact = compile_model(path, target, Path(scratch) / "artifact", *dim_flags(model))
-            pairs = list(zip([y for feeds in samples for y in run(artifact, feeds, Path(scratch))], expected, strict=True))
+            pairs = list(
+                zip([y for feeds in samples for y in run(artifact, feeds, Path(scratch))], expected, strict=True)
+            )
         error = max(error_over_range(*pair) for pair in pairs)
         least_cosine = min(cosine(*pair) for pair in pairs) if is_quantized else None
         agrees = error <= TOLERANCE if least_cosine is None else least_cosine >= QUANTIZED_COSINE
         note = "" if least_cosine is None else f", cosine {least_cosine:.6f}"
-        print(f"{'ok  ' if agrees else 'FAIL'} {folder.name:<18} {target:<7} {len(samples)} inputs, error {error:.1e} of the range{note}", flush=True)
+        print(
+            f"{'ok  ' if agrees else 'FAIL'} {folder.name:<18} {target:<7} {len(samples)} inputs, error {error:.1e} of the range{note}",
+            flush=True,
+        )
         passed &= agrees
     return passed
 

@@ -41,7 +41,9 @@ def difference(actual: Array, expected: Array) -> str:
     if "float" not in expected.dtype.name:
         return "" if np.array_equal(actual, expected) else "integers differ"
     got, wanted = actual.astype(np.float64), expected.astype(np.float64)
-    close = np.isclose(got, wanted, rtol=2**-6 if expected.dtype.name == "bfloat16" else 1e-3, atol=1e-7, equal_nan=True)
+    close = np.isclose(
+        got, wanted, rtol=2**-6 if expected.dtype.name == "bfloat16" else 1e-3, atol=1e-7, equal_nan=True
+    )
     return "" if close.all() else f"{(~close).sum()} differ, such as {got[~close][0]} for {wanted[~close][0]}"
 
 
@@ -69,7 +71,9 @@ def try_case(target: str, case: Path) -> Outcome:
         artifact = Path(scratch) / "artifact"
         while True:
             constants = [f"--const={name}={files[name]}" for name in sorted(frozen)]
-            result = ingot("-q", "compile", case / "model.onnx", "--target", target, "-o", artifact, *constants, check=False)
+            result = ingot(
+                "-q", "compile", case / "model.onnx", "--target", target, "-o", artifact, *constants, check=False
+            )
             more = inputs_to_freeze(result.stderr, graph) - frozen
             if result.returncode != 3 or not more:
                 break
@@ -102,7 +106,11 @@ def main() -> int:
     if arguments.update:
         REFUSED.write_text("".join(f"{each.name}\n" for each in outcomes if each.verdict == "refused"))
     allowed = set(REFUSED.read_text().split())
-    faults = [each for each in outcomes if each.verdict != "passed" and (each.verdict != "refused" or each.name not in allowed)]
+    faults = [
+        each
+        for each in outcomes
+        if each.verdict != "passed" and (each.verdict != "refused" or each.name not in allowed)
+    ]
     for each in faults:
         print(f"{each.verdict}: {each.name}: {each.detail}")
     counts = Counter(each.verdict for each in outcomes)

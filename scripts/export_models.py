@@ -158,6 +158,7 @@ def whisper(folder: Path) -> None:
     features = extractor.from_pretrained(name)(chirp, sampling_rate=16000, return_tensors="pt").input_features
     samples = [{"features": features, "ids": tokens(name, length)["input_ids"]} for length in (9, 20)]
     model = transformers.AutoModelForSpeechSeq2Seq.from_pretrained(name)
+
     def transcribe(model: Any, features: Tensor, ids: Tensor) -> Any:
         return model(features, decoder_input_ids=ids, decoder_attention_mask=torch.ones_like(ids)).logits
 

@@ -20,7 +20,9 @@ def ingot(
     *arguments: object, check: bool = True, env: Mapping[str, str] | None = None
 ) -> subprocess.CompletedProcess[str]:
     command = [str(INGOT), *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, errors="replace", env={**os.environ, **(env or {})})
+    result = subprocess.run(
+        command, capture_output=True, text=True, errors="replace", env={**os.environ, **(env or {})}
+    )
     if check and result.returncode != 0:
         raise RuntimeError(f"{' '.join(command)} exited with {result.returncode}:\n{result.stdout}{result.stderr}")
     return result

@@ -44,7 +44,9 @@ def encoder() -> tuple[str, dict[str, Array]]:
         {layer_norm("total", "hidden")} }}"""
     numbers = {"one": 1, "two": 2, "half": 0.5, "root_two": 2**0.5, "far": -10000, "epsilon": 1e-5}
     weights = {name: np.array(value, np.float32) for name, value in numbers.items()}
-    weights |= {f"w{name}": noise(16, 16) for name in "qkvo"} | {name: noise(16) + 1 for name in ("bias", "gamma", "beta")}
+    weights |= {f"w{name}": noise(16, 16) for name in "qkvo"} | {
+        name: noise(16) + 1 for name in ("bias", "gamma", "beta")
+    }
     weights |= {"table": noise(50, 16) * 7, "w1": noise(16, 40), "w2": noise(40, 16), "split": np.array([0, 0, 4, 4])}
     return text, weights
 
@@ -57,7 +59,12 @@ def control_flow() -> tuple[str, dict[str, Array]]:
             sum = ReduceSum<keepdims=0>(v) go = Greater(sum, half)
             next = If(go) <then_branch = halve () => (float[?] a) { a = Mul(v, half) },
                            else_branch = keep () => (float[?] b) { b = Identity(v) }> }> }"""
-    return text, {"zero": np.array(0, np.float32), "half": np.array(0.5, np.float32), "most": np.array(20), "yes": np.array(True)}
+    return text, {
+        "zero": np.array(0, np.float32),
+        "half": np.array(0.5, np.float32),
+        "most": np.array(20),
+        "yes": np.array(True),
+    }
 
 
 def write_model(name: str, text: str, weights: dict[str, Array]) -> None:
@@ -72,7 +79,9 @@ def write_data(name: str, samples: Sequence[Sequence[Array]]) -> None:
     for index, inputs in enumerate(samples):
         folder = ROOT / "golden" / name / f"test_data_set_{index}"
         folder.mkdir(exist_ok=True)
-        outputs = session.run(None, {value.name: array for value, array in zip(session.get_inputs(), inputs, strict=True)})
+        outputs = session.run(
+            None, {value.name: array for value, array in zip(session.get_inputs(), inputs, strict=True)}
+        )
         for kind, arrays in (("input", inputs), ("output", outputs)):
             for number, array in enumerate(arrays):
                 onnx.save_tensor(onnx.numpy_helper.from_array(array), folder / f"{kind}_{number}.pb")
@@ -81,7 +90,9 @@ def write_data(name: str, samples: Sequence[Sequence[Array]]) -> None:
 def main() -> None:
     write_data("fashion", [[image[None]] for image in fashion_mnist.load("t10k")[0][:2]])
     write_model("encoder", *encoder())
-    write_data("encoder", [[RANDOM.integers(0, 50, (1, n)), (np.arange(n)[None] < n - 2).astype(np.float32)] for n in (9, 30)])
+    write_data(
+        "encoder", [[RANDOM.integers(0, 50, (1, n)), (np.arange(n)[None] < n - 2).astype(np.float32)] for n in (9, 30)]
+    )
     write_model("control_flow", *control_flow())
     write_data("control_flow", [[noise(25) * 9]])
 

@@ -90,9 +90,9 @@ std::map<std::string, Words> library_units(const cpu::Plan& plan) {
 class Toolchain {
  public:
   Toolchain(const BuildOptions& options, const fs::path& scratch) : compiler_(compiler_command(options.compiler)) {
-    const char* isa_flags = options.isa == cpu::Isa::avx512 ? INGOT_FLAGS_avx512
-                            : options.isa == cpu::Isa::avx2 ? INGOT_FLAGS_avx2
-                                                            : "";
+    const char* isa_flags = isa_of(options) == cpu::Isa::avx512 ? INGOT_FLAGS_avx512
+                            : isa_of(options) == cpu::Isa::avx2 ? INGOT_FLAGS_avx2
+                                                                : "";
     kernel_flags_ = split(INGOT_KERNEL_FLAGS) + split(isa_flags);
     Hasher key;
     key.add(version(scratch)).add(join(compiler_ + kernel_flags_));
@@ -159,8 +159,8 @@ class Toolchain {
 
 }  // namespace
 
-void build_executable(const std::string& path, const cpu::Compiled& compiled, const std::string& contract,
-                      const BuildOptions& options) {
+void build(const std::string& path, const cpu::Compiled& compiled, const std::string& contract,
+           const BuildOptions& options) {
   OutputFile executable(path);
   const TemporaryFolder scratch;
   const fs::path& folder = scratch.path();

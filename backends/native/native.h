@@ -9,16 +9,30 @@
 namespace ingot::native {
 
 struct BuildOptions {
-  cpu::Isa isa = cpu::host_isa();
+  std::string cpu = "host";
+  std::string emit = "exe";
   /// Empty for $CXX, or else `c++`.
   std::string compiler;
+  /// What a library's symbols start with. Empty for the output's stem.
+  std::string prefix;
+
+  bool operator==(const BuildOptions&) const = default;
 };
+
+std::vector<std::string> cpu_choices();
+std::vector<std::string> emit_choices();
+cpu::Isa isa_of(const BuildOptions& options);
+/// For the contract.
+std::string isa_name(const BuildOptions& options);
+/// The output's name where the user gives none.
+std::string default_name(const std::string& stem, const BuildOptions& options);
 
 /// The plan as C++. It includes weights.bin and contract.json from the folder that it is built in.
 std::string generate_source(const cpu::Plan& plan);
 
-void build_executable(const std::string& path, const cpu::Compiled& compiled, const std::string& contract,
-                      const BuildOptions& options);
+/// Writes an executable, or what else `options` ask for, at `path`.
+void build(const std::string& path, const cpu::Compiled& compiled, const std::string& contract,
+           const BuildOptions& options);
 
 /// The contract inside an executable that Ingot made.
 std::optional<std::string> embedded_contract(std::string_view executable);

@@ -25,6 +25,8 @@ struct ImportOptions {
   std::vector<std::string> outputs;
   /// Makes an unbound dimension 1, for targets without dynamic shapes.
   bool static_shapes = false;
+  /// How many tokens a language model can hold; 0 for the default.
+  int64_t context = 0;
   /// The tensors of a run that is to follow at once, by name or else in order. They fix the inputs'
   /// shapes, and an input that decides a shape or an axis is frozen to its tensor.
   std::vector<std::pair<std::string, Tensor>> run_inputs;

@@ -31,6 +31,8 @@ struct Module {
   Bindings bindings;
   std::vector<std::string> input_names;
   std::vector<std::string> output_names;
+  /// A language model's tokenizer, which passes hand on and CPU artifacts store.
+  std::shared_ptr<const std::string> vocabulary = nullptr;
 
   /// Null unless `value` is a constant.
   [[nodiscard]] BindingPtr binding_of(const Value* value) const;

@@ -22,6 +22,14 @@ extern const OpDef matmul, conv, max_pool, avg_pool;
 extern const OpDef softmax, layer_norm, rms_norm, gelu, gelu_tanh, attention, quantize, dequantize;
 }  // namespace op
 
+// ---- The list of ops
+
+std::span<const OpDef* const> all_ops();
+/// Null if no op has that name.
+const OpDef* find_op(std::string_view name);
+/// Whether this is a product, whose kernel can run the elementwise nodes that follow it.
+bool takes_epilogue(const OpDef& op);
+
 // ---- Axes and permutations
 
 /// Maps -rank..rank-1 onto 0..rank-1, and refuses anything else.

@@ -62,6 +62,10 @@ void Cloner::walk(std::function<void(const Node&)> visit) {
   walk_graph(*source_.program, inputs);
 }
 
-Module Cloner::finish() { return builder_.finish((*this)[source_.program->outputs], source_.output_names); }
+Module Cloner::finish() {
+  Module module = builder_.finish((*this)[source_.program->outputs], source_.output_names);
+  module.vocabulary = source_.vocabulary;
+  return module;
+}
 
 }  // namespace ingot

@@ -15,7 +15,7 @@ struct Group {
   bool has_product = false;
 };
 
-bool is_product(const Node& node) { return node.is(op::conv) || node.is(op::matmul); }
+bool is_product(const Node& node) { return takes_epilogue(*node.op); }
 
 /// A constant of one element is an immediate of the kernel, not an operand.
 bool is_immediate(const Value* value) {

@@ -12,8 +12,12 @@ onnxruntime.set_default_logger_severity(3)
 
 def parse(text, opset=18, **weights):
     """`text` is a graph, and any functions, in ONNX's text syntax. `weights` become initializers."""
-    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1, "local": 1]> {text}')
-    model.graph.initializer.extend(onnx.numpy_helper.from_array(np.asarray(value), name) for name, value in weights.items())
+    model = onnx.parser.parse_model(
+        f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1, "local": 1]> {text}'
+    )
+    model.graph.initializer.extend(
+        onnx.numpy_helper.from_array(np.asarray(value), name) for name, value in weights.items()
+    )
     return model
 
 
@@ -25,7 +29,9 @@ def one_node(op, feeds, weights=None, inputs=None, outputs=1, opset=18, domain="
     model = parse("g () => () {}", opset, **weights)
     model.graph.node.append(node)
     for name, array in feeds.items():
-        model.graph.input.append(onnx.helper.make_tensor_value_info(name, onnx.helper.np_dtype_to_tensor_dtype(array.dtype), array.shape))
+        model.graph.input.append(
+            onnx.helper.make_tensor_value_info(name, onnx.helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
+        )
     for name in filter(None, names):
         model.graph.output.add(name=name)
     return model
@@ -62,7 +68,9 @@ def assert_close(actual, expected, tolerance=1e-5):
         assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
         # Against the larger of the range and the size, as values that are all nearly equal have almost no range.
         scale = max(np.ptp(wanted.astype(np.float64)), np.abs(wanted.astype(np.float64)).max()) if wanted.size else 0
-        np.testing.assert_allclose(got.astype(np.float64), wanted.astype(np.float64), rtol=0, atol=tolerance * scale, equal_nan=False)
+        np.testing.assert_allclose(
+            got.astype(np.float64), wanted.astype(np.float64), rtol=0, atol=tolerance * scale, equal_nan=False
+        )
 
 
 def assert_matches(model, samples, folder, *flags, oracle=onnx_runtime, target="tape", tolerance=1e-5, isas=("",)):

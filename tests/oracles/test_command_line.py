@@ -58,7 +58,9 @@ def test_bad_model_leaves_the_earlier_output(case, target, tmp_path):
 def test_wrong_input_leaves_the_earlier_output(kind, array, artifacts, tmp_path):
     np.save(tmp_path / "x.npy", array)
     (tmp_path / "output_0.npy").write_text("earlier")
-    result = ingot("run", artifacts[kind], "--input", f"image={tmp_path / 'x.npy'}", "--output-dir", tmp_path, check=False)
+    result = ingot(
+        "run", artifacts[kind], "--input", f"image={tmp_path / 'x.npy'}", "--output-dir", tmp_path, check=False
+    )
     assert_one_error(result, 2, "input image", "expected f32[1, 1, 28, 28]", str(list(array.shape)))
     assert (tmp_path / "output_0.npy").read_text() == "earlier"
 
@@ -81,7 +83,11 @@ def test_arrays_as_numpy_may_save_them(artifacts, tmp_path):
     for array in (np.asfortranarray(IMAGE), IMAGE.astype(">f4")):
         np.save(tmp_path / "a=b c.npy", array)
         # The executable on its own, with nothing of Ingot's around it.
-        subprocess.run([artifacts["native"], "--input", tmp_path / "a=b c.npy", "--output-dir", tmp_path / "new/out"], check=True, env={})
+        subprocess.run(
+            [artifacts["native"], "--input", tmp_path / "a=b c.npy", "--output-dir", tmp_path / "new/out"],
+            check=True,
+            env={},
+        )
         np.testing.assert_allclose(read_outputs(tmp_path / "new/out")[0], expected, rtol=1e-5)
 
 
@@ -103,7 +109,9 @@ def test_cut_off_and_damaged_tapes_end_cleanly(artifacts, tmp_path):
 
 
 def test_unsupported_operators_are_listed_at_once(tmp_path):
-    model = parse("g (float[2] x) => (float[2] y) { a = Bernoulli(x) b = local.Mystery(a) y = Bernoulli(b) unused = Other(x) }")
+    model = parse(
+        "g (float[2] x) => (float[2] y) { a = Bernoulli(x) b = local.Mystery(a) y = Bernoulli(b) unused = Other(x) }"
+    )
     result = ingot("compile", save(model, tmp_path), "--target", "tape", "-o", tmp_path / "t", check=False)
     assert result.returncode == 3
     assert result.stderr.splitlines()[1:] == ["  Bernoulli: nodes a, y", "  local.Mystery: node b"]
@@ -227,17 +235,23 @@ class TestExternalData:
         for name, blob in [("model.onnx", "1a"), ("weights.bin", "2b")]:
             (tmp_path / "blobs" / name).rename(tmp_path / "blobs" / blob)
             (snapshot / name).symlink_to(f"../../../blobs/{blob}")
-        np.testing.assert_allclose(run(snapshot / "model.onnx", self.feeds, tmp_path)[0], self.feeds["x"] @ noise(40, 30), atol=1e-4)
+        np.testing.assert_allclose(
+            run(snapshot / "model.onnx", self.feeds, tmp_path)[0], self.feeds["x"] @ noise(40, 30), atol=1e-4
+        )
 
     @pytest.mark.parametrize("how", ["relative", "absolute", "link"])
     def test_path_that_leaves_the_folder(self, how, tmp_path):
         outside = tmp_path / "outside.bin"
-        path = self.write(tmp_path / "model", {"relative": "../outside.bin", "absolute": str(outside), "link": "link"}[how])
+        path = self.write(
+            tmp_path / "model", {"relative": "../outside.bin", "absolute": str(outside), "link": "link"}[how]
+        )
         (tmp_path / "model/weights.bin").rename(outside)
         (tmp_path / "model/link").symlink_to(outside)
         assert_one_error(ingot("inspect", path, check=False), 2, "leaves the model's folder")
 
-    @pytest.mark.parametrize(("content", "message"), [(b"short", "cut off"), (BAD_MODELS["pointer"][0], "Git LFS pointer")])
+    @pytest.mark.parametrize(
+        ("content", "message"), [(b"short", "cut off"), (BAD_MODELS["pointer"][0], "Git LFS pointer")]
+    )
     def test_bad_data_file(self, content, message, tmp_path):
         path = self.write(tmp_path / "model")
         (tmp_path / "model/weights.bin").write_bytes(content)

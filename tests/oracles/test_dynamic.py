@@ -31,7 +31,9 @@ def test_images_of_any_size(target, tmp_path):
         w1=noise(32, 3, 3, 3), w2=noise(32, 32, 3, 3), factor=np.float32(0.75),
     )  # fmt: skip
     samples = [{"x": noise(*shape)} for shape in [(1, 3, 8, 8), (3, 3, 33, 17), (2, 3, 64, 9)]]
-    assert_matches(model, samples, tmp_path, "--dim=n=1..4", "--dim=h=8..64", "--dim=w=8..64", "--strict", target=target)
+    assert_matches(
+        model, samples, tmp_path, "--dim=n=1..4", "--dim=h=8..64", "--dim=w=8..64", "--strict", target=target
+    )
 
 
 @TARGETS
@@ -76,7 +78,9 @@ def test_sizes_that_data_decides(target, tmp_path):
     )
     samples = [{"x": integers(0, 6, 40)}, {"x": np.zeros(3, np.int64)}, {"x": np.int64([7])}]
     artifact = assert_matches(model, samples, tmp_path, "--dim=n=1..64", target=target, tolerance=0)
-    assert "outside its bounds 0..4096; raise them with --dim size" in failure(artifact, {"x": np.int64([5000])}, tmp_path)
+    assert "outside its bounds 0..4096; raise them with --dim size" in failure(
+        artifact, {"x": np.int64([5000])}, tmp_path
+    )
 
 
 @TARGETS
@@ -110,7 +114,9 @@ def test_if_whose_branches_differ_in_rank(tmp_path):
     )
     assert_matches(model, {"x": noise(2, 1)}, tmp_path, "--dim=n=1", oracle=reference)
     assert_matches(model, [{"x": noise(2, 2)}, {"x": noise(2, 9)}], tmp_path, "--dim=n=2..9", oracle=reference)
-    result = ingot("compile", tmp_path / "model.onnx", "--target", "tape", "--dim=n=1..9", "-o", tmp_path / "t", check=False)
+    result = ingot(
+        "compile", tmp_path / "model.onnx", "--target", "tape", "--dim=n=1..9", "-o", tmp_path / "t", check=False
+    )
     assert result.returncode == 3
     assert "--dim" in result.stderr
 
@@ -143,7 +149,9 @@ def test_nested_loops_with_a_branch(tmp_path):
         start=np.float32(0.25),
         **SMALL,
     )
-    assert_matches(model, [{"x": noise(4, 7)}, {"x": noise(1, 1)}], tmp_path, "--dim=n=1..8", "--dim=m=1..8", "--strict")
+    assert_matches(
+        model, [{"x": noise(4, 7)}, {"x": noise(1, 1)}], tmp_path, "--dim=n=1..8", "--dim=m=1..8", "--strict"
+    )
 
 
 def test_loop_refuses_rows_that_differ(tmp_path):
@@ -230,7 +238,11 @@ def test_long_fourier_transform(length, tmp_path):
 
 @pytest.mark.parametrize(
     ("equation", "shapes"),
-    [("bhqd,bhkd->bhqk", [(2, 3, 4, 5), (2, 3, 6, 5)]), ("...ij,jk,kl", [(2, 3, 4), (4, 5), (5, 2)]), ("iij,k->ji", [(3, 3, 2), (4,)])],
+    [
+        ("bhqd,bhkd->bhqk", [(2, 3, 4, 5), (2, 3, 6, 5)]),
+        ("...ij,jk,kl", [(2, 3, 4), (4, 5), (5, 2)]),
+        ("iij,k->ji", [(3, 3, 2), (4,)]),
+    ],
 )
 def test_einsum(equation, shapes, tmp_path):
     feeds = {f"x{i}": noise(*shape) for i, shape in enumerate(shapes)}

@@ -25,9 +25,19 @@ CONVS = {
     "grouped": ("gemm", (2, 12, 8, 8), (18, 4, 3, 3), {"group": 3, "auto_pad": "SAME_LOWER", "strides": [2, 1]}),
     "multiplier": ("gemm", (1, 5, 8, 8), (10, 1, 3, 3), {"group": 5}),
     "depthwise 3": ("depthwise", (2, 19, 9, 16), (19, 1, 3, 3), {"group": 19, "pads": [1, 1, 1, 1]}),
-    "depthwise 3/2": ("depthwise", (1, 32, 15, 17), (32, 1, 3, 3), {"group": 32, "strides": [2, 2], "pads": [0, 0, 1, 1]}),
+    "depthwise 3/2": (
+        "depthwise",
+        (1, 32, 15, 17),
+        (32, 1, 3, 3),
+        {"group": 32, "strides": [2, 2], "pads": [0, 0, 1, 1]},
+    ),
     "depthwise 5": ("depthwise", (1, 40, 7, 7), (40, 1, 5, 5), {"group": 40, "pads": [2, 2, 2, 2]}),
-    "depthwise dilated": ("depthwise", (1, 7, 12, 20), (7, 1, 2, 4), {"group": 7, "dilations": [3, 2], "strides": [1, 3]}),
+    "depthwise dilated": (
+        "depthwise",
+        (1, 7, 12, 20),
+        (7, 1, 2, 4),
+        {"group": 7, "dilations": [3, 2], "strides": [1, 3]},
+    ),
     "winograd 4": ("winograd", (2, 50, 21, 18), (77, 50, 3, 3), {"pads": [1, 0, 2, 1]}),
     "winograd 2": ("winograd", (1, 160, 6, 6), (130, 160, 3, 3), {"pads": [1, 1, 1, 1]}),
     "1-d": ("gemm", (2, 6, 40), (9, 6, 5), {"dilations": [3], "pads": [6, 6]}),
@@ -67,7 +77,11 @@ def test_integer_conv_is_exact(case, signed, tmp_path):
     _, x_shape, w_shape, attributes = CONVS[case]
     dtype, low = (np.int8, -128) if signed else (np.uint8, 0)
     feeds = {"x": integers(low, low + 256, *x_shape, dtype=dtype)}
-    weights = {"w": integers(low, low + 256, *w_shape, dtype=dtype), "xz": dtype(low + 100), "wz": dtype(0 if signed else 7)}
+    weights = {
+        "w": integers(low, low + 256, *w_shape, dtype=dtype),
+        "xz": dtype(low + 100),
+        "wz": dtype(0 if signed else 7),
+    }
     assert_matches(one_node("ConvInteger", feeds, weights, **attributes), feeds, tmp_path, isas=ISAS, tolerance=0)
 
 
@@ -109,10 +123,14 @@ def test_conv_transpose(attributes, tmp_path):
     assert_matches(one_node("ConvTranspose", feeds, weights, **attributes), feeds, tmp_path)
 
 
-@pytest.mark.parametrize(("op", "extra"), [("MaxPool", {}), ("AveragePool", {}), ("AveragePool", {"count_include_pad": 1})])
+@pytest.mark.parametrize(
+    ("op", "extra"), [("MaxPool", {}), ("AveragePool", {}), ("AveragePool", {"count_include_pad": 1})]
+)
 def test_pool(op, extra, tmp_path):
     feeds = {"x": noise(2, 19, 11, 8)}
-    model = one_node(op, feeds, opset=19, kernel_shape=[3, 2], strides=[2, 3], pads=[1, 1, 2, 0], dilations=[2, 1], **extra)
+    model = one_node(
+        op, feeds, opset=19, kernel_shape=[3, 2], strides=[2, 3], pads=[1, 1, 2, 0], dilations=[2, 1], **extra
+    )
     assert_matches(model, feeds, tmp_path, isas=ISAS)
 
 
@@ -120,12 +138,16 @@ def test_pool(op, extra, tmp_path):
 @pytest.mark.parametrize("axes", [[3], [1], [0, 2], [0, 1, 2, 3]])
 def test_reduce(op, axes, tmp_path):
     feeds = {"x": noise(3, 300, 5, 37) + 1}
-    assert_matches(one_node(op, feeds, {"axes": np.array(axes)}), feeds, tmp_path, isas=ISAS, oracle=reference, tolerance=5e-5)
+    assert_matches(
+        one_node(op, feeds, {"axes": np.array(axes)}), feeds, tmp_path, isas=ISAS, oracle=reference, tolerance=5e-5
+    )
 
 
 @pytest.mark.parametrize("op", ["Exp", "Tanh", "Sigmoid", "Erf", "Gelu", "Softplus"])
 def test_vector_math_is_accurate(op, tmp_path):
-    x = np.concatenate([np.linspace(-80, 80, 4001), np.linspace(-5, 5, 4001), np.geomspace(1e-20, 1, 200)]).astype(np.float32)
+    x = np.concatenate([np.linspace(-80, 80, 4001), np.linspace(-5, 5, 4001), np.geomspace(1e-20, 1, 200)]).astype(
+        np.float32
+    )
     exact = {
         "Exp": np.exp,
         "Tanh": np.tanh,
@@ -137,10 +159,14 @@ def test_vector_math_is_accurate(op, tmp_path):
     model = one_node(op, {"x": x}, opset=20)
     for isa in ISAS:
         actual = run(save(model, tmp_path), {"x": x}, tmp_path, env={"INGOT_ISA": isa})[0]
-        np.testing.assert_allclose(actual, exact, rtol=5e-5 if op == "Softplus" else 1e-6, atol=1e-6 if op == "Gelu" else 0)
+        np.testing.assert_allclose(
+            actual, exact, rtol=5e-5 if op == "Softplus" else 1e-6, atol=1e-6 if op == "Gelu" else 0
+        )
 
 
-@pytest.mark.parametrize(("heads", "key_heads", "queries", "keys", "depth"), [(2, 2, 1, 1, 3), (6, 2, 50, 77, 20), (1, 1, 25, 16, 80)])
+@pytest.mark.parametrize(
+    ("heads", "key_heads", "queries", "keys", "depth"), [(2, 2, 1, 1, 3), (6, 2, 50, 77, 20), (1, 1, 25, 16, 80)]
+)
 def test_attention(heads, key_heads, queries, keys, depth, tmp_path):
     feeds = {
         "q": noise(2, heads, queries, depth),
@@ -155,7 +181,9 @@ def test_attention(heads, key_heads, queries, keys, depth, tmp_path):
 @pytest.mark.parametrize("dtype", [np.bool_, np.uint8, np.int16, np.float16, np.float32, np.int64])
 def test_strided_copies(dtype, tmp_path):
     feeds = {"x": integers(0, 2 if dtype == np.bool_ else 100, 3, 70, 2, 131, dtype=dtype)}
-    assert_matches(one_node("Transpose", feeds, perm=[3, 0, 2, 1]), feeds, tmp_path, isas=ISAS, tolerance=0, oracle=reference)
+    assert_matches(
+        one_node("Transpose", feeds, perm=[3, 0, 2, 1]), feeds, tmp_path, isas=ISAS, tolerance=0, oracle=reference
+    )
 
 
 @pytest.mark.parametrize("cpu", ["generic", "x86-64-v3"])

@@ -86,12 +86,23 @@ X = {"x": noise(2, 7, 16)}
 NORM = {"gamma": noise(16), "beta": noise(16, seed=1), "bias": noise(16, seed=2)}
 SKIP = X | {"skip": noise(2, 7, 16, seed=3)}
 IMAGE = {"x": noise(1, 3, 6, 6)}
-W8 = {"w": integers(-64, 64, 16, 12, dtype=np.int8), "ws": np.abs(noise(12)), "wz": np.zeros(12, np.int8), "b": noise(12)}
+W8 = {
+    "w": integers(-64, 64, 16, 12, dtype=np.int8),
+    "ws": np.abs(noise(12)),
+    "wz": np.zeros(12, np.int8),
+    "b": noise(12),
+}
 QKV = {"w": noise(16, 48) / 4, "b": noise(48)}
 MASK = {"mask": np.int32([[1] * 7, [1] * 4 + [0] * 3])}
 KV = {"k": noise(2, 5, 16, seed=1), "v": noise(2, 5, 16, seed=2)}
 ANGLES = {"cos": np.cos(noise(32, 8)), "sin": np.sin(noise(32, 8))}
-EMBEDDINGS = {"words": noise(30, 16), "places": noise(9, 16), "kinds": noise(2, 16), "gamma": noise(16), "beta": noise(16, seed=1)}
+EMBEDDINGS = {
+    "words": noise(30, 16),
+    "places": noise(9, 16),
+    "kinds": noise(2, 16),
+    "gamma": noise(16),
+    "beta": noise(16, seed=1),
+}
 IDS = {"ids": integers(0, 30, 2, 7, dtype=np.int32), "segments": integers(0, 2, 2, 7, dtype=np.int32)}
 
 CASES = {
@@ -152,16 +163,26 @@ def test_operator(case, tmp_path):
 @pytest.mark.parametrize(("bits", "zero_points"), [(4, False), (4, True), (8, True)])
 def test_matmul_n_bits(bits, zero_points, tmp_path):
     depth, columns, block, blocks = 80, 6, 32, 3
-    weights = {"w": integers(0, 256, columns, blocks, block * bits // 8, dtype=np.uint8), "scales": noise(columns * blocks)}
+    weights = {
+        "w": integers(0, 256, columns, blocks, block * bits // 8, dtype=np.uint8),
+        "scales": noise(columns * blocks),
+    }
     if zero_points:
         weights["zeros"] = integers(0, 256, columns * -(-blocks * bits // 8), dtype=np.uint8)
     feeds = {"x": noise(2, 3, depth)}
-    assert_matches(microsoft("MatMulNBits", feeds, weights, K=depth, N=columns, bits=bits, block_size=block), feeds, tmp_path)
+    assert_matches(
+        microsoft("MatMulNBits", feeds, weights, K=depth, N=columns, bits=bits, block_size=block), feeds, tmp_path
+    )
 
 
 @pytest.mark.parametrize(
     ("new", "lengths", "attributes"),
-    [(5, [5, 5], {}), (1, [7, 4], {"do_rotary": 1}), (3, [9], {"local_window_size": 4}), (1, [7], {"softcap": 2.0, "scale": 0.5})],
+    [
+        (5, [5, 5], {}),
+        (1, [7, 4], {"do_rotary": 1}),
+        (3, [9], {"local_window_size": 4}),
+        (1, [7], {"softcap": 2.0, "scale": 0.5}),
+    ],
 )
 def test_group_query_attention(new, lengths, attributes, tmp_path):
     batch, past = len(lengths), max(lengths) - new

@@ -27,12 +27,16 @@ def test_fusion_keeps_a_value_that_is_also_an_output(target, tmp_path):
 @pytest.mark.parametrize("op", ["Add", "Mul"])
 @pytest.mark.parametrize("shape", [(1, 4), (3, 1), (2, 1, 1)])
 def test_fusion_respects_broadcasting(op, shape, tmp_path):
-    model = parse(f"g (float[3,3] x) => (float y) {{ m = MatMul(x, w) y = {op}(m, b) }}", w=noise(3, 1), b=noise(*shape))
+    model = parse(
+        f"g (float[3,3] x) => (float y) {{ m = MatMul(x, w) y = {op}(m, b) }}", w=noise(3, 1), b=noise(*shape)
+    )
     assert_matches(model, {"x": noise(3, 3)}, tmp_path, oracle=reference)
 
 
 def test_identity_transpose_before_matmul(tmp_path):
-    model = parse("g (float[3,3] x) => (float[3,3] y) { t = Transpose<perm=[0,1]>(x) y = MatMul(t, w) }", w=noise(3, 3, seed=1))
+    model = parse(
+        "g (float[3,3] x) => (float[3,3] y) { t = Transpose<perm=[0,1]>(x) y = MatMul(t, w) }", w=noise(3, 3, seed=1)
+    )
     assert_matches(model, {"x": noise(3, 3)}, tmp_path, oracle=reference)
 
 
@@ -59,15 +63,24 @@ ATTENTION = "k = Transpose<perm=[0,2,1]>(x) s = MatMul(x, k) m = Add(s, {}) p = 
 )
 def test_patterns_with_one_detail_changed(nodes, composite, found, tmp_path):
     numbers = {"two": 2, "c": 1e-3, "root": 2**0.5, "one": 1, "half": 0.5}
-    weights = {name: np.float32(value) for name, value in numbers.items()} | {"row": noise(6), "wide": noise(3, 1, 6, 6)}
+    weights = {name: np.float32(value) for name, value in numbers.items()} | {
+        "row": noise(6),
+        "wide": noise(3, 1, 6, 6),
+    }
     model = parse(f"g (float[2,6,6] x) => (float y) {{ {nodes} }}", opset=13, **weights)
     assert_matches(model, {"x": noise(2, 6, 6)}, tmp_path, oracle=reference)
-    ir = ingot("compile", tmp_path / "model.onnx", "--target", "tape", "-o", tmp_path / "t", "--dump-ir", "recognize").stdout
+    ir = ingot(
+        "compile", tmp_path / "model.onnx", "--target", "tape", "-o", tmp_path / "t", "--dump-ir", "recognize"
+    ).stdout
     assert (composite + "(" in ir) == found
 
 
 def test_convs_that_share_a_weight_keep_their_own_batch_norms(tmp_path):
-    norms = {f"{kind}{i}": np.abs(noise(40, seed=4 * i + k)) + np.float32(0.1) for i in (1, 2) for k, kind in enumerate("sbmv")}
+    norms = {
+        f"{kind}{i}": np.abs(noise(40, seed=4 * i + k)) + np.float32(0.1)
+        for i in (1, 2)
+        for k, kind in enumerate("sbmv")
+    }
     model = parse(
         "g (float[1,8,5,5] x, float[1,8,5,5] z) => (float y1, float y2) { c1 = Conv(x, w) c2 = Conv(z, w) "
         "y1 = BatchNormalization(c1, s1, b1, m1, v1) y2 = BatchNormalization(c2, s2, b2, m2, v2) }",
@@ -95,7 +108,9 @@ def test_initializer_listed_as_an_input(tmp_path):
 
 @TARGETS
 def test_output_that_is_an_input_a_weight_or_listed_twice(target, tmp_path):
-    model = parse("g (float[2] x) => (float[2] x, float[2] w, float[2] y, float[2] y) { y = Neg(x) }", w=np.float32([5, 6]))
+    model = parse(
+        "g (float[2] x) => (float[2] x, float[2] w, float[2] y, float[2] y) { y = Neg(x) }", w=np.float32([5, 6])
+    )
     outputs = run(compile_model(save(model, tmp_path), target, tmp_path / "a"), {"x": np.float32([1, 2])}, tmp_path)
     assert [y.tolist() for y in outputs] == [[1, 2], [5, 6], [-1, -2], [-1, -2]]
 
@@ -121,7 +136,8 @@ def test_softmax_has_its_opsets_meaning(opset, axes, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("start", "end", "step"), [(9, 0, -3), (-1, -(2**63), -1), (100, -100, -4), (-100, 2**63 - 1, 7), (3, 3, 1), (2, 8, -1)]
+    ("start", "end", "step"),
+    [(9, 0, -3), (-1, -(2**63), -1), (100, -100, -4), (-100, 2**63 - 1, 7), (3, 3, 1), (2, 8, -1)],
 )
 def test_slice_with_negative_and_far_bounds(start, end, step, tmp_path):
     feeds = {"x": np.arange(10, dtype=np.float32)}
@@ -150,7 +166,12 @@ def test_integer_sums_do_not_saturate(isa, tmp_path):
         ("LogSoftmax", 11, {}, {"axis": 2}),
         ("Hardmax", 11, {}, {}),
         ("GlobalLpPool", 7, {}, {"p": 3}),
-        ("MaxRoiPool", 7, {"r": np.float32([[0, 1, 0, 9, 7], [0, 4, 4, 30, 5]])}, {"pooled_shape": [2, 3], "spatial_scale": 0.5}),
+        (
+            "MaxRoiPool",
+            7,
+            {"r": np.float32([[0, 1, 0, 9, 7], [0, 4, 4, 30, 5]])},
+            {"pooled_shape": [2, 3], "spatial_scale": 0.5},
+        ),
     ],
 )
 def test_older_opsets(op, opset, weights, attributes, tmp_path):

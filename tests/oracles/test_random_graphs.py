@@ -42,7 +42,11 @@ class Generator:
         self.add(self.pick(["Relu", "Tanh", "Sigmoid", "Neg", "Abs", "Gelu", "HardSwish", "LeakyRelu"]), [x], shape)
 
     def binary(self, x, shape, _):
-        fitting = [name for name, other in self.values if len(other) <= len(shape) and all(a in (1, b) for a, b in zip(other[::-1], shape[::-1], strict=False))]
+        fitting = [
+            name
+            for name, other in self.values
+            if len(other) <= len(shape) and all(a in (1, b) for a, b in zip(other[::-1], shape[::-1], strict=False))
+        ]
         smaller = [1 if size == N else self.pick([1, 1, size]) for size in shape][self.pick(range(len(shape) + 1)) :]
         operands = [x, self.pick([self.pick(fitting), self.weight(*smaller)])]
         self.add(self.pick(["Add", "Add", "Mul", "Mul", "Sub", "Max", "Min"]), operands[:: self.pick([1, -1])], shape)
@@ -56,7 +60,10 @@ class Generator:
             parts, rest = [shape[axis] * shape[axis + 1]], shape[axis + 2 :]
         elif len(shape) < 5:
             first = 2 if shape[axis] != N and shape[axis] % 2 == 0 else 1
-            parts, rest = [first, N if shape[axis] == N else shape[axis] // first][:: self.pick([1, -1])], shape[axis + 1 :]
+            parts, rest = (
+                [first, N if shape[axis] == N else shape[axis] // first][:: self.pick([1, -1])],
+                shape[axis + 1 :],
+            )
         else:
             return
         target = shape[:axis] + parts + rest
@@ -67,7 +74,10 @@ class Generator:
             return [*shape[:axis], size, *shape[axis + 1 :]]
 
         size = shape[axis]
-        kind = self.pick(["reduce", "softmax", "reverse", "sum"] + ([] if size == N else ["slice", "concat", "pad", "gather", "tile"]))
+        kind = self.pick(
+            ["reduce", "softmax", "reverse", "sum"]
+            + ([] if size == N else ["slice", "concat", "pad", "gather", "tile"])
+        )
         if kind == "reduce":
             self.add(self.pick(["ReduceMean", "ReduceMax"]), [x, self.constant([axis])], resized(1))
         elif kind == "softmax":
@@ -78,11 +88,25 @@ class Generator:
             self.add("Slice", [x, *(self.constant([each]) for each in (-1, -9999, axis, -1))], shape)
         elif kind == "slice":
             start, step = self.pick(range(size)), self.pick([1, 2])
-            self.add("Slice", [x, *(self.constant([each]) for each in (start, size, axis, step))], resized(len(range(start, size, step))))
+            self.add(
+                "Slice",
+                [x, *(self.constant([each]) for each in (start, size, axis, step))],
+                resized(len(range(start, size, step))),
+            )
         elif kind == "concat":
-            self.add("Concat", [x, self.pick([name for name, other in self.values if other == shape])], resized(2 * size), axis=axis)
+            self.add(
+                "Concat",
+                [x, self.pick([name for name, other in self.values if other == shape])],
+                resized(2 * size),
+                axis=axis,
+            )
         elif kind == "pad":
-            self.add("Pad", [x, self.constant([1, 2]), "", self.constant([axis])], resized(size + 3), mode=self.pick(["constant", "edge"]))
+            self.add(
+                "Pad",
+                [x, self.constant([1, 2]), "", self.constant([axis])],
+                resized(size + 3),
+                mode=self.pick(["constant", "edge"]),
+            )
         elif kind == "gather":
             self.add("Gather", [x, self.constant(self.random.integers(-size, size, 2))], resized(2), axis=axis)
         else:
@@ -111,10 +135,26 @@ class Generator:
         groups = self.pick([1, 1, shape[1]])
         outputs, depth = (self.pick([3, 32]), shape[1]) if groups == 1 else (groups, 1)
         weights = self.weight(outputs, depth, *kernel, fan_in=depth * np.prod(kernel))
-        self.add("Conv", [x, weights, self.pick(["", self.weight(outputs)])], [shape[0], outputs, *shape[2:]], group=groups, **window)
+        self.add(
+            "Conv",
+            [x, weights, self.pick(["", self.weight(outputs)])],
+            [shape[0], outputs, *shape[2:]],
+            group=groups,
+            **window,
+        )
 
     def build(self):
-        steps = [self.unary, self.binary, self.binary, self.binary, self.transpose, self.reshape, self.along_axis, self.matmul, self.window]
+        steps = [
+            self.unary,
+            self.binary,
+            self.binary,
+            self.binary,
+            self.transpose,
+            self.reshape,
+            self.along_axis,
+            self.matmul,
+            self.window,
+        ]
         while len(self.values) < 16:
             x, shape = self.pick(self.values[-2:] if self.pick([True, True, False]) else self.values)
             if np.prod([9 if size == N else size for size in shape]) < 200_000:
@@ -128,6 +168,11 @@ class Generator:
 def test_random_graph(seed, tmp_path):
     generator = Generator(seed)
     is_dynamic = N in generator.input_shape
-    samples = [{"x": noise(*(n if size == N else size for size in generator.input_shape))} for n in ((1, 9) if is_dynamic else (0,))]
+    samples = [
+        {"x": noise(*(n if size == N else size for size in generator.input_shape))}
+        for n in ((1, 9) if is_dynamic else (0,))
+    ]
     flags = ["--dim=n=1..9"] if is_dynamic else []
-    assert_matches(generator.build(), samples, tmp_path, *flags, tolerance=1e-4, isas=[["generic", "avx2", "avx512"][seed % 3]])
+    assert_matches(
+        generator.build(), samples, tmp_path, *flags, tolerance=1e-4, isas=[["generic", "avx2", "avx512"][seed % 3]]
+    )

@@ -1,0 +1,1 @@
+ingot_library(ingot_gguf ingot_core)

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "core/ir/import.h"
+
+namespace ingot::gguf {
+
+/// A language model takes `tokens`, i64[n], and gives `logits`; an encoder gives `embeddings`.
+Imported import_file(const std::string& path, const ImportOptions& options);
+
+/// Every tensor of the file by its name there, as f32, decoded when it is read.
+Bindings read_weights(const std::string& path);
+
+}  // namespace ingot::gguf
