@@ -48,7 +48,8 @@ def check(folder: Path, targets: list[str]) -> bool:
         agrees = error <= TOLERANCE if least_cosine is None else least_cosine >= QUANTIZED_COSINE
         note = "" if least_cosine is None else f", cosine {least_cosine:.6f}"
         print(
-            f"{'ok  ' if agrees else 'FAIL'} {folder.name:<18} {target:<7} {len(samples)} inputs, error {error:.1e} of the range{note}",
+            f"{'ok  ' if agrees else 'FAIL'} {folder.name:<18} {target:<7}",
+            f"{len(samples)} inputs, error {error:.1e} of the range{note}",
             flush=True,
         )
         passed &= agrees

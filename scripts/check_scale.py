@@ -64,7 +64,8 @@ def large_weights(folder: Path, layers: int = 12) -> None:
     seconds, peak = compile_and_watch(model)
     error = error_over_range(run(model.with_suffix(".tape"), {"v0": x}, folder)[0], expected)
     print(
-        f"{layers * SIDE * SIDE * 4 / 1e9:.1f} GB of weights: {seconds:.1f} s, {peak / 1e6:.0f} MB of its own; error {error:.0e} against NumPy"
+        f"{layers * SIDE * SIDE * 4 / 1e9:.1f} GB of weights: {seconds:.1f} s, {peak / 1e6:.0f} MB of its own;",
+        f"error {error:.0e} against NumPy",
     )
 
 

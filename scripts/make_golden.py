@@ -16,7 +16,7 @@ RANDOM = np.random.default_rng(0)
 
 
 def noise(*shape: int) -> Array:
-    return (RANDOM.standard_normal(shape) / shape[0] ** 0.5).astype(np.float32)
+    return np.asarray(RANDOM.standard_normal(shape) / shape[0] ** 0.5, np.float32)
 
 
 def layer_norm(x: str, y: str) -> str:
@@ -43,7 +43,7 @@ def encoder() -> tuple[str, dict[str, Array]]:
         gated = Mul(up, gate) gelu = Mul(gated, half) down = MatMul(gelu, w2) total = Add(down, middle)
         {layer_norm("total", "hidden")} }}"""
     numbers = {"one": 1, "two": 2, "half": 0.5, "root_two": 2**0.5, "far": -10000, "epsilon": 1e-5}
-    weights = {name: np.array(value, np.float32) for name, value in numbers.items()}
+    weights: dict[str, Array] = {name: np.array(value, np.float32) for name, value in numbers.items()}
     weights |= {f"w{name}": noise(16, 16) for name in "qkvo"} | {
         name: noise(16) + 1 for name in ("bias", "gamma", "beta")
     }
@@ -55,7 +55,8 @@ def control_flow() -> tuple[str, dict[str, Array]]:
     """Halves the positive elements, however many they are, until their sum is small."""
     text = """control_flow (float[n] x) => (float[?] kept, float[?] sums) {
         positive = Greater(x, zero) start = Compress(x, positive)
-        kept, sums = Loop(most, yes, start) <body = step (int64 i, bool c, float[?] v) => (bool go, float[?] next, float sum) {
+        kept, sums = Loop(most, yes, start) <body = step (int64 i, bool c, float[?] v)
+            => (bool go, float[?] next, float sum) {
             sum = ReduceSum<keepdims=0>(v) go = Greater(sum, half)
             next = If(go) <then_branch = halve () => (float[?] a) { a = Mul(v, half) },
                            else_branch = keep () => (float[?] b) { b = Identity(v) }> }> }"""

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp plan/*.cpp runtime/*.cpp interpreter/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp plan/*.cpp runtime/*.cpp text/*.cpp interpreter/*.cpp)
 add_library(ingot_cpu STATIC ${sources})
 target_link_libraries(ingot_cpu PUBLIC ingot_core Threads::Threads)
 

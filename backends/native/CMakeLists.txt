@@ -1,6 +1,7 @@
 # `ingot` carries the sources that a native build needs, so it works with the checkout gone.
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     ${PROJECT_SOURCE_DIR}/core/base/* ${PROJECT_SOURCE_DIR}/backends/cpu/kernels/* ${PROJECT_SOURCE_DIR}/backends/cpu/runtime/*)
+     ${PROJECT_SOURCE_DIR}/core/base/* ${PROJECT_SOURCE_DIR}/backends/cpu/kernels/* ${PROJECT_SOURCE_DIR}/backends/cpu/runtime/*
+     ${PROJECT_SOURCE_DIR}/core/text/* ${PROJECT_SOURCE_DIR}/backends/cpu/text/*)
 list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
 add_custom_command(
   OUTPUT ${INGOT_GENERATED}/embedded_sources.inc

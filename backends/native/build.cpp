@@ -24,6 +24,7 @@ constexpr std::pair<std::string_view, std::string_view> kSources[] = {
 };
 
 const std::string kRuntime = "runtime";
+const std::string kText = "text";
 
 Words split(const std::string& text) {
   std::istringstream stream(text);
@@ -72,16 +73,21 @@ std::map<std::string, Words> library_units(const cpu::Plan& plan) {
   std::set<std::string> kernels;
   for (const cpu::Instruction& instruction : plan.instructions) {
     kernels.insert(name_of(instruction));
-    const cpu::Kernel kernel = instruction.kernel;
-    if (kernel == cpu::Kernel::gemm || kernel == cpu::Kernel::winograd || kernel == cpu::Kernel::attention)
-      kernels.insert("multiply");
+  }
+  for (const char* user : {"gemm", "winograd", "attention", "block_product", "cached_attention"}) {
+    if (kernels.contains(user)) kernels.insert("multiply");
   }
   std::map<std::string, Words> units;
   for (const auto& [path, text] : kSources) {
     const std::string stem = fs::path(path).stem();
-    const bool is_kernel = path.starts_with("backends/cpu/kernels");
-    if (path.ends_with(".cpp") && (!is_kernel || kernels.contains(stem)))
-      units[is_kernel ? stem : kRuntime].emplace_back(path);
+    if (!path.ends_with(".cpp")) continue;
+    if (path.starts_with("backends/cpu/kernels")) {
+      if (kernels.contains(stem)) units[stem].emplace_back(path);
+    } else if (path.find("/text/") == std::string_view::npos) {
+      units[kRuntime].emplace_back(path);
+    } else if (plan.vocabulary != cpu::kNoBuffer) {
+      units[kText].emplace_back(path);
+    }
   }
   return units;
 }
@@ -109,7 +115,7 @@ class Toolchain {
     // The runtime comes first, so that the linker keeps its copy of shared inline functions: it must run on any CPU.
     Words objects{kit_ / (kRuntime + ".o")};
     for (const auto& [name, paths] : units) {
-      if (name != kRuntime) objects.push_back(kit_ / (name + ".o"));
+      if (name != kRuntime) objects.insert(name == kText ? objects.begin() : objects.end(), kit_ / (name + ".o"));
       if (fs::exists(kit_ / (name + ".o"))) continue;
       write_file(aside.path() / (name + ".cpp"), "#include \"" + join(paths, "\"\n#include \"") + "\"\n");
       compiles.try_emplace(name, compile_command(name), aside.path() / (name + ".log"), aside.path());
@@ -130,7 +136,7 @@ class Toolchain {
   [[nodiscard]] Words compile_command(const std::string& name) const {
     const Words common{"-std=c++20",    "-w", "-ffunction-sections", "-fdata-sections", "-I",
                        kit_ / "source", "-c", name + ".cpp"};
-    return compiler_ + (name == kRuntime ? Words{"-O1"} : kernel_flags_) + common;
+    return compiler_ + (name == kRuntime || name == kText ? Words{"-O1"} : kernel_flags_) + common;
   }
 
   [[nodiscard]] std::string version(const fs::path& scratch) const {

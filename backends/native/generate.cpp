@@ -74,6 +74,7 @@ namespace {{
 struct Generated final : Model {{
   const Signature& signature() const override {{ return kSignature; }}
 
+  List<char> vocabulary() const override {{ return {{{}}}; }}
   [[gnu::noinline]] void update_sizes([[maybe_unused]] int64_t* s) override {{
 {}  }}
 
@@ -89,10 +90,11 @@ struct Generated final : Model {{
 
 int main(int argc, char** argv) {{
   static constinit ingot::cpu::INGOT_ISA::Generated model;
-  return ingot::cpu::executable_main(argc, argv, ingot::cpu::Isa::INGOT_ISA, model);
+  return ingot::cpu::{}(argc, argv, ingot::cpu::Isa::INGOT_ISA, model);
 }}
 )",
-                              functions_, signature(), size_updates(), steps);
+                              functions_, signature(), vocabulary(), size_updates(), steps,
+                              plan_.vocabulary == kNoBuffer ? "executable_main" : "text_main");
   }
 
  private:
@@ -111,6 +113,12 @@ int main(int argc, char** argv) {{
     const Buffer& buffer = plan_.buffers[location.buffer];
     const std::string offset = size(location.byte_offset);
     return fmt::format("{} + {}{}", buffer.is_weight ? "w" : "a", buffer.offset, offset == "0" ? "" : " + " + offset);
+  }
+
+  [[nodiscard]] std::string vocabulary() const {
+    if (plan_.vocabulary == kNoBuffer) return "";
+    const Buffer& buffer = plan_.buffers[plan_.vocabulary];
+    return fmt::format("ingot_weights + {}, {}", buffer.offset, buffer.bytes);
   }
 
   [[nodiscard]] std::string size_updates() const {

@@ -65,7 +65,8 @@ cpu::Plan plan_of(const fb::Tape& tape) {
           converted(tape.instructions(), instruction),
           tape.arena_bytes(),
           tape.scratch_bytes(),
-          tape.weight_bytes()};
+          tape.weight_bytes(),
+          tape.vocabulary()};
 }
 
 }  // namespace

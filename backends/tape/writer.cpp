@@ -32,7 +32,7 @@ class Writer {
         tables(plan.instructions, [&](const cpu::Instruction& each) { return instruction(each); });
     fb::FinishTapeBuffer(
         builder_, fb::CreateTape(builder_, kVersion, 0, plan.weight_bytes, plan.arena_bytes, plan.scratch_bytes, text,
-                                 sizes, symbols, buffers, inputs, outputs, instructions));
+                                 sizes, symbols, buffers, inputs, outputs, instructions, plan.vocabulary));
     return builder_.Release();
   }
 

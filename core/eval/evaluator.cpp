@@ -52,7 +52,8 @@ class Evaluator {
 
  private:
   [[nodiscard]] int64_t size(const Dim& dim) const {
-    return dim.evaluate([&](const std::string& name) { return symbols_.at(name); });
+    // A language model's `past` and `skip` are 0 until a caller sets them.
+    return dim.evaluate([&](const std::string& name) { return symbols_.contains(name) ? symbols_.at(name) : 0; });
   }
 
   [[nodiscard]] Ints sizes(const Shape& shape) const {

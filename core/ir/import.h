@@ -27,6 +27,8 @@ struct ImportOptions {
   bool static_shapes = false;
   /// How many tokens a language model can hold; 0 for the default.
   int64_t context = 0;
+  /// If set, gives the binding to use for each named weight in place of the model's own.
+  std::function<BindingPtr(const std::string& name, const BindingPtr& own)> rebind;
   /// The tensors of a run that is to follow at once, by name or else in order. They fix the inputs'
   /// shapes, and an input that decides a shape or an axis is frozen to its tensor.
   std::vector<std::pair<std::string, Tensor>> run_inputs;
@@ -38,6 +40,8 @@ struct Imported {
   Module module;
   std::vector<Warning> warnings;
   int64_t source_nodes = 0;
+  /// Files that were read beside the model's own: external data, or the other parts of a split file.
+  std::vector<std::string> files;
   /// The run's tensors for the inputs that the module still has, and the names of those that were frozen.
   std::vector<std::pair<std::string, Tensor>> run_inputs;
   std::vector<std::string> frozen_inputs;

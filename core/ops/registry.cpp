@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/ops/ops.h"
+#include "core/ops/language.h"
 
 namespace ingot {
 
@@ -17,6 +17,7 @@ std::span<const OpDef* const> all_ops() {
       &reduce_sum, &reduce_mean, &reduce_prod, &reduce_min, &reduce_max, &cumsum, &cumprod, &op::top_k, &suppress,
       &op::matmul, &op::conv, &max_pool, &avg_pool,
       &op::softmax, &op::layer_norm, &op::rms_norm, &gelu, &gelu_tanh, &op::attention, &op::quantize, &op::dequantize,
+      &op::block_matmul, &op::block_gather, &op::rope, &op::cached_attention,
   };
   // clang-format on
   return kOps;
@@ -27,6 +28,6 @@ const OpDef* find_op(std::string_view name) {
   return found == all_ops().end() ? nullptr : *found;
 }
 
-bool takes_epilogue(const OpDef& op) { return &op == &op::conv || &op == &op::matmul; }
+bool takes_epilogue(const OpDef& op) { return &op == &op::conv || &op == &op::matmul || &op == &op::block_matmul; }
 
 }  // namespace ingot

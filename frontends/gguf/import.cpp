@@ -1,13 +1,74 @@
 #include "frontends/gguf/import.h"
 
 #include "core/support/fail.h"
+#include "core/support/text.h"
+#include "frontends/gguf/network.h"
+#include "frontends/gguf/vocabulary.h"
 
 namespace ingot::gguf {
+namespace {
 
-Imported import_file(const std::string& path, const ImportOptions&) {
-  unsupported("{}: GGUF models are not supported yet", path);
+using Architecture = void (*)(Network&);
+
+Architecture architecture_of(const text::Metadata& metadata) {
+  const std::map<std::string, Architecture> known{{"bert", bert}, {"gemma3", gemma3}, {"gpt2", gpt2},  {"llama", llama},
+                                                  {"phi3", phi3}, {"qwen2", qwen2},   {"qwen3", qwen3}};
+  const std::string name(metadata.string("general.architecture"));
+  if (known.contains(name)) return known.at(name);
+  std::vector<std::string> names;
+  for (const auto& each : known) names.push_back(each.first);
+  unsupported("the architecture {} is not supported; {} are", display(name), join(names));
 }
 
-Bindings read_weights(const std::string& path) { unsupported("{}: GGUF models are not supported yet", path); }
+/// Settings that change the arithmetic, and that no tensor gives away.
+void refuse_unknown_settings(const Network& net) {
+  for (const char* name :
+       {"expert_count", "attn_logit_softcapping", "attention.max_alibi_bias", "attention.clamp_kqv",
+        "rope.scaling.yarn_log_multiplier", "rope.scaling.alpha", "logit_scale", "residual_scale", "embedding_scale"}) {
+    if (net.metadata().real(net.key(name), 0) != 0) unsupported("the setting {} is not supported", net.key(name));
+  }
+}
+
+std::shared_ptr<const std::string> vocabulary_of(Network& net) {
+  const std::string_view model = net.metadata().string("tokenizer.ggml.model", "none");
+  if (model == "none" || model == "no_vocab") return nullptr;
+  if (model == "gpt2" && !net.metadata().has("tokenizer.ggml.pre")) {
+    net.warn({"no-pre-tokenizer", "the file does not name its pre-tokenizer, so the model takes token ids and no text",
+              "convert it again, or set tokenizer.ggml.pre"});
+    return nullptr;
+  }
+  return std::make_shared<std::string>(make_vocabulary(net.metadata()));
+}
+
+}  // namespace
+
+Imported import_file(const std::string& path, const ImportOptions& options) {
+  const File file(path);
+  return in_context(path, [&] {
+    const Architecture assemble = architecture_of(file.metadata());
+    if (file.weights().empty()) invalid("it holds no tensors; a vocabulary alone serves only `ingot tokenize`");
+    Imported imported;
+    Network net(file, options, imported);
+    refuse_unknown_settings(net);
+    const auto vocabulary = vocabulary_of(net);
+    assemble(net);
+    imported.module = net.finish();
+    imported.module.vocabulary = vocabulary;
+    imported.files = file.other_shards();
+    return imported;
+  });
+}
+
+Bindings read_weights(const std::string& path) {
+  const File file(path);
+  Bindings bindings;
+  for (const auto& [name, weight] : file.weights()) bindings[name] = weight.decoded();
+  return bindings;
+}
+
+std::string read_vocabulary(const std::string& path) {
+  const MappedFile file(path);
+  return in_context(path, [&] { return make_vocabulary(text::Metadata(file.bytes())); });
+}
 
 }  // namespace ingot::gguf

@@ -12,4 +12,7 @@ Imported import_file(const std::string& path, const ImportOptions& options);
 /// Every tensor of the file by its name there, as f32, decoded when it is read.
 Bindings read_weights(const std::string& path);
 
+/// What a Tokenizer is made from. The file need hold no tensors.
+std::string read_vocabulary(const std::string& path);
+
 }  // namespace ingot::gguf

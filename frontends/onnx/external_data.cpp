@@ -54,6 +54,12 @@ std::shared_ptr<MappedFile> ExternalData::open(const std::string& location) {
   return files_[location] = file;
 }
 
+std::vector<std::string> ExternalData::paths() const {
+  std::vector<std::string> found;
+  for (const auto& [location, file] : files_) found.push_back(fs::path(model_path_).parent_path() / location);
+  return found;
+}
+
 BindingPtr ExternalData::bind(DType dtype, const Ints& shape, std::map<std::string, std::string> fields) {
   const std::shared_ptr<MappedFile> file = open(fields["location"]);
   const uint64_t offset = parse_count(fields["offset"], 0);

@@ -15,6 +15,9 @@ class ExternalData {
   /// `fields` holds the tensor's location, offset and length.
   BindingPtr bind(DType dtype, const Ints& shape, std::map<std::string, std::string> fields);
 
+  /// Of the files that were opened so far.
+  [[nodiscard]] std::vector<std::string> paths() const;
+
  private:
   std::shared_ptr<MappedFile> open(const std::string& location);
 

@@ -5,6 +5,7 @@
 #include "core/base/tensor_file.h"
 #include "core/ir/verifier.h"
 #include "core/support/text.h"
+#include "frontends/onnx/external_data.h"
 #include "frontends/onnx/scope.h"
 
 namespace ingot::onnx_import {
@@ -103,7 +104,7 @@ class Importer {
         options_(options),
         given_(given),
         frozen_(frozen),
-        state_{model, SymbolTable(options), !given.empty() && options.run_inputs_are_all},
+        state_{model, SymbolTable(options), !given.empty() && options.run_inputs_are_all, options.rebind},
         scope_(state_) {}
 
   Imported run(const std::vector<std::string>& outputs) {
@@ -219,6 +220,7 @@ Imported import_model(const ModelDef& model, const ImportOptions& options) {
 Imported import_file(const std::string& path, const ImportOptions& options) {
   const ModelDef model = read_model(path);
   Imported imported = in_context(path, [&] { return import_model(model, options); });
+  imported.files = model.external_data->paths();
   if (const auto opset = model.opsets.find(""); opset != model.opsets.end() && opset->second > kNewestOpset) {
     imported.warnings.push_back(
         {"newer-opset",

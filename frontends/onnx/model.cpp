@@ -74,7 +74,7 @@ class Reader {
       : proto_(std::move(proto)), external_(std::make_shared<ExternalData>(path)) {}
 
   ModelDef model() {
-    ModelDef model{graph(proto_->graph()), opsets_of(*proto_), {}};
+    ModelDef model{graph(proto_->graph()), opsets_of(*proto_), {}, external_};
     for (onnx::FunctionProto& proto : *proto_->mutable_functions()) {
       FunctionDef& function =
           model.functions[{domain_of(proto.domain()), proto.name(), join(raw_field(proto, kFunctionOverloadField))}];

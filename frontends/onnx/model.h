@@ -8,6 +8,7 @@
 
 namespace ingot::onnx_import {
 
+class ExternalData;
 struct GraphDef;
 
 /// Checks the tensor only when called, so that one which nothing needs cannot fail the import.
@@ -64,6 +65,7 @@ struct ModelDef {
   Opsets opsets;
   /// By domain, name and overload.
   std::map<std::tuple<std::string, std::string, std::string>, FunctionDef> functions;
+  std::shared_ptr<const ExternalData> external_data;
 
   [[nodiscard]] const FunctionDef* function_for(const NodeDef& node) const;
 };

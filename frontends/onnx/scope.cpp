@@ -97,7 +97,7 @@ Item Scope::lookup(const std::string& name) {
   // Each use gets its own constant node, as the first may lie in a region that a later one cannot see.
   if (const auto weight = graph_->initializers.find(name); weight != graph_->initializers.end()) {
     BindingPtr& binding = weights_[name];
-    if (!binding) binding = weight->second();
+    if (!binding) binding = state.rebind ? state.rebind(name, weight->second()) : weight->second();
     return state.builder.constant(binding, name);
   }
   if (parent_ == nullptr) invalid("nothing defines {}", display(name));

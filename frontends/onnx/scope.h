@@ -15,6 +15,7 @@ struct ModelState {
   const ModelDef& model;
   SymbolTable symbols;
   bool may_freeze;
+  decltype(ImportOptions::rebind) rebind;
   Builder builder = {};
   std::unordered_map<const Value*, std::string> input_names = {};
 };

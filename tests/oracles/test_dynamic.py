@@ -28,8 +28,10 @@ def test_images_of_any_size(target, tmp_path):
             s = Shape<start=2>(x) f = Cast<to=1>(s) g = Mul(f, factor) r = Floor(g) i = Cast<to=7>(r)
             y = Resize<mode="linear", axes=[2,3]>(p, "", "", i)
             m = GlobalAveragePool(p) z = Flatten(m) }""",
-        w1=noise(32, 3, 3, 3), w2=noise(32, 32, 3, 3), factor=np.float32(0.75),
-    )  # fmt: skip
+        w1=noise(32, 3, 3, 3),
+        w2=noise(32, 32, 3, 3),
+        factor=np.float32(0.75),
+    )
     samples = [{"x": noise(*shape)} for shape in [(1, 3, 8, 8), (3, 3, 33, 17), (2, 3, 64, 9)]]
     assert_matches(
         model, samples, tmp_path, "--dim=n=1..4", "--dim=h=8..64", "--dim=w=8..64", "--strict", target=target
@@ -125,7 +127,8 @@ def test_if_whose_branches_differ_in_rank(tmp_path):
 def test_loop_that_grows_swaps_and_stops_early(target, tmp_path):
     model = parse(
         """g (int64 most, float[2] x, float[2] z) => (float[?] all, float[2] a, float[2] b, float[?,2] rows) {
-            all, a, b, rows = Loop(most, yes, x, x, z) <body = step (int64 i, bool c, float[?] seen, float[2] p, float[2] q)
+            all, a, b, rows = Loop(most, yes, x, x, z)
+            <body = step (int64 i, bool c, float[?] seen, float[2] p, float[2] q)
                     => (bool go, float[?] more, float[2] q2, float[2] p2, float[2] row) {
                 row = Add(p, q) more = Concat<axis=0>(seen, row) q2 = Identity(q) p2 = Identity(p)
                 total = ReduceL1<keepdims=0>(more) go = Less(total, limit) }> }""",
@@ -171,7 +174,8 @@ def test_sequences_as_exporters_use_them(bound, tmp_path):
     model = parse(
         """g (float[n,3] x) => (float[?,?] stacked, float[?] joined, float[3] end) {
             parts = SplitToSequence<keepdims=0>(x) count = SequenceLength(parts) empty = SequenceEmpty()
-            list = Loop(count, yes, empty) <body = step (int64 i, bool c, seq(float[3]) so_far) => (bool c2, seq(float[3]) more) {
+            list = Loop(count, yes, empty)
+            <body = step (int64 i, bool c, seq(float[3]) so_far) => (bool c2, seq(float[3]) more) {
                 c2 = Identity(c) part = SequenceAt(parts, i) e = Exp(part) more = SequenceInsert(so_far, e) }>
             stacked = ConcatFromSequence<axis=1, new_axis=1>(list) joined = ConcatFromSequence<axis=0>(list)
             end = SequenceAt(list, minus_one) }""",
@@ -193,10 +197,20 @@ def test_list_operators(tmp_path):
     assert_matches(model, {"x": noise(7)}, tmp_path)
 
 
-@pytest.mark.parametrize(("op", "gates", "extra"), [
-    ("LSTM", 4, {"clip": 1.5}), ("LSTM", 4, {"input_forget": 1}), ("GRU", 3, {"linear_before_reset": 1}), ("GRU", 3, {}),
-    ("RNN", 1, {"activations": ["LeakyRelu", "HardSigmoid"], "activation_alpha": [0.1, 0.3], "activation_beta": [0.4]}),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    ("op", "gates", "extra"),
+    [
+        ("LSTM", 4, {"clip": 1.5}),
+        ("LSTM", 4, {"input_forget": 1}),
+        ("GRU", 3, {"linear_before_reset": 1}),
+        ("GRU", 3, {}),
+        (
+            "RNN",
+            1,
+            {"activations": ["LeakyRelu", "HardSigmoid"], "activation_alpha": [0.1, 0.3], "activation_beta": [0.4]},
+        ),
+    ],
+)
 def test_recurrent_with_lengths(op, gates, extra, tmp_path):
     feeds = {"x": noise(6, 3, 4), "lengths": np.int32([6, 2, 4]), "h": noise(2, 3, 5)}
     weights = {"w": noise(2, gates * 5, 4) / 2, "r": noise(2, gates * 5, 5) / 2, "b": noise(2, gates * 10)}
@@ -208,7 +222,8 @@ def test_recurrent_with_lengths(op, gates, extra, tmp_path):
 def test_local_functions_with_attributes_and_defaults(tmp_path):
     model = parse(
         """g (float[5] x) => (float[5] y) { a = local.Twice<slope=0.5>(x) y = local.Leak(a) }
-        <domain: "local", opset_import: ["": 18]> Leak <slope: float = 0.25> (v) => (r) { r = LeakyRelu<alpha: float = @slope>(v) }
+        <domain: "local", opset_import: ["": 18]>
+        Leak <slope: float = 0.25> (v) => (r) { r = LeakyRelu<alpha: float = @slope>(v) }
         <domain: "local", opset_import: ["": 18, "local": 1]> Twice <slope> (v) => (r) {
             once = local.Leak<slope: float = @slope>(v) r = local.Leak<slope: float = @slope>(once) }"""
     )

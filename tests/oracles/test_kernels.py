@@ -87,9 +87,18 @@ def test_integer_conv_is_exact(case, signed, tmp_path):
 
 @pytest.mark.parametrize(
     ("a", "b"),
-    [((1, 7), (7, 1)), ((131, 65), (65, 129)), ((3, 1300), (1300, 40)), ((2, 3, 9, 5), (2, 1, 5, 18)), ((9, 5), (4, 5, 3)),
-     ((5,), (2, 5, 3)), ((2, 4, 5), (5,)), ((0, 4), (4, 3)), ((3, 0), (0, 2))],
-)  # fmt: skip
+    [
+        ((1, 7), (7, 1)),
+        ((131, 65), (65, 129)),
+        ((3, 1300), (1300, 40)),
+        ((2, 3, 9, 5), (2, 1, 5, 18)),
+        ((9, 5), (4, 5, 3)),
+        ((5,), (2, 5, 3)),
+        ((2, 4, 5), (5,)),
+        ((0, 4), (4, 3)),
+        ((3, 0), (0, 2)),
+    ],
+)
 @pytest.mark.parametrize("constant", [False, True])
 def test_matmul(a, b, constant, tmp_path):
     feeds = {"a": noise(*a)} | ({} if constant else {"b": noise(*b)})
@@ -114,9 +123,12 @@ def test_f64_conv_and_pools(tmp_path):
 
 @pytest.mark.parametrize(
     "attributes",
-    [{"strides": [2, 3], "pads": [1, 0, 2, 1], "output_padding": [1, 2]}, {"strides": [4, 1], "dilations": [1, 2], "group": 2},
-     {"strides": [2, 2], "auto_pad": "SAME_LOWER"}],
-)  # fmt: skip
+    [
+        {"strides": [2, 3], "pads": [1, 0, 2, 1], "output_padding": [1, 2]},
+        {"strides": [4, 1], "dilations": [1, 2], "group": 2},
+        {"strides": [2, 2], "auto_pad": "SAME_LOWER"},
+    ],
+)
 def test_conv_transpose(attributes, tmp_path):
     feeds = {"x": noise(2, 4, 5, 6)}
     weights = {"w": noise(4, 3, 3, 4), "b": noise(3 * attributes.get("group", 1))}

@@ -47,8 +47,10 @@ def test_dynamically_quantized(weights, tmp_path):
     model = parse(
         """g (float[5,2,12] x) => (float[?,?,?] y, float[?,?,?,?] z) {
             y = MatMul(x, m) z = LSTM<hidden_size=8, direction="bidirectional">(x, w, r) }""",
-        m=noise(12, 20), w=noise(2, 32, 12) / 3, r=noise(2, 32, 8) / 3,
-    )  # fmt: skip
+        m=noise(12, 20),
+        w=noise(2, 32, 12) / 3,
+        r=noise(2, 32, 8) / 3,
+    )
     quantization.quantize_dynamic(save(model, tmp_path), tmp_path / "q.onnx", weight_type=weights)
     quantized = onnx.load(tmp_path / "q.onnx")
     assert {"MatMulInteger", "DynamicQuantizeLSTM"} <= {node.op_type for node in quantized.graph.node}
@@ -111,46 +113,96 @@ CASES = {
     "FastGelu": ("FastGelu", X, {"b": noise(16)}),
     "QuickGelu": ("QuickGelu", X),
     "SkipLayerNormalization": ("SkipLayerNormalization", SKIP, NORM, None, ["y", "", "", "sum"]),
-    "SkipSimplifiedLayerNormalization": ("SkipSimplifiedLayerNormalization", SKIP, {"gamma": noise(16)}, {"epsilon": 1e-5}),
+    "SkipSimplifiedLayerNormalization": (
+        "SkipSimplifiedLayerNormalization",
+        SKIP,
+        {"gamma": noise(16)},
+        {"epsilon": 1e-5},
+    ),
     "EmbedLayerNormalization": ("EmbedLayerNormalization", IDS | MASK, EMBEDDINGS, [*IDS, *EMBEDDINGS, "mask"], 2),
     "FusedConv": (
-        "FusedConv", IMAGE, {"w": noise(4, 3, 3, 3), "b": noise(4), "z": noise(1, 4, 4, 4)},
+        "FusedConv",
+        IMAGE,
+        {"w": noise(4, 3, 3, 3), "b": noise(4), "z": noise(1, 4, 4, 4)},
         {"activation": "Clip", "activation_params": [-1.0, 2.0]},
     ),
     "FusedGemm": (
-        "FusedGemm", {"x": noise(3, 5)}, {"w": noise(4, 5), "b": noise(4)},
+        "FusedGemm",
+        {"x": noise(3, 5)},
+        {"w": noise(4, 5), "b": noise(4)},
         {"transB": 1, "activation": "LeakyRelu", "activation_alpha": 0.2},
     ),
-    "FusedMatMul": ("FusedMatMul", X | {"b": noise(9, 2, 7)}, {}, {"alpha": 0.3, "transA": 1, "transB": 1, "transBatchB": 1}),
+    "FusedMatMul": (
+        "FusedMatMul",
+        X | {"b": noise(9, 2, 7)},
+        {},
+        {"alpha": 0.3, "transA": 1, "transB": 1, "transBatchB": 1},
+    ),
     "DynamicQuantizeMatMul": ("DynamicQuantizeMatMul", X, W8),
     "MatMulIntegerToFloat": (
-        "MatMulIntegerToFloat", {"x": integers(0, 256, 3, 16, dtype=np.uint8)}, W8 | {"xs": np.float32(0.1), "xz": np.uint8(9)},
+        "MatMulIntegerToFloat",
+        {"x": integers(0, 256, 3, 16, dtype=np.uint8)},
+        W8 | {"xs": np.float32(0.1), "xz": np.uint8(9)},
         ["x", "w", "xs", "ws", "xz", "wz", "b"],
     ),
     "Attention": ("Attention", X | MASK, QKV, ["x", "w", "b", "mask"], {"num_heads": 2}),
-    "Attention by lengths": ("Attention", X | {"mask": np.int32([7, 3])}, QKV, ["x", "w", "b", "mask"], {"num_heads": 4}),
+    "Attention by lengths": (
+        "Attention",
+        X | {"mask": np.int32([7, 3])},
+        QKV,
+        ["x", "w", "b", "mask"],
+        {"num_heads": 4},
+    ),
     "Attention with a past": (
-        "Attention", X | {"past": noise(2, 2, 2, 3, 8)}, QKV, ["x", "w", "b", "", "past"], 2, {"num_heads": 2, "unidirectional": 1},
+        "Attention",
+        X | {"past": noise(2, 2, 2, 3, 8)},
+        QKV,
+        ["x", "w", "b", "", "past"],
+        2,
+        {"num_heads": 2, "unidirectional": 1},
     ),
     "QAttention": (
-        "QAttention", {"x": integers(0, 256, 2, 7, 16, dtype=np.uint8)} | MASK,
-        {"w": integers(-64, 64, 16, 48, dtype=np.int8), "b": noise(48), "xs": np.float32(0.01), "ws": np.float32(0.01), "xz": np.uint8(128)},
-        ["x", "w", "b", "xs", "ws", "mask", "xz"], {"num_heads": 2},
+        "QAttention",
+        {"x": integers(0, 256, 2, 7, 16, dtype=np.uint8)} | MASK,
+        {
+            "w": integers(-64, 64, 16, 48, dtype=np.int8),
+            "b": noise(48),
+            "xs": np.float32(0.01),
+            "ws": np.float32(0.01),
+            "xz": np.uint8(128),
+        },
+        ["x", "w", "b", "xs", "ws", "mask", "xz"],
+        {"num_heads": 2},
     ),
     "MultiHeadAttention": (
-        "MultiHeadAttention", X | KV | {"b": noise(48), "mask": MASK["mask"][:, :5], "bias": noise(1, 2, 7, 5)}, {}, {"num_heads": 2},
+        "MultiHeadAttention",
+        X | KV | {"b": noise(48), "mask": MASK["mask"][:, :5], "bias": noise(1, 2, 7, 5)},
+        {},
+        {"num_heads": 2},
     ),
     "MultiHeadAttention with a past": (
-        "MultiHeadAttention", {"q": noise(2, 5, 16)} | KV | {"pk": noise(2, 2, 3, 8), "pv": noise(2, 2, 3, 8, seed=1)}, {},
-        ["q", "k", "v", "", "", "", "pk", "pv"], 3, {"num_heads": 2, "unidirectional": 1},
+        "MultiHeadAttention",
+        {"q": noise(2, 5, 16)} | KV | {"pk": noise(2, 2, 3, 8), "pv": noise(2, 2, 3, 8, seed=1)},
+        {},
+        ["q", "k", "v", "", "", "", "pk", "pv"],
+        3,
+        {"num_heads": 2, "unidirectional": 1},
     ),
-    "RotaryEmbedding": ("RotaryEmbedding", {"x": noise(2, 7, 32), "at": integers(0, 32, 2, 7)}, ANGLES, {"interleaved": 1}),
+    "RotaryEmbedding": (
+        "RotaryEmbedding",
+        {"x": noise(2, 7, 32), "at": integers(0, 32, 2, 7)},
+        ANGLES,
+        {"interleaved": 1},
+    ),
     "RotaryEmbedding from an offset": ("RotaryEmbedding", {"x": noise(2, 3, 7, 16), "at": np.int64([4])}, ANGLES),
     "GatherBlockQuantized": (
-        "GatherBlockQuantized", {"at": np.int64([[3, 0]])}, {"table": integers(0, 256, 5, 16, dtype=np.uint8), "scales": noise(5, 2)},
-        ["table", "at", "scales"], {"block_size": 16},
+        "GatherBlockQuantized",
+        {"at": np.int64([[3, 0]])},
+        {"table": integers(0, 256, 5, 16, dtype=np.uint8), "scales": noise(5, 2)},
+        ["table", "at", "scales"],
+        {"block_size": 16},
     ),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -187,10 +239,14 @@ def test_matmul_n_bits(bits, zero_points, tmp_path):
 def test_group_query_attention(new, lengths, attributes, tmp_path):
     batch, past = len(lengths), max(lengths) - new
     feeds = {
-        "q": noise(batch, new, 64), "k": noise(batch, new, 32), "v": noise(batch, new, 32, seed=1),
-        "pk": noise(batch, 2, past, 16), "pv": noise(batch, 2, past, 16, seed=1),
-        "last": np.int32(lengths) - 1, "total": np.array(max(lengths), np.int32),
-    }  # fmt: skip
+        "q": noise(batch, new, 64),
+        "k": noise(batch, new, 32),
+        "v": noise(batch, new, 32, seed=1),
+        "pk": noise(batch, 2, past, 16),
+        "pv": noise(batch, 2, past, 16, seed=1),
+        "last": np.int32(lengths) - 1,
+        "total": np.array(max(lengths), np.int32),
+    }
     weights = ANGLES if "do_rotary" in attributes else {}
     model = microsoft("GroupQueryAttention", feeds, weights, outputs=3, num_heads=4, kv_num_heads=2, **attributes)
     assert_matches(model, feeds, tmp_path)
@@ -207,5 +263,9 @@ def test_transformer_layer_becomes_few_kernels(tmp_path):
     tape = compile_model(ROOT / "golden/encoder/model.onnx", "tape", tmp_path / "t", "--dim=seq=1..32")
     kernels = json.loads(ingot("inspect", tape, "--json").stdout)["stats"]["kernels"]
     assert {name: kernels.get(name) for name in ("gemm", "attention", "normalize", "softmax", "reduce")} == {
-        "gemm": 6, "attention": 1, "normalize": 2, "softmax": None, "reduce": None,
-    }  # fmt: skip
+        "gemm": 6,
+        "attention": 1,
+        "normalize": 2,
+        "softmax": None,
+        "reduce": None,
+    }

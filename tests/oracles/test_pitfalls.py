@@ -40,7 +40,8 @@ def test_identity_transpose_before_matmul(tmp_path):
     assert_matches(model, {"x": noise(3, 3)}, tmp_path, oracle=reference)
 
 
-NORM = "m = ReduceMean<axes=[{}]>(x) d = Sub(x, m) p = Pow(d, two) v = ReduceMean<axes=[{}]>(p) e = Add(v, c) s = Sqrt(e) y = Div({}, s)"
+NORM = """m = ReduceMean<axes=[{}]>(x) d = Sub(x, m) p = Pow(d, two) v = ReduceMean<axes=[{}]>(p)
+    e = Add(v, c) s = Sqrt(e) y = Div({}, s)"""
 GELU = "d = Div(x, {}) e = Erf(d) a = Add(e, {}) m = Mul({}, a) y = Mul(m, half)"
 ATTENTION = "k = Transpose<perm=[0,2,1]>(x) s = MatMul(x, k) m = Add(s, {}) p = Softmax<axis={}>(m) y = MatMul(p, x)"
 

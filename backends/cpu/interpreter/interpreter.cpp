@@ -86,6 +86,12 @@ std::unique_ptr<Interpreter> Interpreter::in_memory(const Compiled& compiled, Is
   return std::make_unique<Interpreter>(compiled.plan, pages->data(), pages, isa);
 }
 
+List<char> Interpreter::vocabulary() const {
+  if (plan_.vocabulary == kNoBuffer) return {};
+  const Buffer& buffer = plan_.buffers[plan_.vocabulary];
+  return {weights_ + buffer.offset, buffer.bytes};
+}
+
 void Interpreter::update_sizes(int64_t* sizes) {
   ++generation_;
   for (size_t slot = 0; slot < plan_.sizes.size(); ++slot) {

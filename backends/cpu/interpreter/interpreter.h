@@ -24,6 +24,7 @@ class Interpreter final : public Model {
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const Signature& signature() const override { return signature_; }
+  [[nodiscard]] List<char> vocabulary() const override;
   void update_sizes(int64_t* sizes) override;
   void execute(Machine& machine) override;
 

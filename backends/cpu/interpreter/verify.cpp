@@ -125,6 +125,11 @@ void verify_assumptions(const Params& p) {
   if constexpr (requires { p.element_size; })
     require(p.element_size == 1 || p.element_size == 4, "an unknown element size");
   if constexpr (requires { p.dtype; }) require(p.dtype.value() < kDTypeCount, "an unknown element type");
+  if constexpr (requires { p.format; }) {
+    require(p.format.value() < kBlockFormatCount && p.depth.value() % block_info(p.format).length == 0,
+            "an unknown block format");
+  }
+  if constexpr (requires { p.window; }) require(p.window.value() > 0, "an empty window");
   if constexpr (requires { p.tile; }) require(p.tile == 2 || p.tile == 4, "an unknown Winograd tile");
   if constexpr (requires { p.has_program; })
     require(p.has_program == 0 || p.has_residual == 0, "both a residual and a program");
@@ -168,6 +173,9 @@ void verify_structure(const Plan& plan) {
       verify_slots(plan, port.shape);
     }
   }
+  require(plan.vocabulary == kNoBuffer ||
+              (indexes(plan.vocabulary, plan.buffers) && plan.buffers[plan.vocabulary].is_weight),
+          "a vocabulary outside the weights");
   for (const Instruction& instruction : plan.instructions) verify_instruction(plan, instruction);
 }
 

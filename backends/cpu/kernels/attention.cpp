@@ -12,18 +12,6 @@ INGOT_INLINE void pack_matrix(const PackParams<int64_t>& p, const char* matrix, 
   for (int64_t panel = 0; panel < p.work(); ++panel) pack_panel(p, matrix, panel, to + panel * p.steps() * kCacheLine);
 }
 
-/// Runs a block that has any number of columns.
-INGOT_INLINE void multiply_across(const Block& whole) {
-  for (int64_t column = 0; column < whole.columns; column += kBlockColumns) {
-    Block block = whole;
-    block.columns = min(kBlockColumns, whole.columns - column);
-    block.panel_stride = whole.steps * kCacheLine;
-    block.weights += packed_bytes(whole.steps, column);
-    block.result += column * 4;
-    multiply(block);
-  }
-}
-
 }  // namespace
 
 void attention(const AttentionParams<int64_t>& p, Operands at, Work& work) {
@@ -53,6 +41,7 @@ void attention(const AttentionParams<int64_t>& p, Operands at, Work& work) {
                      .input = at[1] + (batch * p.q_batch + head * p.q_head + first * p.q_row) * 4,
                      .input_stride = p.q_row * 4,
                      .weights = keys,
+                     .panel_stride = p.depth * kCacheLine,
                      .result = scores,
                      .result_stride = score_stride});
     float sums[kAttentionRows];
@@ -75,6 +64,7 @@ void attention(const AttentionParams<int64_t>& p, Operands at, Work& work) {
                      .input = scores,
                      .input_stride = score_stride,
                      .weights = values,
+                     .panel_stride = p.keys * kCacheLine,
                      .result = result,
                      .result_stride = result_stride});
     for (int64_t row = 0; row < rows; ++row)

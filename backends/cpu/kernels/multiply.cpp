@@ -1,5 +1,7 @@
 #include "backends/cpu/kernels/multiply.h"
 
+#include "backends/cpu/kernels/byte_dot.h"
+
 namespace ingot::cpu::INGOT_ISA {
 namespace {
 
@@ -12,39 +14,12 @@ struct FloatProduct {
   INGOT_INLINE static Floats add(Floats sum, Floats a, Floats b) { return multiply_add(a, b, sum); }
 };
 
-/// Widens to 16 bits first: the instruction that multiplies bytes directly saturates.
+template <bool Vnni>
 struct ByteProduct {
   using Lane = int32_t;
-  using Shorts = Vector<int16_t, 2 * kWidth>;
-  using UnsignedShorts = Vector<uint16_t, 2 * kWidth>;
-  static constexpr int kRows = kWidth == 4 ? 2 : 4;
-
-  INGOT_INLINE static Bits pair_sums(Shorts a, Shorts b) {
-#if INGOT_WIDTH > 4
-    asm("vpmaddwd %1, %0, %0" : "+v"(a) : "v"(b));
-    return Bits(a);
-#else
-    const auto products = Int32s(a * b);  // each fits 16 bits
-    return Bits((Int32s(Bits(products) << 16) >> 16) + (products >> 16));
-#endif
-  }
-
-  INGOT_INLINE static Int32s add(Int32s sum, Int32s a, Int32s b) {
-    const Bits even = pair_sums(Shorts(a) & 0xFF, Shorts(UnsignedShorts(b) << 8) >> 8);
-    return Int32s(Bits(sum) + even + pair_sums(Shorts(UnsignedShorts(a) >> 8), Shorts(b) >> 8));
-  }
+  static constexpr int kRows = Vnni ? 6 : kWidth == 4 ? 2 : 4;
+  INGOT_INLINE static Int32s add(Int32s sum, Int32s a, Int32s b) { return add_dots<Vnni, true>(sum, Bits(a), b); }
 };
-
-#ifdef INGOT_AVX512
-struct VnniProduct {
-  using Lane = int32_t;
-  static constexpr int kRows = 6;
-  INGOT_INLINE static Int32s add(Int32s sum, Int32s a, Int32s b) {
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-    return sum;
-  }
-};
-#endif
 
 struct Prefetch {
   const char* next;
@@ -156,10 +131,8 @@ void multiply_tiles(const Block& block) {
 
 void multiply(const Block& block) {
   if (!block.integer) return multiply_tiles<FloatProduct>(block);
-#ifdef INGOT_AVX512
-  if (__builtin_cpu_supports("avx512vnni")) return multiply_tiles<VnniProduct>(block);
-#endif
-  multiply_tiles<ByteProduct>(block);
+  if (has_vnni()) return multiply_tiles<ByteProduct<kMayHaveVnni>>(block);
+  multiply_tiles<ByteProduct<false>>(block);
 }
 
 }  // namespace ingot::cpu::INGOT_ISA

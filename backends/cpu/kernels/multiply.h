@@ -38,4 +38,15 @@ struct Block {
 
 void multiply(const Block& block);
 
+/// Runs a block that has any number of columns.
+INGOT_INLINE void multiply_across(const Block& whole) {
+  for (int64_t column = 0; column < whole.columns; column += kBlockColumns) {
+    Block block = whole;
+    block.columns = min(kBlockColumns, whole.columns - column);
+    block.weights += column / kPanelColumns * whole.panel_stride;
+    block.result += column * 4;
+    multiply(block);
+  }
+}
+
 }  // namespace ingot::cpu::INGOT_ISA

@@ -34,15 +34,8 @@ void lower_reduction(Planner& planner, const Node& node, const Ints& axes) {
                     {planner.result_of(node), input});
 }
 
-std::vector<View> dense_operands(Planner& planner, const Node& node) {
-  std::vector<View> operands{View()};
-  for (const Value* input : node.inputs) operands.push_back(planner.dense(input));
-  operands[0] = planner.result_of(node);
-  return operands;
-}
-
 void lower_rowwise(Planner& planner, const Node& node) {
-  std::vector<View> operands = dense_operands(planner, node);
+  std::vector<View> operands = planner.dense_operands(node);
   const Shape& shape = node.input_type(0).shape;
   const Dim rows = product(shape, 0, shape.size() - 1);
   if (node.is(op::top_k)) {
@@ -120,7 +113,7 @@ bool lower_rows(Planner& planner, const Node& node) {
   } else if (node.is(op::attention)) {
     lower_attention(planner, node);
   } else if (node.is(op::suppress)) {
-    planner.plan.call(SuppressParams<Dim>{node.type().shape[0], node.type().shape[1]}, dense_operands(planner, node));
+    planner.plan.call(SuppressParams<Dim>{node.type().shape[0], node.type().shape[1]}, planner.dense_operands(node));
   } else {
     return false;
   }

@@ -93,6 +93,8 @@ struct Plan {
   int64_t arena_bytes = 0;
   int64_t scratch_bytes = 0;
   int64_t weight_bytes = 0;
+  /// The weight that holds a language model's tokenizer.
+  int64_t vocabulary = kNoBuffer;
 };
 
 using ByteSink = std::function<void(std::string_view)>;

@@ -89,6 +89,15 @@ View PlanBuilder::allocate(const Type& type) {
   return View::dense(buffer_count() - 1, type);
 }
 
+View PlanBuilder::allocate_state(const Type& type) {
+  state_.push_back(buffer_count());
+  return allocate(type);
+}
+
+void PlanBuilder::add_vocabulary(const std::shared_ptr<const std::string>& vocabulary) {
+  plan_.vocabulary = add_weight(std::ssize(*vocabulary), [vocabulary](const ByteSink& sink) { sink(*vocabulary); });
+}
+
 int64_t PlanBuilder::add_weight(int64_t bytes, std::function<void(const ByteSink&)> write) {
   plan_.buffers.push_back({.is_weight = true, .offset = plan_.weight_bytes, .bytes = bytes});
   weights_.emplace_back(plan_.weight_bytes, std::move(write));
@@ -140,6 +149,10 @@ void PlanBuilder::find_lifetimes() {
     buffer.first = std::min(buffer.first, time);
     buffer.last = std::max(buffer.last, time);
   };
+  for (const int64_t buffer : state_) {
+    touch(buffer, -1);
+    touch(buffer, position());
+  }
   for (const PortInfo& input : plan_.inputs) touch(input.buffer, -1);
   for (const PortInfo& output : plan_.outputs) touch(output.buffer, position());
   for (int64_t time = 0; time < position(); ++time) {

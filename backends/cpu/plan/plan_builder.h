@@ -28,6 +28,9 @@ class PlanBuilder {
 
   /// Sized for the largest that the type can be.
   View allocate(const Type& type);
+  /// Memory that keeps its contents from one run to the next.
+  View allocate_state(const Type& type);
+  void add_vocabulary(const std::shared_ptr<const std::string>& vocabulary);
   int64_t add_weight(int64_t bytes, std::function<void(const ByteSink&)> write);
   [[nodiscard]] bool is_weight(const View& view) const { return plan_.buffers[view.buffer].is_weight; }
   [[nodiscard]] int64_t buffer_count() const { return std::ssize(plan_.buffers); }
@@ -76,6 +79,7 @@ class PlanBuilder {
   std::unordered_map<std::string, int64_t> symbol_indices_;
   std::vector<std::pair<int64_t, std::function<void(const ByteSink&)>>> weights_;  // by offset
   std::vector<InPlace> in_place_;
+  Ints state_;
 };
 
 }  // namespace ingot::cpu

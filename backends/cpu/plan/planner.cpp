@@ -22,10 +22,21 @@ View Planner::dense(const Value* value) {
   View plain = view(value);
   if (plain.is_dense())
     return View{plain.buffer, plain.dtype, plain.shape, View::dense(0, plain.type()).strides, plain.offset};
-  for (const auto& copies : copies_) {
-    if (const auto found = copies.find(value); found != copies.end()) return found->second;
+  return prepared(value, "dense", [&] { return copy_of(plain); });
+}
+
+View Planner::prepared(const Value* value, const std::string& form, const std::function<View()>& make) {
+  for (const auto& region : prepared_) {
+    if (const auto found = region.find({value, form}); found != region.end()) return found->second;
   }
-  return copies_.back()[value] = copy_of(plain);
+  return prepared_.back()[{value, form}] = make();
+}
+
+std::vector<View> Planner::dense_operands(const Node& node) {
+  std::vector<View> operands{View()};
+  for (const Value* input : node.inputs) operands.push_back(dense(input));
+  operands[0] = result_of(node);
+  return operands;
 }
 
 View Planner::copy_of(const View& source) {
@@ -61,7 +72,7 @@ Dim Planner::new_counter(int64_t most) {
 }
 
 std::vector<View> Planner::lower(const Graph& graph) {
-  copies_.emplace_back();
+  prepared_.emplace_back();
   for (const auto& node : graph.nodes) {
     plan.sources = node->sources;
     try {
@@ -70,7 +81,7 @@ std::vector<View> Planner::lower(const Graph& graph) {
       throw Error(error.status(), node->label() + ": " + error.what());
     }
   }
-  copies_.pop_back();
+  prepared_.pop_back();
   std::vector<View> outputs;
   for (const Value* output : graph.outputs) outputs.push_back(view(output));
   return outputs;
@@ -89,7 +100,8 @@ void Planner::lower(const Node& node) {
     lower_chain(*this, chain);
   } else if (node.is(op::max_pool) || node.is(op::avg_pool)) {
     lower_pool(*this, node);
-  } else if (!lower_movement(*this, node) && !lower_rows(*this, node) && !lower_control(*this, node)) {
+  } else if (!lower_language(*this, chain) && !lower_movement(*this, node) && !lower_rows(*this, node) &&
+             !lower_control(*this, node)) {
     bug("the CPU has no kernel for it");
   }
   if (node.is(op::fused)) define(node.output(), view(chain.back()->output()));
@@ -109,6 +121,7 @@ Compiled make_plan(const Module& module) {
     const bool in_place = view.is_dense() && view.offset == 0 && !planner.plan.is_weight(view);
     planner.plan.add_output(module.output_names[i], in_place ? view : planner.copy_of(view));
   }
+  if (module.vocabulary) planner.plan.add_vocabulary(module.vocabulary);
   return planner.plan.finish();
 }
 

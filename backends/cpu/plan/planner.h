@@ -26,6 +26,10 @@ class Planner {
   View dense(const View& view) { return view.is_dense() ? view : copy_of(view); }
   /// A dense copy in a buffer of its own.
   View copy_of(const View& source);
+  /// What `make` derives from a value. Asking again with the same `form` gives the same view.
+  View prepared(const Value* value, const std::string& form, const std::function<View()>& make);
+  /// The node's newly allocated result, then its inputs laid out densely.
+  std::vector<View> dense_operands(const Node& node);
   void copy(const View& source, const View& target);
   View reshaped(const View& view, const Shape& shape);
   void define(const Value* value, const View& view) { views_[value] = view; }
@@ -48,8 +52,8 @@ class Planner {
 
   const Module& module_;
   std::unordered_map<const Value*, View> views_;
-  /// Dense copies, for each open region: one made in a branch does not exist after it.
-  std::vector<std::unordered_map<const Value*, View>> copies_;
+  /// For each open region: what is made in a branch does not exist after it.
+  std::vector<std::map<std::pair<const Value*, std::string>, View>> prepared_;
   std::map<std::pair<const Binding*, std::string>, int64_t> weights_;
   int64_t counters_ = 0;
 };
@@ -70,7 +74,8 @@ void lower_chain(Planner& planner, Nodes chain);
 void lower_product(Planner& planner, Nodes chain);
 void lower_pool(Planner& planner, const Node& node);
 
-// lower_movement.cpp, lower_rows.cpp, lower_control.cpp. Each returns false for an op that is not its own.
+// Each is in a file of its name, and returns false for an op that is not its own.
+bool lower_language(Planner& planner, Nodes chain);
 
 bool lower_movement(Planner& planner, const Node& node);
 bool lower_rows(Planner& planner, const Node& node);

@@ -66,6 +66,8 @@ class Machine {
 class Model {
  public:
   [[nodiscard]] virtual const Signature& signature() const = 0;
+  /// A language model's tokenizer, as GGUF metadata; else empty.
+  [[nodiscard]] virtual List<char> vocabulary() const = 0;
   /// Computes every size from the symbols.
   virtual void update_sizes(int64_t* sizes) = 0;
   virtual void execute(Machine& machine) = 0;
@@ -86,5 +88,7 @@ constexpr int64_t size_floor_div(int64_t a, int64_t b) {
 
 /// The whole of a native executable's main(): `ingot run`'s flags. `model` is not touched unless the CPU has `isa`.
 int executable_main(int argc, char** argv, Isa isa, Model& model);
+/// The same for a model with a vocabulary, which also takes `ingot generate`'s flags.
+int text_main(int argc, char** argv, Isa isa, Model& model);
 
 }  // namespace ingot::cpu

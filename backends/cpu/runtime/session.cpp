@@ -107,8 +107,10 @@ void Session::launch(int64_t instruction, KernelFunction function, const void* c
     refuse(std::string("node ") + signature_.labels[instruction] + ": an index is out of range");
   }
   if (timings_.empty()) return;
-  ++timings_[instruction].calls;
-  timings_[instruction].milliseconds += std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+  using Milliseconds = std::chrono::duration<double, std::milli>;
+  Timing& timing = timings_[instruction];
+  if (timing.calls++ == 0) timing.start = Milliseconds(start.time_since_epoch()).count();
+  timing.milliseconds += Milliseconds(Clock::now() - start).count();
 }
 
 void Session::set_symbol(int64_t index, int64_t value) {

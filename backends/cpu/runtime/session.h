@@ -14,6 +14,8 @@ namespace ingot::cpu {
 struct Timing {
   double milliseconds = 0;
   int64_t calls = 0;
+  /// When the first call began, in milliseconds of the steady clock.
+  double start = 0;
 };
 
 /// A model with its arena and threads.
@@ -23,6 +25,9 @@ class Session final : private Machine {
 
   /// Inputs come in the model's order. Allocates nothing while their shapes fit.
   void run(std::span<const Tensor> inputs);
+  /// For a symbol that no input sets. It holds until it is set again.
+  void set_symbol(int64_t symbol, int64_t value) override;
+  [[nodiscard]] const Signature& signature() const { return signature_; }
   /// Copies of the last run's results.
   [[nodiscard]] std::vector<Tensor> outputs() const;
 
@@ -31,12 +36,13 @@ class Session final : private Machine {
 
   /// From now on, adds each instruction's calls to timings().
   void start_timing() { timings_.assign(signature_.labels.count, {}); }
+  void stop_timing() { timings_.clear(); }
   [[nodiscard]] const std::vector<Timing>& timings() const { return timings_; }
 
  private:
   void launch(int64_t instruction, KernelFunction function, const void* context, Operands operands, int64_t items,
               int64_t cost) override;
-  void set_symbol(int64_t symbol, int64_t value) override;
+
   [[noreturn]] void fail_guard(const char* message) override;
 
   void bind_sizes(const Port& port, const Tensor& tensor);

@@ -1,0 +1,187 @@
+// A few rows read the packed weights as they are. Many rows share a chunk that is expanded into the cache.
+#include "backends/cpu/kernels/block_product.h"
+
+#include "backends/cpu/kernels/block_weights.h"
+#include "backends/cpu/kernels/byte_dot.h"
+#include "backends/cpu/kernels/multiply.h"
+
+namespace ingot::cpu::INGOT_ISA {
+namespace {
+
+constexpr int64_t kFewRows = 3;
+constexpr int kPanelVectors = kPanelColumns / kWidth;
+constexpr int kTileRows = kWidth == 16 ? 6 : kWidth == 8 ? 3 : 2;
+constexpr int kTileVectors = 2;
+
+struct Job {
+  const BlockProductParams<int64_t>& p;
+  const Tile& tile;
+  const char* input;
+  const char* panels;
+  int64_t panel_stride;
+  char* expanded;
+  float* sums;
+
+  [[nodiscard]] int64_t panel_count() const { return ceil_div(tile.columns, kPanelColumns); }
+  [[nodiscard]] int64_t depth_from(int64_t k) const { return min(kChunkDepth, p.depth - k); }
+  [[nodiscard]] const RoundedChunk* rounded(int64_t k, int64_t row) const {
+    return as<RoundedChunk>(input) + k / kChunkDepth * p.rows + tile.row + row;
+  }
+};
+
+template <bool Vnni, int Rows, int Vectors, class Chunk>
+INGOT_INLINE void accumulate(const Chunk& weights, const RoundedChunk* x, int64_t groups,
+                             Floats (&sums)[Rows][Vectors]) {
+  constexpr int kParts = kGroupDepth / Chunk::kGroup;
+  for (int64_t group = 0; group < groups; ++group) {
+    weights.prefetch(group);
+    INGOT_UNROLL for (int half = 0; half < kParts; ++half) {
+      const int64_t part = group * kParts + half;
+      Int32s dots[Rows][Vectors];
+      INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
+        INGOT_UNROLL for (auto& dot : dots[r]) dot = splat(Chunk::kHasMinimum ? 0 : x[r].corrections[part]);
+      }
+      INGOT_UNROLL for (int step = half * 8 / kParts; step < (half + 1) * 8 / kParts; ++step) {
+        Bits codes[Vectors];
+        INGOT_UNROLL for (int v = 0; v < Vectors; ++v) codes[v] = weights.codes(group, step, v * kWidth);
+        INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
+          const Int32s word = splat(x[r].words[group * 8 + step]);
+          INGOT_UNROLL for (int v = 0; v < Vectors; ++v) dots[r][v] =
+              add_dots<Vnni, Chunk::kWide>(dots[r][v], codes[v], word);
+        }
+      }
+      INGOT_UNROLL for (int v = 0; v < Vectors; ++v) {
+        const Floats scale = weights.factor(part, 0, v * kWidth);
+        INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
+          sums[r][v] = multiply_add(convert<float, int32_t>(dots[r][v]), scale * x[r].scales[group], sums[r][v]);
+        }
+        if constexpr (Chunk::kHasMinimum) {
+          const Floats minimum = weights.factor(part, 1, v * kWidth);
+          INGOT_UNROLL for (int r = 0; r < Rows; ++r) sums[r][v] =
+              multiply_add(minimum, bit_cast<float>(x[r].corrections[part]), sums[r][v]);
+        }
+      }
+    }
+  }
+}
+
+template <bool Vnni, BlockFormat Format>
+void integer_row(const Job& job, const char* panel, int64_t row, float* result) {
+  Floats sums[1][kPanelVectors] = {};
+  for (int64_t k = 0; k < job.p.depth; k += kChunkDepth, panel += chunk_bytes(info(Format), kChunkDepth)) {
+    const int64_t groups = job.depth_from(k) / kGroupDepth;
+    accumulate<Vnni>(PackedChunk<Format>(panel, groups), job.rounded(k, row), groups, sums);
+  }
+  INGOT_UNROLL for (int v = 0; v < kPanelVectors; ++v) store(result + v * kWidth, sums[0][v]);
+}
+
+/// Rows and columns past the tile's are computed too, and never read.
+template <bool Vnni, class Chunk>
+void integer_tiles(const Job& job, int64_t k) {
+  const int64_t groups = job.depth_from(k) / kGroupDepth;
+  for (int64_t row = 0; row < job.tile.rows; row += kTileRows) {
+    const RoundedChunk* x = job.rounded(k, row);
+    for (int column = 0; column < job.tile.columns; column += kTileVectors * kWidth) {
+      float* result = job.sums + row * kBlockColumns + column;
+      Floats sums[kTileRows][kTileVectors];
+      INGOT_UNROLL for (int r = 0; r < kTileRows; ++r) {
+        INGOT_UNROLL for (int v = 0; v < kTileVectors; ++v) sums[r][v] =
+            k == 0 ? Floats{} : load(result + r * kBlockColumns + v * kWidth);
+      }
+      accumulate<Vnni>(
+          Chunk{as<ExpandedPanel>(job.expanded) + column / kPanelColumns, static_cast<int>(column % kPanelColumns)}, x,
+          groups, sums);
+      INGOT_UNROLL for (int r = 0; r < kTileRows; ++r) {
+        INGOT_UNROLL for (int v = 0; v < kTileVectors; ++v) store(result + r * kBlockColumns + v * kWidth, sums[r][v]);
+      }
+    }
+  }
+}
+
+template <BlockFormat Format>
+void float_row(const Job& job, const char* panel, int64_t row, float* result) {
+  constexpr int kChains = 4;
+  constexpr int64_t kPrefetchDistance = 4096;
+  const float* x = as<float>(job.input) + (job.tile.row + row) * job.p.depth;
+  Floats sums[kChains][kPanelVectors] = {};
+  const auto add = [&](int chain, int64_t k) INGOT_LAMBDA {
+    const uint16_t* weights = as<uint16_t>(panel) + k * kPanelColumns;
+    if (chain % 2 == 0) __builtin_prefetch(weights + kPrefetchDistance / 2, 0, 2);
+    INGOT_UNROLL for (int v = 0; v < kPanelVectors; ++v) sums[chain][v] =
+        multiply_add(load_halves<Format>(weights + v * kWidth), x[k], sums[chain][v]);
+  };
+  int64_t k = 0;
+  for (; k + kChains <= job.p.depth; k += kChains) {
+    INGOT_UNROLL for (int chain = 0; chain < kChains; ++chain) add(chain, k + chain);
+  }
+  for (; k < job.p.depth; ++k) add(0, k);
+  INGOT_UNROLL for (int v = 0; v < kPanelVectors; ++v)
+      store(result + v * kWidth, sums[0][v] + sums[1][v] + (sums[2][v] + sums[3][v]));
+}
+
+template <BlockFormat Format>
+void float_tiles(const Job& job, int64_t k) {
+  const int64_t steps = job.depth_from(k);
+  for (int64_t panel = 0; panel < job.panel_count(); ++panel) {
+    const uint16_t* from = as<uint16_t>(job.panels + panel * job.panel_stride) + k * kPanelColumns;
+    float* to = as<float>(job.expanded) + panel * kChunkDepth * kPanelColumns;
+    for (int64_t i = 0; i < steps * kPanelColumns; i += kWidth) store(to + i, load_halves<Format>(from + i));
+  }
+  auto* sums = reinterpret_cast<char*>(job.sums);
+  multiply({.rows = job.tile.rows,
+            .columns = job.tile.columns,
+            .steps = steps,
+            .input = job.input + (job.tile.row * job.p.depth + k) * 4,
+            .input_stride = job.p.depth * 4,
+            .weights = job.expanded,
+            .panel_stride = kChunkDepth * kCacheLine,
+            .initial = k == 0 ? nullptr : sums,
+            .initial_stride = kBlockColumns * 4,
+            .result = sums,
+            .result_stride = kBlockColumns * 4});
+}
+
+template <bool Vnni, BlockFormat Format>
+void run(const Job& job) {
+  constexpr BlockInfo kInfo = info(Format);
+  if (job.tile.rows <= kFewRows || job.p.depth == 0) {
+    for (int64_t panel = 0; panel < job.panel_count(); ++panel) {
+      for (int64_t row = 0; row < job.tile.rows; ++row) {
+        float* result = job.sums + row * kBlockColumns + panel * kPanelColumns;
+        if constexpr (kInfo.is_float()) {
+          float_row<Format>(job, job.panels + panel * job.panel_stride, row, result);
+        } else {
+          integer_row<Vnni, Format>(job, job.panels + panel * job.panel_stride, row, result);
+        }
+      }
+    }
+    return;
+  }
+  for (int64_t k = 0; k < job.p.depth; k += kChunkDepth) {
+    if constexpr (kInfo.is_float()) {
+      float_tiles<Format>(job, k);
+    } else {
+      const char* chunk = job.panels + k / kChunkDepth * chunk_bytes(kInfo, kChunkDepth);
+      for (int64_t panel = 0; panel < job.panel_count(); ++panel) {
+        expand<Format>(chunk + panel * job.panel_stride, job.depth_from(k) / kGroupDepth,
+                       as<ExpandedPanel>(job.expanded)[panel]);
+      }
+      integer_tiles<Vnni, ExpandedChunk<kInfo.group, kInfo.has_minimum, PackedChunk<Format>::kWide>>(job, k);
+    }
+  }
+}
+
+}  // namespace
+
+void block_sums(const BlockProductParams<int64_t>& p, Operands at, const Tile& tile, char* expanded, float* sums) {
+  const int64_t stride = panel_bytes(p.format, p.depth);
+  const Job job{p, tile, at[0], at[1] + tile.column / kPanelColumns * stride, stride, expanded, sums};
+  with_format(p.format, [&](auto format) INGOT_LAMBDA {
+    if constexpr (kMayHaveVnni) {
+      if (has_vnni()) return run<true, format.value>(job);
+    }
+    run<false, format.value>(job);
+  });
+}
+
+}  // namespace ingot::cpu::INGOT_ISA

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "backends/cpu/kernels/program.h"
+
+namespace ingot::cpu::INGOT_ISA {
+
+/// Computes a tile's sums, as rows of kBlockColumns floats. `expanded` is kExpandedBytes of scratch.
+void block_sums(const BlockProductParams<int64_t>& p, Operands at, const Tile& tile, char* expanded, float* sums);
+
+template <class Program>
+INGOT_INLINE void block_product(const BlockProductParams<int64_t>& p, Operands at, Work& work, const Program& program) {
+  auto* sums = as<float>(work.scratch + kExpandedBytes);
+  const int64_t row_blocks = ceil_div(p.rows, p.block_rows);
+  for (int64_t item; work.next(item);) {
+    const int64_t row = item % row_blocks * p.block_rows;
+    const int64_t column = item / row_blocks * p.block_columns();
+    const Tile tile{
+        0,    row,          min(p.block_rows, p.rows - row), column, min(p.block_columns(), p.columns - column),
+        sums, kBlockColumns};
+    block_sums(p, at, tile, work.scratch, sums);
+    program(tile);
+  }
+}
+
+}  // namespace ingot::cpu::INGOT_ISA

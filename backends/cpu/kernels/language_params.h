@@ -1,0 +1,148 @@
+// What the kernels of language models take. fields.h says how these structs work.
+#pragma once
+
+#include "backends/cpu/kernels/fields.h"
+#include "core/base/block_format.h"
+
+namespace ingot::cpu {
+
+/// Packed weights and rounded activations are cut along their depth into chunks of this many.
+inline constexpr int64_t kChunkDepth = kLongestBlock;
+inline constexpr int64_t kGroupDepth = 32;
+
+/// A chunk of one row of activations, as i8 with a scale for each 32.
+struct RoundedChunk {
+  int32_t words[kChunkDepth / 4];
+  float scales[kChunkDepth / kGroupDepth];
+  /// For each of the weights' groups, what its offset adds to the integer sum; or else, as a float's bits,
+  /// what its minimum is multiplied by.
+  int32_t corrections[16];
+};
+
+template <class I>
+const BlockInfo& block_info(const I& format) {
+  int known = 0;
+  while (known < kBlockFormatCount - 1 && format != known) ++known;
+  return kBlockFormats[known];
+}
+
+/// A chunk of a panel starts with its codes. A step is four codes of each column, and 8 steps take `bits` cache lines:
+/// first the lines of the codes' low 2, 4 or 8 bits, then those of the rest. In a plane of w bits, step s is in line
+/// s % w, shifted by s / w × w. Then come the scales and minima of all columns, as BlockParts has them, group by group.
+/// Floats are a step of 16 bits for each column.
+template <class I>
+I chunk_bytes(const BlockInfo& format, const I& depth) {
+  const int64_t factors = (format.has_minimum ? 2 : 1) * kPanelColumns;
+  const I groups = ceil_div(depth, format.group);
+  if (format.is_float()) return round_up(depth * 2 * kPanelColumns, kCacheLine);
+  return ceil_div(depth, kGroupDepth) * format.bits * kCacheLine + (format.has_two_levels()
+                                                                        ? min(depth, 1) * kCacheLine + groups * factors
+                                                                        : round_up(groups * factors * 2, kCacheLine));
+}
+
+constexpr int low_bits(const BlockInfo& format) { return format.bits == 8 ? 8 : format.bits >= 4 ? 4 : 2; }
+
+template <class I>
+I panel_bytes(const I& format, const I& depth) {
+  const I whole = ceil_div(depth + 1, kChunkDepth) - 1;
+  return whole * chunk_bytes(block_info(format), kChunkDepth) +
+         chunk_bytes<I>(block_info(format), depth - whole * kChunkDepth);
+}
+
+/// As [chunk, row]. Products read whole register tiles, so some rows to spare follow.
+template <class I>
+I rounded_bytes(const I& rows, const I& depth) {
+  return (ceil_div(depth, kChunkDepth) * rows + kMaxTileRows) * int64_t{sizeof(RoundedChunk)};
+}
+
+/// Enough for a chunk of a block's weights as floats.
+inline constexpr int64_t kExpandedBytes = kChunkDepth * kBlockColumns * 4;
+
+/// Rounds activations for products with weights of `format`. Operands: result, input.
+template <class I>
+struct RoundRowsParams {
+  INGOT_FIELDS(format, rows, depth)
+  I work() const { return rows; }
+  I cost() const { return rows * depth; }
+  std::array<I, 2> footprint() const { return {rounded_bytes(rows, depth), rows * depth * 4}; }
+};
+
+/// Its program stores the result. Operands: input, which is rounded unless the weights are floats; weights.
+template <class I>
+struct BlockProductParams {
+  INGOT_FIELDS(format, rows, depth, columns, block_rows)
+  /// Narrow for one row, so that threads get even shares.
+  I block_columns() const { return min(rows + 1, kBlockColumns / kPanelColumns) * kPanelColumns; }
+  I weight_bytes() const { return ceil_div(columns, kPanelColumns) * panel_bytes(format, depth); }
+  I work() const { return ceil_div(rows, block_rows) * ceil_div(columns, block_columns()); }
+  I cost() const { return ceil_div((rows + 16) * depth * columns, 64); }
+  I scratch() const { return kExpandedBytes + (block_rows + kMaxTileRows) * kBlockColumns * 4; }
+  std::array<I, 2> footprint() const {
+    return {block_info(format).is_float() ? rows * depth * 4 : rounded_bytes(rows, depth), weight_bytes()};
+  }
+  std::array<I, 3> space() const { return {1, rows, columns}; }
+};
+
+/// Decodes columns of the weights of a block product. Operands: result, weights, i64 indices.
+template <class I>
+struct BlockGatherParams {
+  INGOT_FIELDS(format, count, depth, columns)
+  I work() const { return count; }
+  I cost() const { return count * depth * 4; }
+  I scratch() const { return kExpandedBytes; }
+  std::array<I, 3> footprint() const {
+    return {count * depth * 4, ceil_div(columns, kPanelColumns) * panel_bytes(format, depth), count * 8};
+  }
+};
+
+/// Operands: result, input, cosines, sines.
+template <class I>
+struct RopeParams {
+  INGOT_FIELDS(tokens, heads, half, rest)
+  I work() const { return tokens; }
+  I cost() const { return ceil_div(tokens * heads * (half + rest), 2); }
+  std::array<I, 4> footprint() const {
+    const I bytes = tokens * heads * (half * 2 + rest) * 4;
+    return {bytes, bytes, tokens * half * 4, tokens * half * 4};
+  }
+};
+
+/// Each head's keys, then its values, both in panels for multiply().
+template <class I>
+struct CacheLayout {
+  I room, depth, value_depth;
+  I key_bytes() const { return packed_bytes(depth, room); }
+  // The extra line keeps the panels from sharing cache sets.
+  I value_panel_bytes() const { return (room + 1) * kCacheLine; }
+  I head_bytes() const { return key_bytes() + ceil_div(value_depth, kPanelColumns) * value_panel_bytes(); }
+};
+
+/// Adds keys and values to a cache. Operands: cache, keys, values.
+template <class I>
+struct RememberParams {
+  INGOT_FIELDS(tokens, past, context, key_heads, depth, value_depth)
+  CacheLayout<I> cache() const { return {max(context, past + tokens), depth, value_depth}; }
+  I work() const { return key_heads; }
+  I cost() const { return tokens * key_heads * depth * 2; }
+  std::array<I, 3> footprint() const {
+    return {key_heads * cache().head_bytes(), tokens * key_heads * depth * 4, tokens * key_heads * value_depth * 4};
+  }
+};
+
+/// `scale` is a float's bits. Operands: result, queries, cache.
+template <class I>
+struct CachedAttentionParams {
+  INGOT_FIELDS(tokens, past, context, key_heads, depth, value_depth, group, window, scale)
+  CacheLayout<I> cache() const { return {max(context, past + tokens), depth, value_depth}; }
+  I work() const { return key_heads * ceil_div(tokens * group, kAttentionRows); }
+  I cost() const { return ceil_div(key_heads * (tokens * group + 16) * (past + tokens) * (depth + value_depth), 16); }
+  I scratch() const {
+    return packed_bytes<I>(kAttentionRows, past + tokens) + kAttentionRows * (depth + value_depth) * 4;
+  }
+  std::array<I, 3> footprint() const {
+    const I rows = tokens * key_heads * group;
+    return {rows * value_depth * 4, rows * depth * 4, key_heads * cache().head_bytes()};
+  }
+};
+
+}  // namespace ingot::cpu

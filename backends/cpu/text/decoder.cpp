@@ -1,0 +1,43 @@
+#include "backends/cpu/text/decoder.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+
+namespace ingot::cpu {
+namespace {
+
+/// Longer runs are no faster, and reach more of the arena.
+constexpr int64_t kPrefillTokens = 512;
+
+int64_t symbol_named(const Signature& signature, std::string_view name) {
+  for (int64_t index = 0; index < signature.symbols.count; ++index) {
+    if (signature.symbols[index].name == name && signature.outputs.count == 1 &&
+        signature.outputs[0].dtype == DType::f32)
+      return index;
+  }
+  throw Error(Status::invalid, "this model cannot write text: that takes a decoder whose length `n` is not fixed");
+}
+
+}  // namespace
+
+Decoder::Decoder(Model& model, int threads)
+    : session_(model, threads),
+      past_symbol_(symbol_named(model.signature(), "past")),
+      skip_symbol_(symbol_named(model.signature(), "skip")),
+      context_(model.signature().symbols[past_symbol_].max + 1) {}
+
+std::span<const float> Decoder::prefill(std::span<const int64_t> tokens) {
+  const int64_t most = std::min(kPrefillTokens, session_.signature().symbols[skip_symbol_].max + 1);
+  for (int64_t count = 0; !tokens.empty(); tokens = tokens.subspan(count), past_ += count) {
+    count = std::min(std::ssize(tokens), std::max<int64_t>(most, 1));
+    session_.set_symbol(past_symbol_, past_);
+    session_.set_symbol(skip_symbol_, count - 1);
+    const Tensor input = Tensor::of_integers(DType::i64, {count}, tokens.first(count));
+    session_.run({&input, 1});
+  }
+  logits_ = session_.outputs()[0];
+  return {logits_.data<float>(), static_cast<size_t>(logits_.count())};
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,33 @@
+#include <algorithm>
+#include <cstdio>
+
+#include "backends/cpu/text/generate.h"
+#include "core/base/error.h"
+
+namespace ingot::cpu {
+
+int text_main(int argc, char** argv, Isa isa, Model& model) {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  const bool wants_text = std::ranges::any_of(arguments, [](const std::string& word) {
+    return word.starts_with("--prompt") || word == "--chat" || word == "--help" || word == "-h";
+  });
+  if (host_isa() < isa || (!wants_text && !arguments.empty())) return executable_main(argc, argv, isa, model);
+  try {
+    const TextFlags flags = parse_text_flags(TextCommand::executable, arguments);
+    if (flags.help) {
+      std::printf(
+          "Usage: %s --prompt TEXT [FLAGS]\n       %s --input tokens=FILE [--output-dir DIR] [--threads N] [--repeat "
+          "N]\n\n"
+          "A language model compiled by Ingot. It writes text, or with --input its outputs for i64 token ids.\n\n%s",
+          argv[0], argv[0], describe_text_flags(TextCommand::executable).c_str());
+      return 0;
+    }
+    generate_text(model, flags);
+    return 0;
+  } catch (const Error& error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+    return static_cast<int>(error.status());
+  }
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,159 @@
+#include "core/ops/language.h"
+
+#include <cmath>
+
+#include "core/eval/fold.h"
+#include "core/quant/blocks.h"
+#include "core/support/fail.h"
+
+namespace ingot {
+namespace {
+
+using Types = std::vector<Type>;
+
+void require_type(const Type& type, DType dtype, int64_t rank) {
+  if (type.dtype != dtype || type.rank() != rank)
+    invalid("expected {} of rank {}, found {}", name_of(dtype), rank, type.text());
+}
+
+int64_t depth_of(const Node& node, const Type& blocks) {
+  require_type(blocks, DType::u8, 2);
+  return weights_in(format_of(node), blocks.shape[1].value());
+}
+
+Types infer_block_matmul(const Node& node, Constraints& constraints) {
+  const Type& x = node.input_type(0);
+  require_type(x, DType::f32, 2);
+  constraints.equal(x.shape[1], depth_of(node, node.input_type(1)), "the sizes of the input and of the weights' rows");
+  return {{DType::f32, {x.shape[0], node.input_type(1).shape[0]}}};
+}
+
+Tensor evaluate_block_matmul(const Evaluation& e) {
+  Tensor result = e.zeroed_output();
+  const Tensor& blocks = e.inputs[1];
+  const int64_t columns = blocks.shape()[0];
+  std::vector<float> weights(e.inputs[0].shape()[1]);
+  for (int64_t column = 0; column < columns; ++column) {
+    decode_blocks(format_of(e.node), blocks.data<uint8_t>() + column * blocks.shape()[1], std::ssize(weights),
+                  weights.data());
+    const auto* x = e.inputs[0].data<float>();
+    for (int64_t row = 0; row < result.shape()[0]; ++row) {
+      double sum = 0;
+      for (const double weight : weights) sum += weight * *x++;
+      result.set_real(row * columns + column, sum);
+    }
+  }
+  return result;
+}
+
+Types infer_block_gather(const Node& node, Constraints&) {
+  require_type(node.input_type(1), DType::i64, 1);
+  return {{DType::f32, {node.input_type(1).shape[0], depth_of(node, node.input_type(0))}}};
+}
+
+Tensor evaluate_block_gather(const Evaluation& e) {
+  Tensor result = e.zeroed_output();
+  const Ints& table = e.inputs[0].shape();
+  const int64_t depth = result.shape()[1];
+  float* next = result.mutable_data<float>();
+  for (const int64_t index : e.inputs[1].integers()) {
+    if (index < -table[0] || index >= table[0]) invalid("an index is out of range");
+    decode_blocks(format_of(e.node), e.inputs[0].data<uint8_t>() + (index + table[0]) % table[0] * table[1], depth,
+                  next);
+    next += depth;
+  }
+  return result;
+}
+
+Types infer_rope(const Node& node, Constraints& constraints) {
+  const Type& x = node.input_type(0);
+  const Type& angles = node.input_type(1);
+  require_type(x, DType::f32, 3);
+  require_type(angles, DType::f32, 2);
+  if (node.input_type(2) != angles)
+    invalid("the cosines are {}, and the sines {}", angles.text(), node.input_type(2).text());
+  constraints.equal(x.shape[0], angles.shape[0], "the numbers of tokens and of their angles");
+  constraints.at_most(angles.shape[1] * 2, x.shape[2], "the rotated part is longer than a head");
+  return {x};
+}
+
+Val decompose_rope(const Node&, const Vals& in) {
+  const Dim half = in[1].dim(1);
+  const Val first = slice(in[0], 2, 0, half);
+  const Val second = slice(in[0], 2, half, half);
+  const Val cosines = unsqueeze(in[1], 1);
+  const Val sines = unsqueeze(in[2], 1);
+  Vals parts{first * cosines - second * sines, second * cosines + first * sines};
+  if (const Dim rest = in[0].dim(2) - half * 2; rest != 0) parts.push_back(slice(in[0], 2, half * 2, rest));
+  return concat(parts, 2);
+}
+
+Types infer_cached_attention(const Node& node, Constraints& constraints) {
+  for (const Value* input : node.inputs) require_type(input->type, DType::f32, 3);
+  const Shape& q = node.input_type(0).shape;
+  const Shape& k = node.input_type(1).shape;
+  const Shape& v = node.input_type(2).shape;
+  constraints.equal(q[0], k[0], "the numbers of queries and keys");
+  constraints.equal(q[2], k[2], "the depths of queries and keys");
+  for (size_t axis = 0; axis < 2; ++axis) constraints.equal(k[axis], v[axis], "the sizes of keys and values");
+  if (k[1].value() < 1 || q[1].value() % k[1].value() != 0)
+    invalid("{} query heads cannot share {} key heads", q[1].text(), k[1].text());
+  if (node.integer("window") < 1) invalid("the window must hold a token");
+  constraints.at_most(node.dims("past").at(0) + q[0], node.integer("context"), "the context is full");
+  return {{DType::f32, {q[0], q[1], v[2]}}};
+}
+
+/// Holds for a run that has no past, which is all that a target without state can do.
+Val decompose_cached_attention(const Node& node, const Vals& in) {
+  Builder& builder = in[0].builder();
+  const Val positions = iota(builder, in[0].dim(0));
+  const Val age = unsqueeze(positions, 1) - unsqueeze(positions, 0);
+  const Val visible = less_equal(0, age) & less(age, static_cast<double>(node.integer("window")));
+  Val mask = select(visible, builder.scalar(DType::f32, 0), -INFINITY);
+  if (const std::optional<Tensor> known = evaluate_constant(mask)) mask = builder.constant(*known);
+  const auto by_head = [](Val x) { return transpose(unsqueeze(x, 0), {0, 2, 1, 3}); };
+  const Val mixed = attention(by_head(in[0]), by_head(in[1]), by_head(in[2]), mask, node.real("scale"));
+  return squeeze(transpose(mixed, {0, 2, 1, 3}), 0);
+}
+
+}  // namespace
+
+namespace op {
+
+const OpDef block_matmul{.name = "block_matmul",
+                         .min_inputs = 2,
+                         .attributes = {"format"},
+                         .infer = infer_block_matmul,
+                         .evaluate = evaluate_block_matmul};
+const OpDef block_gather{.name = "block_gather",
+                         .min_inputs = 2,
+                         .attributes = {"format"},
+                         .infer = infer_block_gather,
+                         .evaluate = evaluate_block_gather};
+const OpDef rope{.name = "rope", .min_inputs = 3, .infer = infer_rope, .decompose = decompose_rope};
+const OpDef cached_attention{.name = "cached_attention",
+                             .min_inputs = 3,
+                             .attributes = {"scale", "past", "context", "window"},
+                             .infer = infer_cached_attention,
+                             .decompose = decompose_cached_attention};
+
+}  // namespace op
+
+BlockFormat format_of(const Node& node) { return block_format_named(node.text("format")); }
+
+Val block_matmul(Val x, Val blocks, BlockFormat format) {
+  return x.builder().emit(op::block_matmul, {x, blocks}, {{"format", std::string(info(format).name)}});
+}
+
+Val block_gather(Val blocks, Val indices, BlockFormat format) {
+  return blocks.builder().emit(op::block_gather, {blocks, indices}, {{"format", std::string(info(format).name)}});
+}
+
+Val rope(Val x, Val cosines, Val sines) { return x.builder().emit(op::rope, {x, cosines, sines}); }
+
+Val cached_attention(Val q, Val k, Val v, double scale, const Dim& past, int64_t context, int64_t window) {
+  return q.builder().emit(op::cached_attention, {q, k, v},
+                          {{"scale", scale}, {"past", Shape{past}}, {"context", context}, {"window", window}});
+}
+
+}  // namespace ingot

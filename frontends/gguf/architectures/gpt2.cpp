@@ -1,0 +1,14 @@
+#include "frontends/gguf/network.h"
+
+namespace ingot::gguf {
+
+void gpt2(Network& net) {
+  const Val tokens = net.token_embedding();
+  const Val last = net.layers(tokens + net.position_embedding(), [&](Val x, int64_t) {
+    x = net.join_attention(x, net.attention(net.layer_norm(x, "attn_norm"), {}));
+    return x + net.feed_forward(net.layer_norm(x, "ffn_norm"), gelu);
+  });
+  net.add_output("logits", net.logits(net.layer_norm(last, "output_norm")));
+}
+
+}  // namespace ingot::gguf

@@ -1,0 +1,117 @@
+// The blocks that architectures are assembled from. Tensors are named as in the file, without `.weight` or `.bias`.
+#pragma once
+
+#include <set>
+
+#include "core/ir/import.h"
+#include "core/ops/language.h"
+#include "frontends/gguf/file.h"
+
+namespace ingot::gguf {
+
+/// RoPE's cosines and sines for this run's positions.
+struct Rotation {
+  Val cosines, sines;
+  /// Whether the file pairs neighbours, and not the two halves.
+  bool is_interleaved = false;
+};
+
+struct AttentionStyle {
+  std::optional<Rotation> rotation = {};
+  bool normalizes_heads = false;
+  bool is_causal = true;
+  int64_t window = INT32_MAX;
+  /// 0 for the file's, or else 1 / √depth.
+  double scale = 0;
+};
+
+using Activation = Val (*)(Val);
+inline Val silu(Val x) { return x * sigmoid(x); }
+inline Val gelu(Val x) { return apply(op::gelu_tanh, x); }
+
+/// Activations are [tokens, width].
+class Network {
+ public:
+  Network(const File& file, const ImportOptions& options, Imported& imported);
+
+  /// The metadata `ARCHITECTURE.name`.
+  [[nodiscard]] std::string key(const std::string& name) const { return architecture_ + "." + name; }
+  [[nodiscard]] const text::Metadata& metadata() const { return file_.metadata(); }
+  /// Such a value that must be positive.
+  [[nodiscard]] int64_t size(const std::string& name, std::optional<int64_t> fallback = {}) const;
+  [[nodiscard]] int64_t heads() const { return size("attention.head_count"); }
+  [[nodiscard]] int64_t head_depth() const { return size("attention.key_length", size("embedding_length") / heads()); }
+  [[nodiscard]] int64_t context() const { return context_; }
+
+  /// Runs `body` on each layer in turn. Inside it, names are those of the layer.
+  Val layers(Val x, const std::function<Val(Val, int64_t index)>& body);
+  [[nodiscard]] bool has(const std::string& name) const { return file_.weights().contains(layer_ + name + ".weight"); }
+
+  Val token_embedding() { return rows_of("token_embd", tokens_); }
+  Val position_embedding();
+  Val rows_of(const std::string& table, Val indices);
+  /// With its bias, if the file has one. `order` rearranges the outputs.
+  Val linear(Val x, const std::string& name, const Ints& order = {});
+  Val rms_norm(Val x, const std::string& name);
+  Val layer_norm(Val x, const std::string& name);
+  Val attention(Val x, const AttentionStyle& style);
+  Val feed_forward(Val x, Activation activation);
+  /// The gate is its own matrix, or the first half of `ffn_up`.
+  Val gated_feed_forward(Val x, Activation activation);
+  /// x + branch. In the last layer, only for the tokens whose logits are wanted.
+  Val join_attention(Val x, Val branch);
+  /// By `output`, or else by the token embedding.
+  Val logits(Val x);
+
+  /// As the metadata says, with its scaling.
+  Rotation rotation(bool is_interleaved);
+  Rotation unscaled_rotation(double base);
+
+  void add_output(const std::string& name, Val value);
+  void warn(Warning warning) { imported_.warnings.push_back(std::move(warning)); }
+  /// Refuses a file with tensors that nothing has read.
+  Module finish();
+
+ private:
+  void add_tokens(const ImportOptions& options);
+  const Weight& weight(const std::string& name);
+  Val constant(const std::string& name, BindingPtr binding);
+  /// As f32.
+  Val floats(const std::string& name) { return constant(name, weight(name).decoded()); }
+  Val optional_floats(const std::string& name) { return file_.weights().contains(name) ? floats(name) : Val(); }
+  [[nodiscard]] bool stays_packed(const Weight& matrix) const { return matrix.format && !is_portable_; }
+  Val matrix(const std::string& name);
+  void name_nodes(const std::string& name);
+  Val positions();
+  [[nodiscard]] int64_t rotated_depth() const { return size("rope.dimension_count", head_depth()); }
+  Rotation rotation_by(const std::vector<double>& frequencies, double magnitude);
+
+  const File& file_;
+  Imported& imported_;
+  Builder builder_;
+  std::string architecture_;
+  /// For targets without state, packed weights or dynamic sizes.
+  bool is_portable_;
+  int64_t context_ = 0;
+  Val tokens_;
+  Dim past_, skip_;
+  std::string layer_;
+  bool is_last_layer_ = false;
+  std::set<std::string> used_;
+  std::map<std::string, Val> constants_;
+  Vals outputs_;
+  std::vector<std::string> output_names_;
+};
+
+// architectures/
+void bert(Network& net);
+void gemma3(Network& net);
+void gpt2(Network& net);
+void llama(Network& net);
+void phi3(Network& net);
+void qwen2(Network& net);
+void qwen3(Network& net);
+/// What Llama and its close kin share.
+void llama_like(Network& net, const AttentionStyle& style);
+
+}  // namespace ingot::gguf

@@ -1,0 +1,72 @@
+#include "frontends/gguf/vocabulary.h"
+
+#include <utf8proc.h>
+
+#include "core/text/tokenizer.h"
+
+namespace ingot::gguf {
+namespace {
+
+using text::CharClass;
+
+constexpr int32_t kCodePoints = 0x110000;
+
+CharClass class_of(int32_t code) {
+  if ((code >= '\t' && code <= '\r') || code == 0x85) return CharClass::space;
+  const std::string_view category = utf8proc_category_string(code);
+  switch (category[0]) {
+    case 'L':
+      return category == "Ll"                       ? CharClass::lower
+             : category == "Lu" || category == "Lt" ? CharClass::upper
+                                                    : CharClass::caseless;
+    case 'M': return CharClass::mark;
+    case 'N': return CharClass::number;
+    case 'P': return CharClass::punctuation;
+    case 'S': return CharClass::symbol;
+    case 'Z': return CharClass::space;
+    default: return category == "Cn" ? CharClass::unassigned : CharClass::control;
+  }
+}
+
+std::vector<uint32_t> class_runs() {
+  std::vector<uint32_t> runs;
+  for (int32_t code = 0; code < kCodePoints; ++code) {
+    const auto kind = static_cast<uint32_t>(class_of(code));
+    if (runs.empty() || (runs.back() & 0xFF) != kind) runs.push_back(code << 8 | kind);
+  }
+  return runs;
+}
+
+std::vector<uint32_t> folds(bool lowers, bool strips_accents) {
+  std::vector<uint32_t> pairs;
+  for (int32_t code = 1; code < kCodePoints; ++code) {
+    int32_t parts[8] = {code};
+    const auto count =
+        strips_accents ? utf8proc_decompose_char(code, parts, std::size(parts), UTF8PROC_DECOMPOSE, nullptr) : 1;
+    for (int i = 0; i < count; ++i) {
+      const bool is_accent = strips_accents && utf8proc_category(parts[i]) == UTF8PROC_CATEGORY_MN;
+      const int32_t part = is_accent ? 0 : lowers ? utf8proc_tolower(parts[i]) : parts[i];
+      if (part != code) pairs.insert(pairs.end(), {static_cast<uint32_t>(code), static_cast<uint32_t>(part)});
+    }
+  }
+  return pairs;
+}
+
+}  // namespace
+
+std::string make_vocabulary(const text::Metadata& metadata) {
+  const std::string_view model = metadata.string("tokenizer.ggml.model");
+  text::Metadata::Lists tables;
+  if (model != "llama") tables[text::kClassesKey] = class_runs();
+  if (model == "bert") {
+    const int64_t lowers = metadata.integer("tokenizer.ggml.normalizer.lowercase", 1);
+    tables[text::kFoldsKey] =
+        folds(lowers != 0, metadata.integer("tokenizer.ggml.normalizer.strip_accents", lowers) != 0);
+  }
+  constexpr std::string_view kKept[] = {"tokenizer.ggml.", "tokenizer.chat_template", "general.architecture"};
+  std::string vocabulary = metadata.excerpt(kKept, tables);
+  const text::Tokenizer refuses_what_it_cannot_read(vocabulary);
+  return vocabulary;
+}
+
+}  // namespace ingot::gguf
