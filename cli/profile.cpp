@@ -43,7 +43,7 @@ Json kernel_rows(const Loaded& loaded, int runs) {
                                        [](double sum, const cpu::Timing& each) { return sum + each.milliseconds; });
   std::vector<Json> rows;
   for (size_t index = 0; index < timings.size(); ++index) {
-    const auto [milliseconds, calls] = timings[index];
+    const auto [milliseconds, calls, start] = timings[index];
     if (calls == 0) continue;
     const cpu::Instruction& instruction = loaded.interpreter->plan().instructions[index];
     Json row{{"instruction", index},

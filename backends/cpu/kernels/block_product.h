@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/cpu/kernels/program.h"
+#include "backends/cpu/kernels/vector.h"
 
 namespace ingot::cpu::INGOT_ISA {
 
