@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "backends/cpu/bf16.h"
 #include "backends/cpu/plan/listing.h"
 #include "backends/native/native.h"
 #include "backends/tape/tape.h"
@@ -81,12 +82,18 @@ Emit build_for_cpu(const CompileFlags& flags, Module module, PassManager& passes
                         }});
     module = in_context(flags.path, [&] { return passes.run(module, pipeline); });
   }
+  if (flags.target_flags.precision == "bf16") {
+    Pipeline pipeline = common_pipeline();
+    pipeline.push_back({"bf16", cpu::with_bf16_products});
+    module = in_context(flags.path, [&] { return passes.run(module, pipeline); });
+    contract["route"]["selection"]["precision"] = "bf16";
+  }
   cpu::Compiled compiled = compile_for_cpu(flags.path, module, passes);
   const bool is_native = flags.target == "native";
   dumper.offer("plan", [&] { return cpu::listing(compiled.plan); });
   if (is_native) dumper.offer("source", [&] { return native::generate_source(compiled.plan); });
   add_cpu_plan(contract, flags.target, compiled.plan);
-  if (is_native) contract["isa"] = isa_name(flags.build);
+  if (is_native) contract.update({{"isa", isa_name(flags.build)}, {"emit", flags.build.emit}});
   return [compiled = std::move(compiled), is_native, &flags, &contract](const std::string& path) {
     is_native ? native::build(path, compiled, to_text(contract), flags.build)
               : tape::write(path, compiled, to_text(contract));

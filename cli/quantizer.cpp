@@ -161,7 +161,7 @@ void check_target_flags(const std::string& target, const TargetFlags& flags) {
   const QuantizerFlags& q = flags.quantizer;
   const Strings precisions = target == "tosa-bi"   ? Strings{"int8"}
                              : target == "tosa-fp" ? Strings{"f32", "f16"}
-                                                   : Strings{"f32", "int8"};
+                                                   : Strings{"f32", "bf16", "int8"};
   if (!flags.precision.empty() && std::ranges::count(precisions, flags.precision) == 0) {
     invalid("--precision {}: --target {} takes {}", flags.precision, target, join(precisions, " or "));
   }

@@ -145,8 +145,7 @@ void write_tosa_file(const std::string& path, std::string_view bytes, const Json
   OutputFile beside(contract_path(path));
   graph.write(bytes);
   beside.write(to_text(contract));
-  graph.commit();
-  beside.commit();
+  commit_together({&graph, &beside});
 }
 
 Imported import_tosa_file(const std::string& path, const ImportOptions& options) {

@@ -90,8 +90,7 @@ Val matmul_by_rows(Val x) {
 
 /// f64 and wide integers are rare in products and pools, and need not be fast.
 Val spell_out_rare_type(Val x) {
-  if ((!is_product(x) && !is_pool(x)) || x.operand(0).dtype() == DType::f32 || x.operand(0).dtype() == DType::u8)
-    return {};
+  if ((!is_product(x) && !is_pool(x)) || x.dtype() == DType::f32 || x.operand(0).dtype() == DType::u8) return {};
   if (is_pool(x)) return pool_by_taps(x);
   const Val sums = x.is(op::conv) ? conv_by_taps(x) : matmul_by_rows(x);
   return x.operands().size() > 2 ? sums + x.operand(2) : sums;

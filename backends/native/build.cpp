@@ -1,15 +1,10 @@
-// Builds generated code with the user's C++ compiler. What does not depend on the model is built once and cached.
-#include <unistd.h>
+// Makes each form of native artifact from the generated code.
+#include <fmt/format.h>
 
-#include <iterator>
-#include <map>
-#include <set>
-#include <sstream>
-
-#include "backends/native/native.h"
+#include "backends/native/entry.h"
+#include "backends/native/toolchain.h"
 #include "core/base/file.h"
 #include "core/support/fail.h"
-#include "core/support/hash.h"
 #include "core/support/process.h"
 #include "core/support/text.h"
 
@@ -17,170 +12,132 @@ namespace ingot::native {
 namespace {
 
 namespace fs = std::filesystem;
-using Words = std::vector<std::string>;
 
-constexpr std::pair<std::string_view, std::string_view> kSources[] = {
-#include "embedded_sources.inc"
-};
+// Two models' sources link into one program, because the macros rename all that they would share.
+constexpr const char* kSourceStart =
+    R"(// A model compiled by Ingot, with the kernels that it needs. Keep {p}.h and {p}.cpp.weights beside this file.
+// Build: c++ -std=c++20 {flags} -c {p}.cpp
+{requirement}
+#if defined(__clang__)
+#pragma clang fp contract(off)
+#elif defined(__GNUC__)
+#pragma GCC optimize("fp-contract=off", "no-strict-aliasing")
+#endif
 
-const std::string kRuntime = "runtime";
-const std::string kText = "text";
+#define ingot {p}_ingot
+#define ingot_weights {p}_ingot_weights
+#define ingot_contract_text {p}_ingot_contract_text
 
-Words split(const std::string& text) {
-  std::istringstream stream(text);
-  return {std::istream_iterator<std::string>(stream), {}};
-}
+#include "{p}.h"
+)";
 
-Words operator+(Words first, const Words& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-/// A path, or a command with arguments such as `ccache g++`.
-Words compiler_command(std::string chosen) {
-  if (split(chosen).empty()) chosen = environment("CXX");
-  if (split(chosen).empty()) chosen = "c++";
-  Words words = chosen.find('/') != std::string::npos && fs::is_regular_file(chosen) ? Words{chosen} : split(chosen);
-  if (words[0].find('/') != std::string::npos) words[0] = fs::absolute(words[0]);  // it runs in another folder
-  return words;
-}
-
-/// Without a writable cache, `fallback` serves for this one build.
-fs::path cache_folder(const fs::path& fallback) {
-  fs::path folder = environment("INGOT_CACHE_DIR");
-  if (folder.empty() && !environment("XDG_CACHE_HOME").empty())
-    folder = fs::path(environment("XDG_CACHE_HOME")) / "ingot";
-  if (folder.empty() && !environment("HOME").empty()) folder = fs::path(environment("HOME")) / ".cache/ingot";
-  std::error_code failed;
-  fs::create_directories(folder, failed);
-  return failed || access(folder.c_str(), W_OK) != 0 ? fallback : fs::absolute(folder);
-}
-
-void finish(Process& process, const Words& compiler) {
-  constexpr size_t kShownBytes = 4000;
-  if (process.wait() == 0) return;
-  invalid("{} failed; native builds need g++ 12 or clang 14, or later, named by --cxx or $CXX:\n{}",
-          join(compiler, " "), process.output().substr(0, kShownBytes));
-}
-
-/// The embedded sources that the plan needs beside its own, by the names of their objects.
-std::map<std::string, Words> library_units(const cpu::Plan& plan) {
-  std::set<std::string> kernels;
-  for (const cpu::Instruction& instruction : plan.instructions) {
-    kernels.insert(name_of(instruction));
+const char* requirement_of(cpu::Isa isa) {
+  switch (isa) {
+    case cpu::Isa::avx2:
+      return "#define INGOT_AVX2 1\n#if !defined(__AVX2__) || !defined(__FMA__)\n#error Use the flags above.\n#endif\n";
+    case cpu::Isa::avx512:
+      return "#define INGOT_AVX512 1\n#if !defined(__AVX512BW__) || !defined(__AVX512DQ__) || "
+             "!defined(__AVX512VL__)\n#error Use the flags above.\n#endif\n";
+    case cpu::Isa::neon: return "#define INGOT_NEON 1\n#ifndef __aarch64__\n#error This is for aarch64.\n#endif\n";
+    default: return "";
   }
-  for (const char* user : {"gemm", "winograd", "attention", "block_product", "cached_attention"}) {
-    if (kernels.contains(user)) kernels.insert("multiply");
+}
+
+void write_weights(OutputFile& file, const cpu::Compiled& compiled) {
+  compiled.write_weights([&](std::string_view bytes) { file.write(bytes); });
+  file.write(std::string(cpu::kCacheLine, '\0'));  // an assembler may refuse an empty file
+}
+
+void emit_source(const fs::path& folder, const cpu::Compiled& compiled, const std::string& contract,
+                 const BuildOptions& options) {
+  const std::vector<cpu::Isa> isas = isas_of(options);
+  if (isas.size() > 1) invalid("--emit source is for one kind of CPU; name it with --cpu, or use --emit static");
+  if (!options.compiler.empty()) invalid("--emit source runs no compiler, so --cxx has no use");
+  const Library library{prefix_of(folder, options), options.cpu != "generic"};
+  Words flags = kernel_flags(isas[0]);
+  std::erase_if(flags, [](const std::string& flag) {
+    return flag.starts_with("-D") || flag == "-fPIC" || flag.starts_with("-fvisibility");
+  });
+
+  make_folders(folder);
+  OutputFile header(folder / (library.prefix + ".h"));
+  OutputFile source(folder / (library.prefix + ".cpp"));
+  OutputFile weights(folder / (library.prefix + ".cpp.weights"));
+  header.write(api_header(library, compiled.plan));
+  source.write(fmt::format(fmt::runtime(kSourceStart), fmt::arg("p", library.prefix),
+                           fmt::arg("flags", join(flags, " ")), fmt::arg("requirement", requirement_of(isas[0]))));
+  source.write(binary_data(library.prefix + "_ingot", "__FILE__ \".weights\"", contract));
+  source.write(
+      amalgamated(including((library.is_hosted ? hosted_sources() : bare_sources()) + kernel_sources(compiled.plan)) +
+                  generate_source(compiled.plan) + api_source(library, isas)));
+  write_weights(weights, compiled);
+  commit_together({&weights, &header, &source});
+}
+
+/// Code for any CPU comes first, then each ISA in turn, so that of the copies of an inline function the linker keeps
+/// one that every caller's CPU can run.
+std::vector<Unit> units_of(const cpu::Plan& plan, const BuildOptions& options, const std::string& entry) {
+  const Words plain{"-O1", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing"};
+  const Words without_cxx_library{"-fno-exceptions", "-fno-rtti"};
+  const Words for_c = plain + without_cxx_library;
+  std::vector<Unit> units{{"entry", entry, for_c, true}, {"hosted", including(hosted_sources()), for_c + Words{"-O2"}}};
+  if (options.emit == "exe") {
+    units.push_back({"program", including(program_sources()), plain});
+    if (plan.vocabulary != cpu::kNoBuffer) units.push_back({"text", including(text_sources()), plain});
   }
-  std::map<std::string, Words> units;
-  for (const auto& [path, text] : kSources) {
-    const std::string stem = fs::path(path).stem();
-    if (!path.ends_with(".cpp")) continue;
-    if (path.starts_with("backends/cpu/kernels")) {
-      if (kernels.contains(stem)) units[stem].emplace_back(path);
-    } else if (path.find("/text/") == std::string_view::npos) {
-      units[kRuntime].emplace_back(path);
-    } else if (plan.vocabulary != cpu::kNoBuffer) {
-      units[kText].emplace_back(path);
+  const std::string model = generate_source(plan);
+  for (const cpu::Isa isa : isas_of(options)) {
+    const Words flags = kernel_flags(isa) + without_cxx_library;
+    units.push_back({fmt::format("model_{}", name_of(isa)), model, flags, true});
+    for (const std::string& path : kernel_sources(plan)) {
+      units.push_back({fmt::format("{}_{}", fs::path(path).stem().string(), name_of(isa)), including({path}), flags});
     }
   }
   return units;
 }
 
-/// Everything enters the cache by a rename, so compiles that run at once, or are killed, leave it sound.
-class Toolchain {
- public:
-  Toolchain(const BuildOptions& options, const fs::path& scratch) : compiler_(compiler_command(options.compiler)) {
-    const char* isa_flags = isa_of(options) == cpu::Isa::avx512 ? INGOT_FLAGS_avx512
-                            : isa_of(options) == cpu::Isa::avx2 ? INGOT_FLAGS_avx2
-                                                                : "";
-    kernel_flags_ = split(INGOT_KERNEL_FLAGS) + split(isa_flags);
-    Hasher key;
-    key.add(version(scratch)).add(join(compiler_ + kernel_flags_));
-    for (const auto& [path, text] : kSources) key.add(path).add(text);
-    kit_ = cache_folder(scratch) / key.hex();
-    fs::create_directories(kit_);
-    if (!fs::exists(kit_ / "source")) unpack_sources();
-  }
-
-  /// Turns the folder's model.cpp into `model`.
-  void build(const fs::path& folder, const std::map<std::string, Words>& units) const {
-    const TemporaryFolder aside(kit_);
-    std::map<std::string, Process> compiles;
-    // The runtime comes first, so that the linker keeps its copy of shared inline functions: it must run on any CPU.
-    Words objects{kit_ / (kRuntime + ".o")};
-    for (const auto& [name, paths] : units) {
-      if (name != kRuntime) objects.insert(name == kText ? objects.begin() : objects.end(), kit_ / (name + ".o"));
-      if (fs::exists(kit_ / (name + ".o"))) continue;
-      write_file(aside.path() / (name + ".cpp"), "#include \"" + join(paths, "\"\n#include \"") + "\"\n");
-      compiles.try_emplace(name, compile_command(name), aside.path() / (name + ".log"), aside.path());
-    }
-    Process model(compile_command("model"), folder / "log", folder);
-    for (auto& [name, process] : compiles) {
-      finish(process, compiler_);
-      fs::rename(aside.path() / (name + ".o"), kit_ / (name + ".o"));
-    }
-    finish(model, compiler_);
-    const Words link{"model.o", "-pthread", "-static-libstdc++", "-static-libgcc", "-Wl,--gc-sections", "-s",
-                     "-o",      "model"};
-    Process linker(compiler_ + objects + link, folder / "log", folder);
-    finish(linker, compiler_);
-  }
-
- private:
-  [[nodiscard]] Words compile_command(const std::string& name) const {
-    const Words common{"-std=c++20",    "-w", "-ffunction-sections", "-fdata-sections", "-I",
-                       kit_ / "source", "-c", name + ".cpp"};
-    return compiler_ + (name == kRuntime || name == kText ? Words{"-O1"} : kernel_flags_) + common;
-  }
-
-  [[nodiscard]] std::string version(const fs::path& scratch) const {
-    return in_context("--target native needs a C++ compiler (install g++, or set --cxx or $CXX)", [&] {
-      Process process(compiler_ + Words{"--version"}, scratch / "log");
-      finish(process, compiler_);
-      return process.output();
-    });
-  }
-
-  void unpack_sources() const {
-    const TemporaryFolder aside(kit_);
-    const fs::path folder = aside.path() / "source";
-    for (const auto& [path, text] : kSources) {
-      make_folders((folder / path).parent_path());
-      write_file(folder / path, text);
-    }
-    std::error_code another_compile_won;
-    fs::rename(folder, kit_ / "source", another_compile_won);
-  }
-
-  Words compiler_;
-  Words kernel_flags_;
-  fs::path kit_;
-};
+/// Makes the file `artifact`.
+void link(const Toolchain& toolchain, const Words& objects, const std::string& emit, const std::string& name) {
+  const Words finished{"-pthread", "-static-libstdc++", "-static-libgcc", "-Wl,--gc-sections", "-s", "-o", "artifact"};
+  if (emit == "exe") return toolchain.link(objects + finished);
+  if (emit == "shared") return toolchain.link(objects + finished + Words{"-shared", "-Xlinker", "-soname=" + name});
+  // One object in which only the API is global, so that nothing clashes with another model's kernels.
+  toolchain.link(objects + Words{"-r", "-nostdlib", "-Wl,--force-group-allocation", "-o", "model.o"});
+  toolchain.run_tool("objcopy", {"--localize-hidden", "model.o"});
+  toolchain.run_tool("ar", {"rcsD", "artifact", "model.o"});
+}
 
 }  // namespace
 
 void build(const std::string& path, const cpu::Compiled& compiled, const std::string& contract,
            const BuildOptions& options) {
-  OutputFile executable(path);
+  if (options.emit == "source") return emit_source(path, compiled, contract, options);
+  if (options.emit == "exe" && !options.prefix.empty()) invalid("--prefix is for --emit static, shared and source");
+
+  OutputFile artifact(path);
+  std::optional<OutputFile> header;
+  std::string entry = binary_data("ingot", "\"weights.bin\"", contract);
+  if (options.emit == "exe") {
+    entry += main_source(compiled.plan, isas_of(options));
+    artifact.make_executable();
+  } else {
+    const Library library{prefix_of(path, options), true};
+    const fs::path header_path = fs::path(path).replace_filename(library.prefix + ".h");
+    if (header_path == path) invalid("{}: that is the name of the library's header; name the library with -o", path);
+    const std::string declarations = api_header(library, compiled.plan);
+    header.emplace(header_path).write(declarations);
+    entry += "#pragma GCC visibility push(default)\n" + declarations + "#pragma GCC visibility pop\n" +
+             api_source(library, isas_of(options));
+  }
+
   const TemporaryFolder scratch;
-  const fs::path& folder = scratch.path();
-  const Toolchain toolchain(options, folder);
-  write_file(folder / "model.cpp", generate_source(compiled.plan));
-  write_file(folder / "contract.json", contract);
-  OutputFile weights(folder / "weights.bin");
-  compiled.write_weights([&](std::string_view bytes) { weights.write(bytes); });
-  weights.write(std::string(cpu::kCacheLine, '\0'));  // an assembler may refuse an empty file
+  const Toolchain toolchain(options, scratch.path());
+  OutputFile weights(scratch.path() / "weights.bin");
+  write_weights(weights, compiled);
   weights.commit();
-  toolchain.build(folder, library_units(compiled.plan));
-  executable.append_file(folder / "model");
-  executable.make_executable();
-  executable.commit();
+  link(toolchain, toolchain.compile(units_of(compiled.plan, options, entry)), options.emit, fs::path(path).filename());
+  artifact.append_file(scratch.path() / "artifact");
+  header ? commit_together({&*header, &artifact}) : artifact.commit();
 }
 
 }  // namespace ingot::native

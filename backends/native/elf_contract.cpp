@@ -23,6 +23,9 @@ Header header_at(std::string_view bytes, uint64_t offset) {
 }  // namespace
 
 std::optional<std::string> embedded_contract(std::string_view executable) {
+  // A static library holds one object, after the list of its symbols.
+  if (executable.starts_with("!<arch>\n"))
+    executable = executable.substr(std::min(executable.find(ELFMAG), executable.size()));
   if (!executable.starts_with(ELFMAG)) return std::nullopt;
   const auto file = header_at<Elf64_Ehdr>(executable, 0);
   const auto section = [&](uint64_t index) {
@@ -32,7 +35,8 @@ std::optional<std::string> embedded_contract(std::string_view executable) {
     const Elf64_Shdr each = section(index);
     if (part(executable, section(file.e_shstrndx).sh_offset + each.sh_name, kContractSection.size()) ==
         kContractSection) {
-      return std::string(part(executable, each.sh_offset, each.sh_size));
+      const std::string_view text = part(executable, each.sh_offset, each.sh_size);
+      return std::string(text.substr(0, text.find('\0')));
     }
   }
   return std::nullopt;

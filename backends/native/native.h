@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "backends/cpu/plan/plan.h"
 #include "backends/cpu/runtime/isa.h"
@@ -21,21 +22,25 @@ struct BuildOptions {
 
 std::vector<std::string> cpu_choices();
 std::vector<std::string> emit_choices();
-cpu::Isa isa_of(const BuildOptions& options);
+
+/// The builds of the kernels that the artifact holds, least demanding first.
+std::vector<cpu::Isa> isas_of(const BuildOptions& options);
 /// For the contract.
 std::string isa_name(const BuildOptions& options);
 /// The output's name where the user gives none.
 std::string default_name(const std::string& stem, const BuildOptions& options);
+/// A C identifier.
+std::string prefix_of(const std::string& path, const BuildOptions& options);
 
-/// The plan as C++. It includes weights.bin and contract.json from the folder that it is built in.
+/// The plan as C++, for any one ISA. It defines that ISA's `kModel`.
 std::string generate_source(const cpu::Plan& plan);
 
-/// Writes an executable, or what else `options` ask for, at `path`.
+/// Writes an executable, or what else `options` ask for, at `path`. A library's header goes beside it.
 void build(const std::string& path, const cpu::Compiled& compiled, const std::string& contract,
            const BuildOptions& options);
 
-/// The contract inside an executable that Ingot made.
-std::optional<std::string> embedded_contract(std::string_view executable);
+/// The contract inside an executable or a library that Ingot made.
+std::optional<std::string> embedded_contract(std::string_view artifact);
 
 inline constexpr std::string_view kContractSection = ".ingot_contract";
 

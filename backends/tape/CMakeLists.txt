@@ -1,3 +1,2 @@
-ingot_schema(tape --gen-mutable)
-ingot_library(ingot_tape ingot_cpu)
-target_link_libraries(ingot_tape PRIVATE ingot_schema_tape)
+add_library(ingot_tape STATIC reader.cpp writer.cpp)
+target_link_libraries(ingot_tape PUBLIC ingot_cpu PRIVATE ingot_schema_tape)

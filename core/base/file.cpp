@@ -7,8 +7,10 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <utility>
 
 #include "core/base/error.h"
 
@@ -81,11 +83,29 @@ void OutputFile::make_executable() {
   }
 }
 
+void OutputFile::close_file() {
+  if (descriptor_ >= 0 && close(std::exchange(descriptor_, -1)) != 0) fail_on(path_, "write");
+}
+
 void OutputFile::commit() {
-  const int closed = close(descriptor_);
-  descriptor_ = -1;
-  if (closed != 0 || std::rename(temporary_.c_str(), path_.c_str()) != 0) fail_on(path_, "write");
+  close_file();
+  if (std::rename(temporary_.c_str(), path_.c_str()) != 0) fail_on(path_, "write");
   temporary_.clear();
+}
+
+void commit_together(std::initializer_list<OutputFile*> files) {
+  struct HeldSignals {
+    sigset_t before{};
+    HeldSignals() {
+      sigset_t all;
+      sigfillset(&all);
+      pthread_sigmask(SIG_BLOCK, &all, &before);
+    }
+    ~HeldSignals() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+  };
+  for (OutputFile* file : files) file->close_file();
+  const HeldSignals held;
+  for (OutputFile* file : files) file->commit();
 }
 
 void write_file(const std::string& path, std::string_view bytes) {

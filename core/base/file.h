@@ -35,14 +35,19 @@ class OutputFile {
   void append_file(const std::string& path);
   void make_executable();
   void commit();
+  /// Renames them all once all are complete, and lets no signal that can be held come between.
+  friend void commit_together(std::initializer_list<OutputFile*> files);
 
  private:
+  void close_file();
+
   std::string path_;
   std::string temporary_;
   int descriptor_;
   int64_t size_ = 0;
 };
 
+void commit_together(std::initializer_list<OutputFile*> files);
 void write_file(const std::string& path, std::string_view bytes);
 void make_folders(const std::string& path);
 

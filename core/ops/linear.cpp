@@ -16,7 +16,9 @@ DType product_dtype(const Node& node, const Dim& columns, Constraints& constrain
   const DType b = node.input_type(1).dtype;
   const bool widening = a == DType::u8 && b == DType::i8;
   if (!widening && (a != b || a == DType::boolean)) invalid("cannot multiply {} by {}", name_of(a), name_of(b));
-  const DType result = widening ? DType::i32 : a;
+  // bf16 operands with an f32 bias keep their f32 sums.
+  const bool keeps_sums = a == DType::bf16 && node.inputs.size() > 2 && node.input_type(2).dtype == DType::f32;
+  const DType result = widening ? DType::i32 : keeps_sums ? DType::f32 : a;
   if (node.inputs.size() > 2) {
     const Type& bias = node.input_type(2);
     if (bias.dtype != result || bias.rank() != 1)

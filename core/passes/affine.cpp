@@ -27,7 +27,7 @@ Val shift_into_bias(Val x) {
 Val scale_into_weights(Val x) {
   const Val product = x.is(op::mul) || x.is(op::div) ? product_under_row(x) : Val();
   // Narrower floats would lose accuracy in the new weights.
-  if (!product || x.dtype() != DType::f32 || !product.operand(1).is(op::constant)) return {};
+  if (!product || product.operand(1).dtype() != DType::f32 || !product.operand(1).is(op::constant)) return {};
   const Val scale = flatten(x.operand(1));
   // An infinite factor would turn a sum of mixed signs into NaN.
   const auto finite = [&](double factor) { return std::isfinite(x.is(op::div) ? 1 / factor : factor); };

@@ -113,7 +113,7 @@ TEST_CASE("the thread pool runs every item once") {
     const KernelFunction count = [](const void*, Operands at, Work& work) {
       for (int64_t item; work.next(item);) ++reinterpret_cast<int*>(at[0])[item];
     };
-    for (int call = 0; call < 2000; ++call) pool.run(count, nullptr, operands, std::ssize(runs), INT64_MAX);
+    for (int call = 0; call < 2000; ++call) pool.run({0, count, nullptr, operands, std::ssize(runs), INT64_MAX});
     CHECK(std::ranges::count(runs, 2000) == std::ssize(runs));
   }
 }

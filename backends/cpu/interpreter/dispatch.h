@@ -31,6 +31,7 @@ struct BoundCall {
 INGOT_DECLARE_ISA(generic)
 INGOT_DECLARE_ISA(avx2)
 INGOT_DECLARE_ISA(avx512)
+INGOT_DECLARE_ISA(neon)
 #undef INGOT_DECLARE_ISA
 
 }  // namespace ingot::cpu

@@ -13,11 +13,15 @@ namespace ingot::cpu {
 namespace {
 
 KernelFunction kernel_for([[maybe_unused]] Isa isa, Kernel kernel) {
-#ifdef __x86_64__
+#if defined(__aarch64__)
+  return neon::kernel_function(kernel);
+#else
+#if defined(__x86_64__)
   if (isa == Isa::avx512) return avx512::kernel_function(kernel);
   if (isa == Isa::avx2) return avx2::kernel_function(kernel);
 #endif
   return generic::kernel_function(kernel);
+#endif
 }
 
 Slots slots_read_by(const Instruction& instruction) {
@@ -130,29 +134,31 @@ const Interpreter::Resolved& Interpreter::resolve(int64_t index, const Machine& 
   return resolved;
 }
 
-void Interpreter::execute(Machine& machine) {
+bool Interpreter::execute(Machine& machine) {
   for (int64_t next = 0; next < std::ssize(plan_.instructions);) {
     const int64_t index = next++;
     const Instruction& instruction = plan_.instructions[index];
     const Resolved& resolved = resolve(index, machine);
     switch (instruction.action) {
       case Action::call:
-        machine.launch(index, resolved.function, &resolved.call, resolved.addresses.data(), resolved.launch.items,
-                       resolved.launch.cost);
+        if (!machine.launch({index, resolved.function, &resolved.call, resolved.addresses.data(), resolved.launch.items,
+                             resolved.launch.cost}))
+          return false;
         break;
       case Action::guard:
-        if (resolved.values[0] < 0) machine.fail_guard(instruction.message.c_str());
+        if (resolved.values[0] < 0) return machine.fail_guard(instruction.message.c_str());
         break;
       case Action::measure: {
         int64_t value = 0;
         std::memcpy(&value, resolved.addresses[0], sizeof value);
-        machine.set_symbol(instruction.symbols[0], value);
+        if (!machine.set_symbol(instruction.symbols[0], value)) return false;
         update_sizes(machine.sizes);
         break;
       }
       case Action::assign:
-        for (size_t i = 0; i < instruction.symbols.size(); ++i)
-          machine.set_symbol(instruction.symbols[i], resolved.values[i]);
+        for (size_t i = 0; i < instruction.symbols.size(); ++i) {
+          if (!machine.set_symbol(instruction.symbols[i], resolved.values[i])) return false;
+        }
         update_sizes(machine.sizes);
         break;
       case Action::jump_unless:
@@ -160,6 +166,7 @@ void Interpreter::execute(Machine& machine) {
         break;
     }
   }
+  return true;
 }
 
 }  // namespace ingot::cpu

@@ -4,7 +4,7 @@
 
 #include "backends/cpu/interpreter/dispatch.h"
 #include "backends/cpu/interpreter/verify.h"
-#include "backends/cpu/runtime/model.h"
+#include "backends/cpu/runtime/machine.h"
 
 namespace ingot::cpu {
 
@@ -26,7 +26,7 @@ class Interpreter final : public Model {
   [[nodiscard]] const Signature& signature() const override { return signature_; }
   [[nodiscard]] List<char> vocabulary() const override;
   void update_sizes(int64_t* sizes) override;
-  void execute(Machine& machine) override;
+  bool execute(Machine& machine) override;
 
  private:
   /// An instruction with the current sizes and addresses filled in.

@@ -122,8 +122,11 @@ void verify_streams(const Plan& plan, const Program& program, const std::array<D
 /// What a kernel's formulas take for granted.
 template <class Params>
 void verify_assumptions(const Params& p) {
-  if constexpr (requires { p.element_size; })
-    require(p.element_size == 1 || p.element_size == 4, "an unknown element size");
+  if constexpr (requires { p.element_size; }) {
+    constexpr bool kTakesPairs = requires { p.depth; };
+    require(p.element_size == 1 || p.element_size == 4 || (kTakesPairs && p.element_size == 2),
+            "an unknown element size");
+  }
   if constexpr (requires { p.dtype; }) require(p.dtype.value() < kDTypeCount, "an unknown element type");
   if constexpr (requires { p.format; }) {
     require(p.format.value() < kBlockFormatCount && p.depth.value() % block_info(p.format).length == 0,

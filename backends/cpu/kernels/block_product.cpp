@@ -10,10 +10,10 @@ namespace {
 
 constexpr int64_t kFewRows = 3;
 constexpr int kPanelVectors = kPanelColumns / kWidth;
-constexpr int kTileRows = kWidth == 16 ? 6 : kWidth == 8 ? 3 : 2;
-constexpr int kTileVectors = 2;
+constexpr int kRoundedRows = kWidth == 16 ? 6 : kIsNeon ? 4 : kWidth == 8 ? 3 : 2;
+constexpr int kRoundedVectors = 2;
 
-struct Job {
+struct BlockJob {
   const BlockProductParams<int64_t>& p;
   const Tile& tile;
   const char* input;
@@ -29,7 +29,7 @@ struct Job {
   }
 };
 
-template <bool Vnni, int Rows, int Vectors, class Chunk>
+template <bool HasDot, int Rows, int Vectors, class Chunk>
 INGOT_INLINE void accumulate(const Chunk& weights, const RoundedChunk* x, int64_t groups,
                              Floats (&sums)[Rows][Vectors]) {
   constexpr int kParts = kGroupDepth / Chunk::kGroup;
@@ -47,7 +47,7 @@ INGOT_INLINE void accumulate(const Chunk& weights, const RoundedChunk* x, int64_
         INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
           const Int32s word = splat(x[r].words[group * 8 + step]);
           INGOT_UNROLL for (int v = 0; v < Vectors; ++v) dots[r][v] =
-              add_dots<Vnni, Chunk::kWide>(dots[r][v], codes[v], word);
+              add_dots<HasDot, Chunk::kWide>(dots[r][v], codes[v], word);
         }
       }
       INGOT_UNROLL for (int v = 0; v < Vectors; ++v) {
@@ -65,41 +65,42 @@ INGOT_INLINE void accumulate(const Chunk& weights, const RoundedChunk* x, int64_
   }
 }
 
-template <bool Vnni, BlockFormat Format>
-void integer_row(const Job& job, const char* panel, int64_t row, float* result) {
+template <bool HasDot, BlockFormat Format>
+void integer_row(const BlockJob& job, const char* panel, int64_t row, float* result) {
   Floats sums[1][kPanelVectors] = {};
   for (int64_t k = 0; k < job.p.depth; k += kChunkDepth, panel += chunk_bytes(info(Format), kChunkDepth)) {
     const int64_t groups = job.depth_from(k) / kGroupDepth;
-    accumulate<Vnni>(PackedChunk<Format>(panel, groups), job.rounded(k, row), groups, sums);
+    accumulate<HasDot>(PackedChunk<Format>(panel, groups), job.rounded(k, row), groups, sums);
   }
   INGOT_UNROLL for (int v = 0; v < kPanelVectors; ++v) store(result + v * kWidth, sums[0][v]);
 }
 
 /// Rows and columns past the tile's are computed too, and never read.
-template <bool Vnni, class Chunk>
-void integer_tiles(const Job& job, int64_t k) {
+template <bool HasDot, class Chunk>
+void integer_tiles(const BlockJob& job, int64_t k) {
   const int64_t groups = job.depth_from(k) / kGroupDepth;
-  for (int64_t row = 0; row < job.tile.rows; row += kTileRows) {
+  for (int64_t row = 0; row < job.tile.rows; row += kRoundedRows) {
     const RoundedChunk* x = job.rounded(k, row);
-    for (int column = 0; column < job.tile.columns; column += kTileVectors * kWidth) {
+    for (int column = 0; column < job.tile.columns; column += kRoundedVectors * kWidth) {
       float* result = job.sums + row * kBlockColumns + column;
-      Floats sums[kTileRows][kTileVectors];
-      INGOT_UNROLL for (int r = 0; r < kTileRows; ++r) {
-        INGOT_UNROLL for (int v = 0; v < kTileVectors; ++v) sums[r][v] =
+      Floats sums[kRoundedRows][kRoundedVectors];
+      INGOT_UNROLL for (int r = 0; r < kRoundedRows; ++r) {
+        INGOT_UNROLL for (int v = 0; v < kRoundedVectors; ++v) sums[r][v] =
             k == 0 ? Floats{} : load(result + r * kBlockColumns + v * kWidth);
       }
-      accumulate<Vnni>(
+      accumulate<HasDot>(
           Chunk{as<ExpandedPanel>(job.expanded) + column / kPanelColumns, static_cast<int>(column % kPanelColumns)}, x,
           groups, sums);
-      INGOT_UNROLL for (int r = 0; r < kTileRows; ++r) {
-        INGOT_UNROLL for (int v = 0; v < kTileVectors; ++v) store(result + r * kBlockColumns + v * kWidth, sums[r][v]);
+      INGOT_UNROLL for (int r = 0; r < kRoundedRows; ++r) {
+        INGOT_UNROLL for (int v = 0; v < kRoundedVectors; ++v)
+            store(result + r * kBlockColumns + v * kWidth, sums[r][v]);
       }
     }
   }
 }
 
 template <BlockFormat Format>
-void float_row(const Job& job, const char* panel, int64_t row, float* result) {
+void float_row(const BlockJob& job, const char* panel, int64_t row, float* result) {
   constexpr int kChains = 4;
   constexpr int64_t kPrefetchDistance = 4096;
   const float* x = as<float>(job.input) + (job.tile.row + row) * job.p.depth;
@@ -120,7 +121,7 @@ void float_row(const Job& job, const char* panel, int64_t row, float* result) {
 }
 
 template <BlockFormat Format>
-void float_tiles(const Job& job, int64_t k) {
+void float_tiles(const BlockJob& job, int64_t k) {
   const int64_t steps = job.depth_from(k);
   for (int64_t panel = 0; panel < job.panel_count(); ++panel) {
     const uint16_t* from = as<uint16_t>(job.panels + panel * job.panel_stride) + k * kPanelColumns;
@@ -141,8 +142,8 @@ void float_tiles(const Job& job, int64_t k) {
             .result_stride = kBlockColumns * 4});
 }
 
-template <bool Vnni, BlockFormat Format>
-void run(const Job& job) {
+template <bool HasDot, BlockFormat Format>
+void run(const BlockJob& job) {
   constexpr BlockInfo kInfo = info(Format);
   if (job.tile.rows <= kFewRows || job.p.depth == 0) {
     for (int64_t panel = 0; panel < job.panel_count(); ++panel) {
@@ -151,7 +152,7 @@ void run(const Job& job) {
         if constexpr (kInfo.is_float()) {
           float_row<Format>(job, job.panels + panel * job.panel_stride, row, result);
         } else {
-          integer_row<Vnni, Format>(job, job.panels + panel * job.panel_stride, row, result);
+          integer_row<HasDot, Format>(job, job.panels + panel * job.panel_stride, row, result);
         }
       }
     }
@@ -166,7 +167,7 @@ void run(const Job& job) {
         expand<Format>(chunk + panel * job.panel_stride, job.depth_from(k) / kGroupDepth,
                        as<ExpandedPanel>(job.expanded)[panel]);
       }
-      integer_tiles<Vnni, ExpandedChunk<kInfo.group, kInfo.has_minimum, PackedChunk<Format>::kWide>>(job, k);
+      integer_tiles<HasDot, ExpandedChunk<kInfo.group, kInfo.has_minimum, PackedChunk<Format>::kWide>>(job, k);
     }
   }
 }
@@ -175,10 +176,10 @@ void run(const Job& job) {
 
 void block_sums(const BlockProductParams<int64_t>& p, Operands at, const Tile& tile, char* expanded, float* sums) {
   const int64_t stride = panel_bytes(p.format, p.depth);
-  const Job job{p, tile, at[0], at[1] + tile.column / kPanelColumns * stride, stride, expanded, sums};
+  const BlockJob job{p, tile, at[0], at[1] + tile.column / kPanelColumns * stride, stride, expanded, sums};
   with_format(p.format, [&](auto format) INGOT_LAMBDA {
-    if constexpr (kMayHaveVnni) {
-      if (has_vnni()) return run<true, format.value>(job);
+    if constexpr (kMayHaveDot) {
+      if (has_dot()) return run<true, format.value>(job);
     }
     run<false, format.value>(job);
   });

@@ -8,10 +8,14 @@ namespace ingot::cpu::INGOT_ISA {
 INGOT_INLINE Bits nonlinear_codes(Bits indices) {
   using Bytes = Vector<uint8_t, 4 * kWidth>;
   auto codes = Bytes(indices);
-#if INGOT_WIDTH > 4
+#if INGOT_WIDTH > 4 || defined(INGOT_NEON)
   Bytes table;
   _Pragma("GCC unroll 64") for (int i = 0; i < 4 * kWidth; ++i) table[i] = kNonlinearCodes[i % 16];
+#ifdef INGOT_NEON
+  asm("tbl %0.16b, {%1.16b}, %0.16b" : "+w"(codes) : "w"(table));
+#else
   asm("vpshufb %0, %1, %0" : "+v"(codes) : "v"(table));
+#endif
 #else
   for (int i = 0; i < 4 * kWidth; ++i) codes[i] = kNonlinearCodes[codes[i]];
 #endif

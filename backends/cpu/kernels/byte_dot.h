@@ -3,14 +3,22 @@
 
 #include "backends/cpu/kernels/vector.h"
 
+#if defined(INGOT_NEON) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
 namespace ingot::cpu::INGOT_ISA {
 
-#ifdef INGOT_AVX512
-inline constexpr bool kMayHaveVnni = true;
-INGOT_INLINE bool has_vnni() { return __builtin_cpu_supports("avx512vnni"); }
+/// Whether the CPU has one instruction for it: VNNI on x86-64, the dot product extension on Arm.
+#if defined(INGOT_AVX512)
+inline constexpr bool kMayHaveDot = true;
+INGOT_INLINE bool has_dot() { return __builtin_cpu_supports("avx512vnni"); }
+#elif defined(INGOT_NEON) && defined(__linux__)
+inline constexpr bool kMayHaveDot = true;
+INGOT_INLINE bool has_dot() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
 #else
-inline constexpr bool kMayHaveVnni = false;
-INGOT_INLINE bool has_vnni() { return false; }
+inline constexpr bool kMayHaveDot = false;
+INGOT_INLINE bool has_dot() { return false; }
 #endif
 
 using Shorts = Vector<int16_t, 2 * kWidth>;
@@ -21,27 +29,47 @@ INGOT_INLINE Bits pair_sums(Shorts a, Shorts b) {
   asm("vpmaddwd %1, %0, %0" : "+v"(a) : "v"(b));
   return Bits(a);
 #else
-  const auto products = Int32s(a * b);  // each fits 16 bits
+  auto products = Int32s(a * b);  // each fits 16 bits
+#ifdef INGOT_NEON
+  asm("saddlp %0.4s, %0.8h" : "+w"(products));
+  return Bits(products);
+#else
   return Bits((Int32s(Bits(products) << 16) >> 16) + (products >> 16));
+#endif
 #endif
 }
 
-/// Without `Wide`, no unsigned byte passes 127. The instruction that multiplies bytes saturates on larger ones,
-/// so those are widened first.
-template <bool Vnni, bool Wide>
+#ifdef INGOT_NEON
+INGOT_INLINE Int32s add_signed_dots(Int32s sums, Bits a, Int32s b) {
+  asm(".arch armv8.2-a+dotprod\nsdot %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(a), "w"(b));
+  return sums;
+}
+#endif
+
+/// Without `Wide`, no unsigned byte passes 127, which lets more instructions take them as they are.
+template <bool HasDot, bool Wide>
 INGOT_INLINE Int32s add_dots(Int32s sums, Bits unsigned_bytes, Int32s signed_bytes) {
-  if constexpr (Vnni) {
+#if INGOT_WIDTH > 4
+  if constexpr (HasDot) {
     asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(unsigned_bytes), "v"(signed_bytes));
     return sums;
-  } else if constexpr (!Wide && kWidth > 4) {
+  } else if constexpr (!Wide) {
     Shorts pairs;
     asm("vpmaddubsw %2, %1, %0" : "=v"(pairs) : "v"(unsigned_bytes), "v"(signed_bytes));
     return Int32s(Bits(sums) + pair_sums(pairs, Shorts{} + 1));
-  } else {
-    const Bits even = pair_sums(Shorts(unsigned_bytes) & 0xFF, Shorts(UnsignedShorts(signed_bytes) << 8) >> 8);
-    return Int32s(Bits(sums) + even +
-                  pair_sums(Shorts(UnsignedShorts(unsigned_bytes) >> 8), Shorts(signed_bytes) >> 8));
   }
+#elif defined(INGOT_NEON)
+  if constexpr (HasDot && Wide) {
+    // u × s = (u − 128) × s − (−128) × s, and the last term is shared by all rows.
+    const Bits offsets = Bits{} + 0x80808080;
+    return Int32s(Bits(add_signed_dots(sums, unsigned_bytes ^ offsets, signed_bytes)) -
+                  Bits(add_signed_dots(Int32s{}, offsets, signed_bytes)));
+  } else if constexpr (HasDot) {
+    return add_signed_dots(sums, unsigned_bytes, signed_bytes);
+  }
+#endif
+  const Bits even = pair_sums(Shorts(unsigned_bytes) & 0xFF, Shorts(UnsignedShorts(signed_bytes) << 8) >> 8);
+  return Int32s(Bits(sums) + even + pair_sums(Shorts(UnsignedShorts(unsigned_bytes) >> 8), Shorts(signed_bytes) >> 8));
 }
 
 }  // namespace ingot::cpu::INGOT_ISA

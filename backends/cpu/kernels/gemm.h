@@ -95,7 +95,7 @@ INGOT_INLINE void gemm(const GemmParams<int64_t>& p, Operands at, Work& work, co
     const char* input = at[1] + (batch * p.batch_stride + group * p.depth) * p.element_size;
     const char* weights = at[2] + matrix * p.weight_bytes();
 
-    Block block{.integer = p.element_size == 1,
+    Block block{.element_size = p.element_size,
                 .rows = min(p.block_rows, p.rows() - row),
                 .columns = min(kBlockColumns, p.columns - column_block * kBlockColumns),
                 .taps = p.taps(),

@@ -10,15 +10,32 @@ constexpr int64_t kTileColumns = kTileVectors * kWidth;
 
 struct FloatProduct {
   using Lane = float;
-  static constexpr int kRows = kWidth == 4 ? 3 : 6;
+  static constexpr int kRows = kWidth == 4 && !kIsNeon ? 3 : 6;
   INGOT_INLINE static Floats add(Floats sum, Floats a, Floats b) { return multiply_add(a, b, sum); }
 };
 
-template <bool Vnni>
+/// A lane of an operand holds two bf16.
+template <bool HasInstruction>
+struct PairProduct {
+  using Lane = float;
+  static constexpr int kRows = HasInstruction ? 6 : kWidth == 4 && !kIsNeon ? 2 : 4;
+  INGOT_INLINE static Floats add(Floats sum, Floats a, Floats b) {
+#ifdef INGOT_AVX512
+    if constexpr (HasInstruction) {
+      asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+      return sum;
+    }
+#endif
+    sum = multiply_add(Floats(Bits(a) & 0xFFFF0000), Floats(Bits(b) & 0xFFFF0000), sum);
+    return multiply_add(Floats(Bits(a) << 16), Floats(Bits(b) << 16), sum);
+  }
+};
+
+template <bool HasDot>
 struct ByteProduct {
   using Lane = int32_t;
-  static constexpr int kRows = Vnni ? 6 : kWidth == 4 ? 2 : 4;
-  INGOT_INLINE static Int32s add(Int32s sum, Int32s a, Int32s b) { return add_dots<Vnni, true>(sum, Bits(a), b); }
+  static constexpr int kRows = HasDot && !kIsNeon ? 6 : kIsNeon ? 4 : kWidth == 4 ? 2 : 4;
+  INGOT_INLINE static Int32s add(Int32s sum, Int32s a, Int32s b) { return add_dots<HasDot, true>(sum, Bits(a), b); }
 };
 
 struct Prefetch {
@@ -130,8 +147,12 @@ void multiply_tiles(const Block& block) {
 }  // namespace
 
 void multiply(const Block& block) {
-  if (!block.integer) return multiply_tiles<FloatProduct>(block);
-  if (has_vnni()) return multiply_tiles<ByteProduct<kMayHaveVnni>>(block);
+  if (block.element_size == 4) return multiply_tiles<FloatProduct>(block);
+#ifdef INGOT_AVX512
+  if (block.element_size == 2 && __builtin_cpu_supports("avx512bf16")) return multiply_tiles<PairProduct<true>>(block);
+#endif
+  if (block.element_size == 2) return multiply_tiles<PairProduct<false>>(block);
+  if (has_dot()) return multiply_tiles<ByteProduct<kMayHaveDot>>(block);
   multiply_tiles<ByteProduct<false>>(block);
 }
 

@@ -7,7 +7,7 @@ namespace ingot::cpu::INGOT_ISA {
 
 /// Rows of an input times at most kBlockColumns columns of packed weights. Sums are f32, or i32 for u8 × i8.
 struct Block {
-  bool integer = false;
+  int64_t element_size = 4;  // 4 for f32, 2 for bf16, 1 for u8 × i8
   int64_t rows = 0;
   int64_t columns = 0;
   int64_t taps = 1;

@@ -27,8 +27,9 @@ INGOT_INLINE void pack_panel(const PackParams<int64_t>& p, const char* matrices,
   const int64_t column = index % panels * kPanelColumns;
   const int64_t columns = min(kPanelColumns, p.columns - column);
   const char* first = matrices + (index / panels * p.batch_stride + column * p.column_stride) * p.element_size;
-  p.element_size == 1 ? pack_elements(p, first, columns, to)
-                      : pack_elements(p, as<float>(first), columns, as<float>(to));
+  if (p.element_size == 1) return pack_elements(p, first, columns, to);
+  if (p.element_size == 2) return pack_elements(p, as<uint16_t>(first), columns, as<uint16_t>(to));
+  pack_elements(p, as<float>(first), columns, as<float>(to));
 }
 
 INGOT_INLINE void pack(const PackParams<int64_t>& p, Operands at, Work& work) {

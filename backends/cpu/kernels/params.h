@@ -59,7 +59,7 @@ struct MapParams {
 };
 
 /// Convolution as a matrix product whose rows are found through pointers; a plain product is the case of
-/// one tap. Each batch and group has its own weights. `element_size` is 4 for f32, and 1 for u8 × i8.
+/// one tap. Each batch and group has its own weights. `element_size` is 4 for f32, 2 for bf16, and 1 for u8 × i8.
 /// A tap's `depth` may run on over `extra_pixels` neighbours.
 /// Operands: result, input, packed weights, bias, residual.
 template <class I>

@@ -7,6 +7,8 @@
 
 namespace ingot::cpu::INGOT_ISA {
 
+inline constexpr bool kConvertsHalves = kIsNeon || kWidth > 4;
+
 template <DType D>
 constexpr auto stored_zero() {
   using Unsigned = std::conditional_t<
@@ -30,8 +32,12 @@ INGOT_INLINE Pack<Lane<D>> decode(Pack<Stored<D>> stored) {
     return Floats(convert<uint32_t, uint16_t>(stored) << 16);
   } else {
     Floats lanes{};
-    if constexpr (D == DType::f16 && kWidth > 4) {
+    if constexpr (D == DType::f16 && kConvertsHalves) {
+#if defined(INGOT_NEON)
+      asm("fcvtl %0.4s, %1.4h" : "=w"(lanes) : "w"(stored));
+#elif INGOT_WIDTH > 4
       asm("vcvtph2ps %1, %0" : "=v"(lanes) : "v"(stored));
+#endif
     } else {
       for (int lane = 0; lane < kWidth; ++lane) lanes[lane] = decode_minifloat(D, stored[lane]);
     }
@@ -52,8 +58,12 @@ INGOT_INLINE Pack<Stored<D>> encode(Pack<Lane<D>> lanes) {
     return convert<uint16_t, uint32_t>((lanes != lanes ? bits | 0x400000 : bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
   } else {
     Pack<Stored<D>> stored{};
-    if constexpr (D == DType::f16 && kWidth > 4) {
+    if constexpr (D == DType::f16 && kConvertsHalves) {
+#if defined(INGOT_NEON)
+      asm("fcvtn %0.4h, %1.4s" : "=w"(stored) : "w"(lanes));
+#elif INGOT_WIDTH > 4
       asm("vcvtps2ph $8, %1, %0" : "=v"(stored) : "v"(lanes));
+#endif
     } else {
       for (int lane = 0; lane < kWidth; ++lane) stored[lane] = encode_minifloat(D, lanes[lane]);
     }

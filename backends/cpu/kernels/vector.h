@@ -14,6 +14,9 @@
 #elif defined(INGOT_AVX2)
 #define INGOT_ISA avx2
 #define INGOT_WIDTH 8
+#elif defined(INGOT_NEON)
+#define INGOT_ISA neon
+#define INGOT_WIDTH 4
 #else
 #define INGOT_ISA generic
 #define INGOT_WIDTH 4
@@ -26,6 +29,11 @@
 namespace ingot::cpu::INGOT_ISA {
 
 inline constexpr int kWidth = INGOT_WIDTH;
+#ifdef INGOT_NEON
+inline constexpr bool kIsNeon = true;
+#else
+inline constexpr bool kIsNeon = false;
+#endif
 inline constexpr float kInfinity = __builtin_inff();
 
 template <class T, int Count = kWidth>
@@ -150,6 +158,9 @@ INGOT_INLINE Floats multiply_add(Floats a, Floats b, Floats c) {
   return __builtin_ia32_vfmaddps512_mask(a, b, c, static_cast<uint16_t>(-1), 4);
 #elif INGOT_WIDTH == 8
   return __builtin_ia32_vfmaddps256(a, b, c);
+#elif defined(INGOT_NEON)
+  asm("fmla %0.4s, %1.4s, %2.4s" : "+w"(c) : "w"(a), "w"(b));
+  return c;
 #else
   return a * b + c;
 #endif
@@ -178,6 +189,8 @@ INGOT_INLINE Floats at_most(Floats x, Floats high) {
 INGOT_INLINE Floats square_root(Floats x) {
 #if INGOT_WIDTH > 4
   asm("vsqrtps %0, %0" : "+v"(x));
+#elif defined(INGOT_NEON)
+  asm("fsqrt %0.4s, %0.4s" : "+w"(x));
 #else
   for (int lane = 0; lane < kWidth; ++lane) x[lane] = __builtin_sqrtf(x[lane]);
 #endif
@@ -192,6 +205,10 @@ INGOT_INLINE Floats rounded(Floats x) {
   asm("vrndscaleps %1, %0, %0" : "+v"(x) : "i"(static_cast<int>(Mode)));
 #elif INGOT_WIDTH == 8
   asm("vroundps %1, %0, %0" : "+x"(x) : "i"(static_cast<int>(Mode)));
+#elif defined(INGOT_NEON)
+  if constexpr (Mode == Rounding::nearest_even) asm("frintn %0.4s, %0.4s" : "+w"(x));
+  if constexpr (Mode == Rounding::down) asm("frintm %0.4s, %0.4s" : "+w"(x));
+  if constexpr (Mode == Rounding::up) asm("frintp %0.4s, %0.4s" : "+w"(x));
 #else
   for (int i = 0; i < kWidth; ++i) {
     x[i] = Mode == Rounding::down ? __builtin_floorf(x[i])

@@ -196,7 +196,7 @@ void lower_conv(Planner& planner, Nodes chain) {
   const Shape& filters = node.input_type(1).shape;
   const int64_t groups = node.integer("groups");
   const DType dtype = node.input_type(0).dtype;
-  if (groups > 1 && filters[0] == groups && filters[3] == 1) {
+  if (groups > 1 && filters[0] == groups && filters[3] == 1 && dtype != DType::bf16) {
     auto p = with_window<DepthwiseParams<Dim>>(node);
     p.element_size = size_of(dtype);
     p.channels = groups;

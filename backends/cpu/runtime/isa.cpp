@@ -2,14 +2,20 @@
 
 namespace ingot::cpu {
 
-const char* name_of(Isa isa) { return isa == Isa::avx512 ? "avx512" : isa == Isa::avx2 ? "avx2" : "generic"; }
+const char* name_of(Isa isa) {
+  constexpr const char* kNames[] = {"generic", "avx2", "avx512", "neon"};
+  return kNames[static_cast<int>(isa)];
+}
 
 Isa host_isa() {
-#ifdef __x86_64__
+#if defined(__x86_64__)
+  __builtin_cpu_init();  // a library may be called from another's constructor
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return Isa::generic;
   const bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                     __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
   return wide ? Isa::avx512 : Isa::avx2;
+#elif defined(__aarch64__)
+  return Isa::neon;
 #else
   return Isa::generic;
 #endif

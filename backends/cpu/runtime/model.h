@@ -47,21 +47,7 @@ struct Signature {
   int64_t scratch_bytes;  // for each thread
 };
 
-/// One run's view of the runtime.
-class Machine {
- public:
-  char* arena = nullptr;
-  int64_t* sizes = nullptr;
-
-  virtual void launch(int64_t instruction, KernelFunction function, const void* context, Operands operands,
-                      int64_t items, int64_t cost) = 0;
-  /// Refuses a value outside the symbol's bounds. The sizes that follow from it are stale until updated.
-  virtual void set_symbol(int64_t symbol, int64_t value) = 0;
-  [[noreturn]] virtual void fail_guard(const char* message) = 0;
-
- protected:
-  ~Machine() = default;
-};
+class Machine;
 
 class Model {
  public:
@@ -70,7 +56,8 @@ class Model {
   [[nodiscard]] virtual List<char> vocabulary() const = 0;
   /// Computes every size from the symbols.
   virtual void update_sizes(int64_t* sizes) = 0;
-  virtual void execute(Machine& machine) = 0;
+  /// False if it failed; the machine then has the cause.
+  virtual bool execute(Machine& machine) = 0;
 
  protected:
   ~Model() = default;

@@ -1,23 +1,29 @@
 #pragma once
 
-#include <cstdint>
+#include <string>
+
+#include "backends/cpu/runtime/mapping.h"
+#include "core/base/error.h"
 
 namespace ingot::cpu {
 
-/// Zeroed memory that costs nothing until it is touched, so an arena may be planned for sizes seldom reached.
+/// Owns a Mapping.
 class Pages {
  public:
-  explicit Pages(int64_t bytes);
+  explicit Pages(int64_t bytes) : mapping_(map_zeros(bytes)) {
+    if (mapping_.data != nullptr) return;
+    throw Error(Status::invalid,
+                "cannot reserve " + std::to_string(bytes >> 20) +
+                    " MB of memory; if the model has dynamic sizes, compile it with tighter --dim bounds");
+  }
   Pages(const Pages&) = delete;
   Pages& operator=(const Pages&) = delete;
-  ~Pages();
+  ~Pages() { unmap(mapping_); }
 
-  [[nodiscard]] char* data() const { return data_; }
+  [[nodiscard]] char* data() const { return mapping_.data; }
 
  private:
-  int64_t mapped_bytes_;
-  void* mapping_;
-  char* data_;
+  Mapping mapping_;
 };
 
 }  // namespace ingot::cpu

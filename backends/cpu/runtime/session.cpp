@@ -22,11 +22,10 @@ Session::Session(Model& model, int threads)
       scratch_pages_(signature_.scratch_bytes * threads),
       pool_(threads, scratch_pages_.data(), signature_.scratch_bytes),
       size_values_(signature_.size_count),
+      machine_(model, arena_pages_.data(), size_values_.data(), scratch_pages_.data(),
+               {[](void* self, const Call& call) { return static_cast<Session*>(self)->launch(call); }, this}),
       set_by_(signature_.symbols.count) {
-  arena = arena_pages_.data();
-  sizes = size_values_.data();
-  for (const Symbol& symbol : signature_.symbols) sizes[symbol.slot] = symbol.min;
-  model_.update_sizes(sizes);
+  if (pool_.threads() < threads) refuse("cannot start " + std::to_string(threads) + " threads; lower --threads");
 }
 
 int64_t Session::symbol_at(int64_t slot) const {
@@ -39,7 +38,7 @@ std::string Session::describe_port(const Port& port) const {
   for (int64_t axis = 0; axis < port.rank; ++axis) {
     const int64_t symbol = symbol_at(port.shape[axis]);
     text.append(axis > 0 ? ", " : "")
-        .append(symbol < 0 ? std::to_string(sizes[port.shape[axis]]) : signature_.symbols[symbol].name);
+        .append(symbol < 0 ? std::to_string(size_values_[port.shape[axis]]) : signature_.symbols[symbol].name);
   }
   return text + "]";
 }
@@ -54,7 +53,7 @@ void Session::bind_sizes(const Port& port, const Tensor& tensor) {
     const int64_t size = tensor.shape()[axis];
     const int64_t index = symbol_at(port.shape[axis]);
     if (index < 0) {
-      if (size != sizes[port.shape[axis]]) mismatch("");
+      if (size != size_values_[port.shape[axis]]) mismatch("");
       continue;
     }
     const Symbol& symbol = signature_.symbols[index];
@@ -62,12 +61,12 @@ void Session::bind_sizes(const Port& port, const Tensor& tensor) {
       mismatch(std::string("; ") + symbol.name + " must be within " + bounds_text(symbol) +
                ", or compile again with --dim " + symbol.name + "=MIN..MAX");
     }
-    if (set_by_[index] != nullptr && sizes[symbol.slot] != size) {
+    if (set_by_[index] != nullptr && size_values_[symbol.slot] != size) {
       mismatch(std::string("; input ") + set_by_[index]->name + " has made " + symbol.name + " " +
-               std::to_string(sizes[symbol.slot]));
+               std::to_string(size_values_[symbol.slot]));
     }
     set_by_[index] = &port;
-    sizes[symbol.slot] = size;
+    size_values_[symbol.slot] = size;
   }
   if (tensor.byte_size() > port.capacity) mismatch("; it does not fit the arena");
 }
@@ -79,58 +78,39 @@ void Session::run(std::span<const Tensor> inputs) {
   std::ranges::fill(set_by_, nullptr);
   for (int64_t i = 0; i < signature_.inputs.count; ++i) {
     bind_sizes(signature_.inputs[i], inputs[i]);
-    std::memcpy(arena + signature_.inputs[i].offset, inputs[i].data<char>(), inputs[i].byte_size());
+    std::memcpy(machine_.arena + signature_.inputs[i].offset, inputs[i].data<char>(), inputs[i].byte_size());
   }
-  if (signature_.symbols.count > 0) model_.update_sizes(sizes);
-  model_.execute(*this);
+  if (signature_.symbols.count > 0) model_.update_sizes(machine_.sizes);
+  if (!model_.execute(machine_)) refuse(machine_.error());
 }
 
 std::vector<Tensor> Session::outputs() const {
   std::vector<Tensor> tensors;
   for (const Port& port : signature_.outputs) {
     Ints shape;
-    for (int64_t axis = 0; axis < port.rank; ++axis) shape.push_back(sizes[port.shape[axis]]);
+    for (int64_t axis = 0; axis < port.rank; ++axis) shape.push_back(size_values_[port.shape[axis]]);
     if (element_count(shape) * size_of(port.dtype) > port.capacity)
       refuse(std::string("output ") + port.name + " does not fit the arena");
     Tensor& tensor = tensors.emplace_back(port.dtype, shape);
-    std::memcpy(tensor.mutable_data<char>(), arena + port.offset, tensor.byte_size());
+    std::memcpy(tensor.mutable_data<char>(), machine_.arena + port.offset, tensor.byte_size());
   }
   return tensors;
 }
 
-void Session::launch(int64_t instruction, KernelFunction function, const void* context, Operands operands,
-                     int64_t items, int64_t cost) {
-  if (items <= 0) return;
+bool Session::launch(const Call& call) {
+  if (timings_.empty()) return pool_.run(call);
   using Clock = std::chrono::steady_clock;
-  const Clock::time_point start = timings_.empty() ? Clock::time_point() : Clock::now();
-  if (!pool_.run(function, context, operands, items, cost)) {
-    refuse(std::string("node ") + signature_.labels[instruction] + ": an index is out of range");
-  }
-  if (timings_.empty()) return;
   using Milliseconds = std::chrono::duration<double, std::milli>;
-  Timing& timing = timings_[instruction];
+  const Clock::time_point start = Clock::now();
+  const bool in_range = pool_.run(call);
+  Timing& timing = timings_[call.instruction];
   if (timing.calls++ == 0) timing.start = Milliseconds(start.time_since_epoch()).count();
   timing.milliseconds += Milliseconds(Clock::now() - start).count();
+  return in_range;
 }
 
-void Session::set_symbol(int64_t index, int64_t value) {
-  const Symbol& symbol = signature_.symbols[index];
-  if (value < symbol.min || value > symbol.max) {
-    refuse(std::string("the size ") + symbol.name + " came out as " + std::to_string(value) + ", outside its bounds " +
-           bounds_text(symbol) +
-           (value > symbol.max ? std::string("; raise them with --dim ") + symbol.name + "=MIN..MAX" : ""));
-  }
-  sizes[symbol.slot] = value;
-}
-
-void Session::fail_guard(const char* message) {
-  std::string known;
-  for (int64_t i = 0; i < signature_.symbols.count; ++i) {
-    const Symbol& symbol = signature_.symbols[i];
-    if (set_by_[i] != nullptr)
-      known.append(known.empty() ? " (" : ", ").append(symbol.name).append(" is " + std::to_string(sizes[symbol.slot]));
-  }
-  refuse(message + known + (known.empty() ? "" : ")"));
+void Session::set_symbol(int64_t symbol, int64_t value) {
+  if (!machine_.set_symbol(symbol, value)) refuse(machine_.error());
 }
 
 }  // namespace ingot::cpu

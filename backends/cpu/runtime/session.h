@@ -19,20 +19,20 @@ struct Timing {
 };
 
 /// A model with its arena and threads.
-class Session final : private Machine {
+class Session {
  public:
   Session(Model& model, int threads);
 
   /// Inputs come in the model's order. Allocates nothing while their shapes fit.
   void run(std::span<const Tensor> inputs);
   /// For a symbol that no input sets. It holds until it is set again.
-  void set_symbol(int64_t symbol, int64_t value) override;
+  void set_symbol(int64_t symbol, int64_t value);
   [[nodiscard]] const Signature& signature() const { return signature_; }
   /// Copies of the last run's results.
   [[nodiscard]] std::vector<Tensor> outputs() const;
 
   /// One of the model's sizes, as the last run left it.
-  [[nodiscard]] int64_t size(int64_t slot) const { return sizes[slot]; }
+  [[nodiscard]] int64_t size(int64_t slot) const { return size_values_[slot]; }
 
   /// From now on, adds each instruction's calls to timings().
   void start_timing() { timings_.assign(signature_.labels.count, {}); }
@@ -40,10 +40,7 @@ class Session final : private Machine {
   [[nodiscard]] const std::vector<Timing>& timings() const { return timings_; }
 
  private:
-  void launch(int64_t instruction, KernelFunction function, const void* context, Operands operands, int64_t items,
-              int64_t cost) override;
-
-  [[noreturn]] void fail_guard(const char* message) override;
+  bool launch(const Call& call);
 
   void bind_sizes(const Port& port, const Tensor& tensor);
   [[nodiscard]] std::string describe_port(const Port& port) const;
@@ -55,6 +52,7 @@ class Session final : private Machine {
   Pages scratch_pages_;
   ThreadPool pool_;
   std::vector<int64_t> size_values_;
+  Machine machine_;
   /// For each symbol, the input that set it in this run.
   std::vector<const Port*> set_by_;
   std::vector<Timing> timings_;

@@ -1,11 +1,11 @@
 #include "backends/cpu/runtime/thread_pool.h"
 
+#include <linux/futex.h>
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <system_error>
-
-#include "core/base/error.h"
 
 namespace ingot::cpu {
 namespace {
@@ -18,8 +18,10 @@ constexpr int kSpinsBeforeYield = 1 << 11;
 
 void relax(int spins) {
   if (spins % kSpinsBeforeYield == kSpinsBeforeYield - 1) sched_yield();
-#ifdef __x86_64__
+#if defined(__x86_64__)
   __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("isb");
 #endif
 }
 
@@ -30,74 +32,87 @@ int available_threads() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::clamp(CPU_COUNT(&cores), 1, kMaxThreads) : 1;
 }
 
-bool Work::claim_more() { return pool->claim(*this); }
-
 ThreadPool::ThreadPool(int threads, char* scratch, int64_t scratch_bytes)
-    : scratch_(scratch), scratch_bytes_(scratch_bytes), stretches_(threads) {
-  try {
-    for (int thread = 1; thread < threads; ++thread) workers_.emplace_back([this, thread] { serve(thread); });
-  } catch (const std::system_error& error) {
-    stop();
-    throw Error(Status::invalid, std::string("cannot start the threads: ") + error.what() + "; lower --threads");
-  }
+    : scratch_(scratch), scratch_bytes_(scratch_bytes) {
+  const auto start = [](void* member) -> void* {
+    static_cast<Member*>(member)->pool->serve(*static_cast<Member*>(member));
+    return nullptr;
+  };
+  for (Member& member : members_) member.pool = this;
+  while (threads_ < std::min(threads, kMaxThreads) &&
+         pthread_create(&members_[threads_].id, nullptr, start, &members_[threads_]) == 0)
+    ++threads_;
 }
 
-ThreadPool::~ThreadPool() { stop(); }
-
-void ThreadPool::stop() {
+ThreadPool::~ThreadPool() {
   stopping_ = true;
-  ++epoch_;
-  epoch_.notify_all();
-  for (std::thread& worker : workers_) worker.join();
+  start_epoch();
+  for (int thread = 1; thread < threads_; ++thread) pthread_join(members_[thread].id, nullptr);
 }
 
-bool ThreadPool::run(KernelFunction function, const void* context, Operands operands, int64_t items, int64_t cost) {
-  if (workers_.empty() || items == 1 || cost < kSharedCost) {
-    Work work{0, items, scratch_, nullptr, 0};
-    function(context, operands, work);
+void ThreadPool::start_epoch() {
+  ++epoch_;
+  if (sleepers_.load() > 0) syscall(SYS_futex, &epoch_, FUTEX_WAKE_PRIVATE, kMaxThreads);
+}
+
+void ThreadPool::await_epoch_after(uint32_t seen) {
+  for (int spins = 0; spins < kSpinsBeforeSleep; ++spins) {
+    if (epoch_.load() != seen) return;
+    relax(spins);
+  }
+  ++sleepers_;
+  while (epoch_.load() == seen) syscall(SYS_futex, &epoch_, FUTEX_WAIT_PRIVATE, seen, nullptr);
+  --sleepers_;
+}
+
+bool ThreadPool::run(const Call& call) {
+  if (threads_ == 1 || call.items == 1 || call.cost < kSharedCost) {
+    Work work{0, call.items, scratch_};
+    call.function(call.context, call.operands, work);
     return !work.bad_index;
   }
-  const int64_t threads = std::ssize(stretches_);
-  for (int64_t thread = 0; thread < threads; ++thread) {
-    stretches_[thread].next.store(items * thread / threads, std::memory_order_relaxed);
-    stretches_[thread].end = items * (thread + 1) / threads;
+  for (int thread = 0; thread < threads_; ++thread) {
+    members_[thread].next.store(call.items * thread / threads_, std::memory_order_relaxed);
+    members_[thread].end = call.items * (thread + 1) / threads_;
   }
-  job_ = {function, context, operands, std::max<int64_t>(items / (threads * kClaimsPerThread), 1)};
+  job_ = call;
+  grain_ = std::max<int64_t>(call.items / (threads_ * kClaimsPerThread), 1);
   gate_.fetch_and(~kClosed);
-  ++epoch_;
-  epoch_.notify_all();
-  take_part(0);
+  start_epoch();
+
+  take_part(members_[0]);
   gate_.fetch_or(kClosed);
   for (int spins = 0; gate_.load() != kClosed; spins = (spins + 1) % kSpinsBeforeSleep) relax(spins);
   return !bad_index_.exchange(false, std::memory_order_relaxed);
 }
 
 bool ThreadPool::claim(Work& work) {
-  for (size_t i = 0; i < stretches_.size(); ++i) {
-    Stretch& stretch = stretches_[(work.thread + i) % stretches_.size()];
-    if (stretch.next.load(std::memory_order_relaxed) >= stretch.end) continue;
-    const int64_t begin = stretch.next.fetch_add(job_.grain, std::memory_order_relaxed);
-    if (begin >= stretch.end) continue;
+  auto* own = static_cast<Member*>(work.claimant);
+  ThreadPool& pool = *own->pool;
+  for (int i = 0; i < pool.threads_; ++i) {
+    Member& member = pool.members_[(own - pool.members_ + i) % pool.threads_];
+    if (member.next.load(std::memory_order_relaxed) >= member.end) continue;
+    const int64_t begin = member.next.fetch_add(pool.grain_, std::memory_order_relaxed);
+    if (begin >= member.end) continue;
     work.begin = begin;
-    work.end = std::min(begin + job_.grain, stretch.end);
+    work.end = std::min(begin + pool.grain_, member.end);
     return true;
   }
   return false;
 }
 
-void ThreadPool::take_part(int thread) {
-  Work work{0, 0, scratch_ + thread * scratch_bytes_, this, thread};
+void ThreadPool::take_part(Member& member) {
+  Work work{0, 0, scratch_ + (&member - members_) * scratch_bytes_, claim, &member};
   job_.function(job_.context, job_.operands, work);
   if (work.bad_index) bad_index_.store(true, std::memory_order_relaxed);
 }
 
-void ThreadPool::serve(int thread) {
+void ThreadPool::serve(Member& member) {
   for (uint32_t seen = 0;;) {
-    for (int spins = 0; spins < kSpinsBeforeSleep && epoch_.load() == seen; ++spins) relax(spins);
-    epoch_.wait(seen);
+    await_epoch_after(seen);
     seen = epoch_.load();
     if (stopping_) return;
-    if ((gate_.fetch_add(1) & kClosed) == 0) take_part(thread);
+    if ((gate_.fetch_add(1) & kClosed) == 0) take_part(member);
     gate_.fetch_sub(1);
   }
 }

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
 #include <cstdint>
-#include <thread>
-#include <vector>
 
-#include "backends/cpu/kernels/work.h"
+#include "backends/cpu/runtime/machine.h"
 
 namespace ingot::cpu {
 
@@ -16,6 +16,7 @@ int available_threads();
 
 /// Shares a kernel's items among threads. Each thread starts on its own stretch of them, so it keeps
 /// meeting the same data, and then helps the others. Workers spin between calls, and sleep when idle.
+/// It uses the C library alone, because it is linked into C programs.
 class ThreadPool {
  public:
   /// The caller is one of the threads. Each gets `scratch_bytes` of `scratch`.
@@ -24,40 +25,42 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
+  /// Fewer than were asked for, if the system refused some.
+  [[nodiscard]] int threads() const { return threads_; }
+
   /// Returns false if the kernel met an index that is out of range.
-  bool run(KernelFunction function, const void* context, Operands operands, int64_t items, int64_t cost);
-  /// Gives `work` more items, if any are left.
-  bool claim(Work& work);
+  bool run(const Call& call);
 
  private:
-  struct alignas(128) Stretch {
+  /// A thread, and its stretch of the items.
+  struct alignas(128) Member {
     std::atomic<int64_t> next{0};
     int64_t end = 0;
+    ThreadPool* pool = nullptr;
+    pthread_t id{};
   };
-  struct Job {
-    KernelFunction function;
-    const void* context;
-    Operands operands;
-    int64_t grain;
-  };
+
   static constexpr uint32_t kClosed = 1U << 31;
 
-  void stop();
-  void serve(int thread);
-  void take_part(int thread);
+  static bool claim(Work& work);
+  void start_epoch();
+  void await_epoch_after(uint32_t seen);
+  void serve(Member& member);
+  void take_part(Member& member);
 
   char* scratch_;
   int64_t scratch_bytes_;
-  std::vector<Stretch> stretches_;
-  std::vector<std::thread> workers_;
+  int threads_ = 1;
   std::atomic<bool> bad_index_{false};
   std::atomic<bool> stopping_{false};
-
   alignas(128) std::atomic<uint32_t> epoch_{0};
+  std::atomic<uint32_t> sleepers_{0};
   /// Counts the workers inside the job. Once it is closed none may enter, so the caller never waits
   /// for a worker that the system has not let run.
   std::atomic<uint32_t> gate_{kClosed};
-  Job job_{};
+  Call job_{};
+  int64_t grain_ = 1;
+  Member members_[kMaxThreads];
 };
 
 }  // namespace ingot::cpu

@@ -1,0 +1,66 @@
+#include "backends/cpu/bf16.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/ops/ops.h"
+#include "core/passes/cloner.h"
+
+namespace ingot::cpu {
+namespace {
+
+constexpr int64_t kLeastDepth = 16;
+/// From about this many pixels on, Winograd's transform in f32 beats the plain way in bf16.
+constexpr int64_t kWinogradPixels = 400;
+
+bool gains_from_bf16(const Node& node) {
+  if ((!node.is(op::conv) && !node.is(op::matmul)) || node.type().dtype != DType::f32) return false;
+  if (produced_by(node.inputs[1], op::constant) == nullptr) return false;
+  const int64_t depth = node.input_type(1).shape.end()[node.is(op::conv) ? -1 : -2].value();
+  // Values are read in pairs.
+  if (depth < kLeastDepth || depth % 2 != 0) return false;
+  if (node.is(op::matmul)) return true;
+  const Window window = window_of(node);
+  const bool is_plain = kernel_of(node) == Ints{3, 3} && window.strides == Ints{1, 1} &&
+                        window.dilations == Ints{1, 1} && node.integer("groups") == 1;
+  return !is_plain || product(node.type().shape, 0, 3).bounds().max < kWinogradPixels;
+}
+
+Val narrowed(Val x) {
+  return x.is(op::cast) && x.operand(0).dtype() == DType::bf16 ? x.operand(0) : cast(x, DType::bf16);
+}
+
+/// A kernel stores one result, so an activation that a conv wants as bf16 is bf16 for all its readers.
+std::unordered_set<const Value*> stored_narrow(const Graph& graph) {
+  std::unordered_set<const Value*> values;
+  for_each_node(graph, [&](const Node& node) {
+    if (!node.is(op::conv) || !gains_from_bf16(node)) return;
+    const Node* producer = node.inputs[0]->producer;
+    if (producer != nullptr && (producer->op->kind == OpKind::elementwise || takes_epilogue(*producer->op)))
+      values.insert(node.inputs[0]);
+  });
+  for (const Value* output : graph.outputs) values.erase(output);
+  return values;
+}
+
+}  // namespace
+
+Module with_bf16_products(const Module& module) {
+  const std::unordered_set<const Value*> narrow = stored_narrow(*module.program);
+  Cloner cloner(module);
+  cloner.walk([&](const Node& node) {
+    Builder& builder = cloner.builder();
+    if (gains_from_bf16(node)) {
+      const Vals in = cloner[node.inputs];
+      const Val bias = in.size() > 2 ? in[2] : builder.constant(Tensor(DType::f32, {node.type().shape.back().value()}));
+      cloner.bind(node.output(), builder.emit(*node.op, {narrowed(in[0]), narrowed(in[1]), bias}, node.attributes));
+    } else {
+      cloner.copy(node);
+    }
+    if (node.outputs.size() == 1 && narrow.contains(node.output()))
+      cloner.bind(node.output(), cast(narrowed(cloner[node.output()]), DType::f32));
+  });
+  return cloner.finish();
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,239 @@
+#include "backends/native/entry.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "backends/cpu/library/instance.h"
+#include "core/support/text.h"
+
+namespace ingot::native {
+namespace {
+
+// On x86-64 the weights go after all code and data, and are reached through a pointer, so that they may pass 2 GB.
+constexpr const char* kBinaryData = R"(
+asm(
+#ifdef __x86_64__
+    ".pushsection .lrodata, \"a\"\n"
+#else
+    ".pushsection .rodata\n"
+#endif
+#ifdef __linux__
+    ".balign 4096\n"
+#endif
+    ".balign 64\n"
+    "{symbol}_weight_bytes: .incbin \"" {file} "\"\n"
+    ".popsection\n"
+    ".pushsection .data.rel.ro, \"aw\"\n"
+    ".balign 8\n"
+    ".globl {symbol}_weights\n"
+    ".hidden {symbol}_weights\n"
+    "{symbol}_weights: .dc.a {symbol}_weight_bytes\n"
+    ".popsection");
+
+#ifdef __linux__
+[[gnu::used, gnu::retain, gnu::section("{section}")]]
+#endif
+static const char {symbol}_contract_text[] =
+{contract};
+)";
+
+constexpr const char* kChoice = R"(
+namespace ingot::cpu {{
+{declarations}
+/// Where the CPU has none of the builds, this is the least of them.
+static Isa best_isa() {{ return host_isa() < Isa::{least} ? Isa::{least} : host_isa() < Isa::{most} ? host_isa() : Isa::{most}; }}
+
+static Model& best_model() {{
+{choices}  return *{least}::kModel;
+}}
+}}  // namespace ingot::cpu
+)";
+
+constexpr const char* kApi = R"(
+namespace {{
+using ingot::cpu::Instance;
+
+Instance* inner(const {p}_instance* instance) {{ return reinterpret_cast<Instance*>(const_cast<{p}_instance*>(instance)); }}
+{p}_instance* outer(Instance* instance) {{ return reinterpret_cast<{p}_instance*>(instance); }}
+bool cpu_fits() {{ return ingot::cpu::host_isa() >= ingot::cpu::best_isa(); }}
+}}  // namespace
+
+{hosted}
+{p}_instance* {p}_create_in(void* memory, size_t bytes) {{
+  return cpu_fits() ? outer(Instance::create_in(ingot::cpu::best_model(), memory, bytes)) : nullptr;
+}}
+
+const char* {p}_contract() {{ return ingot_contract_text; }}
+
+int {p}_set_dim({p}_instance* instance, const char* name, int64_t value) {{ return inner(instance)->set_dim(name, value); }}
+
+int {p}_run({p}_instance* instance, const {p}_buffer* inputs, const {p}_buffer* outputs) {{
+  using ingot::cpu::Span;
+  return inner(instance)->run(reinterpret_cast<const Span*>(inputs), reinterpret_cast<const Span*>(outputs));
+}}
+
+int {p}_input_shape(const {p}_instance* instance, int index, int64_t* shape) {{
+  return inner(instance)->input_shape(index, shape);
+}}
+
+int {p}_output_shape(const {p}_instance* instance, int index, int64_t* shape) {{
+  return inner(instance)->output_shape(index, shape);
+}}
+
+const char* {p}_error(const {p}_instance* instance) {{
+  if (instance != nullptr) return inner(instance)->error();
+  return cpu_fits() ? "there is too little memory, or the number of threads is out of range"
+                    : "this model needs a CPU with {least}; compile it with --cpu portable";
+}}
+)";
+
+constexpr const char* kHostedApi = R"({p}_instance* {p}_create(int threads) {{
+  return cpu_fits() ? outer(ingot::cpu::create_instance(ingot::cpu::best_model(), threads)) : nullptr;
+}}
+
+void {p}_destroy({p}_instance* instance) {{ ingot::cpu::destroy_instance(inner(instance)); }}
+)";
+
+constexpr const char* kHeader = R"(// A model compiled by Ingot.
+#ifndef {P}_INGOT_H
+#define {P}_INGOT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+// The most bytes that each tensor can have.
+{ports}
+#define {P}_MAX_RANK {rank}
+#define {P}_MEMORY_BYTES {memory}
+
+// Instances are independent. Each serves one call at a time.
+typedef struct {p}_instance {p}_instance;
+
+// A dense, row-major tensor's memory.
+typedef struct {p}_buffer {{
+  void* data;
+  size_t bytes;
+}} {p}_buffer;
+
+{hosted}// An instance for one thread, in {P}_MEMORY_BYTES of the caller's memory. It needs no destroying. NULL on failure.
+{p}_instance* {p}_create_in(void* memory, size_t bytes);
+
+// The contract, as JSON.
+const char* {p}_contract(void);
+
+// Sets a dynamic dimension until it is set again. Each starts at its lower bound. Returns 0, or 2 for invalid input.
+int {p}_set_dim({p}_instance* instance, const char* name, int64_t value);
+
+// Takes a buffer for each input, of exactly its size, and one for each output, of at least its size. An output may
+// overlap an input. Allocates nothing. Returns 0; or 2 for invalid input, and then no output is written.
+int {p}_run({p}_instance* instance, const {p}_buffer* inputs, const {p}_buffer* outputs);
+
+// Each fills `shape`, which has room for {P}_MAX_RANK sizes, and returns the rank; or -1 if there is no such tensor.
+// A size that depends on the data is known after the run.
+int {p}_input_shape(const {p}_instance* instance, int index, int64_t* shape);
+int {p}_output_shape(const {p}_instance* instance, int index, int64_t* shape);
+
+// Why the instance's last call failed. For NULL, why an instance could not be created.
+const char* {p}_error(const {p}_instance* instance);
+
+#ifdef __cplusplus
+}}
+#endif
+
+#endif
+)";
+
+constexpr const char* kHostedHeader =
+    R"(// An instance with its own memory. `threads` is 0 for every available core, and at most 256. NULL on failure.
+{p}_instance* {p}_create(int threads);
+void {p}_destroy({p}_instance* instance);
+
+)";
+
+std::string choice_among(const std::vector<cpu::Isa>& isas) {
+  std::string declarations;
+  std::string choices;
+  for (const cpu::Isa isa : isas) {
+    declarations += fmt::format("namespace {} {{ extern Model* const kModel; }}\n", name_of(isa));
+    if (isa != isas[0]) choices += fmt::format("  if (best_isa() == Isa::{0}) return *{0}::kModel;\n", name_of(isa));
+  }
+  return fmt::format(fmt::runtime(kChoice), fmt::arg("declarations", declarations), fmt::arg("choices", choices),
+                     fmt::arg("least", name_of(isas.front())), fmt::arg("most", name_of(isas.back())));
+}
+
+std::string describe(const cpu::Plan& plan, const cpu::PortInfo& port) {
+  std::vector<std::string> sizes;
+  for (const cpu::Slot slot : port.shape) {
+    const auto symbol = std::ranges::find(plan.symbols, slot, &cpu::SymbolInfo::slot);
+    sizes.push_back(symbol != plan.symbols.end()
+                        ? fmt::format("{} {}..{}", quote(symbol->name), symbol->min, symbol->max)
+                    : plan.sizes[slot].kind == cpu::Size::Kind::constant ? std::to_string(plan.sizes[slot].left)
+                                                                         : "varies");
+  }
+  return fmt::format("{}: {}[{}]", quote(port.name), name_of(port.dtype), join(sizes));
+}
+
+std::string port_macros(const std::string& start, const cpu::Plan& plan, const std::vector<cpu::PortInfo>& ports) {
+  std::string text = fmt::format("#define {}_COUNT {}\n", start, ports.size());
+  for (size_t i = 0; i < ports.size(); ++i) {
+    int64_t bytes = size_of(ports[i].dtype);
+    const int64_t room = plan.buffers[ports[i].buffer].bytes;
+    for (const cpu::Slot slot : ports[i].shape) {
+      const auto symbol = std::ranges::find(plan.symbols, slot, &cpu::SymbolInfo::slot);
+      const int64_t most = symbol != plan.symbols.end()                         ? symbol->max
+                           : plan.sizes[slot].kind == cpu::Size::Kind::constant ? plan.sizes[slot].left
+                                                                                : room;
+      if (__builtin_mul_overflow(bytes, most, &bytes) || bytes > room) bytes = room;
+    }
+    text += fmt::format("#define {}_{}_BYTES {}  // {}\n", start, i, bytes, describe(plan, ports[i]));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string binary_data(const std::string& symbol, const std::string& weights_file, const std::string& contract) {
+  constexpr size_t kLineBytes = 64;
+  std::vector<std::string> lines;
+  for (size_t at = 0; at < contract.size(); at += kLineBytes)
+    lines.push_back("    " + quote(contract.substr(at, kLineBytes)));
+  return fmt::format(fmt::runtime(kBinaryData), fmt::arg("symbol", symbol), fmt::arg("file", weights_file),
+                     fmt::arg("section", kContractSection), fmt::arg("contract", join(lines, "\n")));
+}
+
+std::string main_source(const cpu::Plan& plan, const std::vector<cpu::Isa>& isas) {
+  return "#include \"backends/cpu/runtime/model.h\"\n" + choice_among(isas) +
+         fmt::format(
+             "\nint main(int argc, char** argv) {{\n  using namespace ingot::cpu;\n  return {}(argc, argv, best_isa(), "
+             "best_model());\n}}\n",
+             plan.vocabulary == cpu::kNoBuffer ? "executable_main" : "text_main");
+}
+
+std::string api_source(const Library& library, const std::vector<cpu::Isa>& isas) {
+  const std::string hosted =
+      library.is_hosted ? fmt::format(fmt::runtime(kHostedApi), fmt::arg("p", library.prefix)) : "";
+  return "#include \"backends/cpu/library/instance.h\"\n" + choice_among(isas) +
+         fmt::format(fmt::runtime(kApi), fmt::arg("p", library.prefix), fmt::arg("hosted", hosted),
+                     fmt::arg("least", name_of(isas[0])));
+}
+
+std::string api_header(const Library& library, const cpu::Plan& plan) {
+  std::string upper = library.prefix;
+  for (char& letter : upper) letter = static_cast<char>(std::toupper(letter));
+  const cpu::Signature sizes{
+      .size_count = std::ssize(plan.sizes), .arena_bytes = plan.arena_bytes, .scratch_bytes = plan.scratch_bytes};
+  const std::string ports =
+      port_macros(upper + "_INPUT", plan, plan.inputs) + port_macros(upper + "_OUTPUT", plan, plan.outputs);
+  const std::string hosted =
+      library.is_hosted ? fmt::format(fmt::runtime(kHostedHeader), fmt::arg("p", library.prefix)) : "";
+  return fmt::format(fmt::runtime(kHeader), fmt::arg("p", library.prefix), fmt::arg("P", upper),
+                     fmt::arg("ports", ports), fmt::arg("rank", kMaxRank),
+                     fmt::arg("memory", cpu::Instance::memory_bytes(sizes)), fmt::arg("hosted", hosted));
+}
+
+}  // namespace ingot::native

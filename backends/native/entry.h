@@ -1,0 +1,23 @@
+// What surrounds a model's generated code: its binary data, and a main() or a C API.
+#pragma once
+
+#include "backends/native/native.h"
+
+namespace ingot::native {
+
+struct Library {
+  std::string prefix;
+  /// Without it there is no `create`: no operating system, threads or heap.
+  bool is_hosted;
+};
+
+/// Defines `SYMBOL_weights` and `SYMBOL_contract_text`. `weights_file` is a C++ expression for the file's name.
+std::string binary_data(const std::string& symbol, const std::string& weights_file, const std::string& contract);
+
+/// Each starts from the best of `isas` that the CPU has.
+std::string main_source(const cpu::Plan& plan, const std::vector<cpu::Isa>& isas);
+std::string api_source(const Library& library, const std::vector<cpu::Isa>& isas);
+
+std::string api_header(const Library& library, const cpu::Plan& plan);
+
+}  // namespace ingot::native

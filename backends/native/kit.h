@@ -1,0 +1,32 @@
+// The kernels' and the runtime's sources, which `ingot` carries inside it.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "backends/cpu/plan/plan.h"
+
+namespace ingot::native {
+
+using Words = std::vector<std::string>;
+
+/// Their texts, by path.
+const std::map<std::string_view, std::string_view>& kit_sources();
+
+/// The kernels' source files that the plan needs beside its own.
+Words kernel_sources(const cpu::Plan& plan);
+/// What runs a model inside a C program: `bare` needs no operating system, and `hosted` adds memory and threads.
+Words bare_sources();
+Words hosted_sources();
+/// The rest of an executable, and of one that writes text.
+Words program_sources();
+Words text_sources();
+
+/// A source file that includes each of `paths`.
+std::string including(const Words& paths);
+/// Replaces each include of the kit by its text, or by nothing after the first time.
+std::string amalgamated(std::string_view source);
+
+}  // namespace ingot::native

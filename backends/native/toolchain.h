@@ -1,0 +1,47 @@
+// The user's C++ compiler. What does not depend on the model is built once and cached.
+#pragma once
+
+#include <filesystem>
+
+#include "backends/native/kit.h"
+#include "backends/native/native.h"
+
+namespace ingot::native {
+
+Words operator+(Words first, const Words& second);
+
+/// What compiles kernels for an ISA.
+Words kernel_flags(cpu::Isa isa);
+
+/// One object file.
+struct Unit {
+  std::string name;
+  std::string source;
+  Words flags;
+  bool depends_on_model = false;
+};
+
+/// Everything enters the cache by a rename, so compiles that run at once, or are killed, leave it sound.
+class Toolchain {
+ public:
+  /// Works in `folder`. Refuses a compiler for another architecture than `options` ask for.
+  Toolchain(const BuildOptions& options, std::filesystem::path folder);
+
+  /// Returns the objects' paths, in the same order.
+  [[nodiscard]] Words compile(const std::vector<Unit>& units) const;
+  void link(const Words& arguments) const;
+  /// Runs one of the compiler's companions, such as `ar`.
+  void run_tool(const std::string& name, const Words& arguments) const;
+
+ private:
+  /// Returns what it printed.
+  std::string run(const Words& command) const;
+  void require_architecture(const BuildOptions& options) const;
+  void unpack_sources() const;
+
+  Words compiler_;
+  std::filesystem::path folder_;
+  std::filesystem::path kit_;
+};
+
+}  // namespace ingot::native

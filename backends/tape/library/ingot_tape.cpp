@@ -1,0 +1,67 @@
+#pragma GCC visibility push(default)
+#include "backends/tape/library/ingot_tape.h"
+#pragma GCC visibility pop
+
+#include "backends/cpu/library/instance.h"
+#include "backends/cpu/runtime/thread_pool.h"
+#include "backends/tape/tape.h"
+#include "core/support/fail.h"
+
+using ingot::cpu::Span;
+
+struct ingot_tape_instance {
+  ingot::tape::Tape tape;
+  ingot::cpu::Instance* running;
+};
+
+namespace {
+
+static_assert(INGOT_TAPE_MAX_RANK == ingot::kMaxRank);
+
+thread_local ingot::cpu::Message creation_error;
+
+}  // namespace
+
+ingot_tape_instance* ingot_tape_create(const char* path, int threads) try {
+  if (threads < 0 || threads > ingot::cpu::kMaxThreads)
+    ingot::invalid("expected 0 to {} threads, found {}", ingot::cpu::kMaxThreads, threads);
+  auto instance = std::make_unique<ingot_tape_instance>();
+  instance->tape = ingot::tape::load(path);
+  instance->running = ingot::cpu::create_instance(*instance->tape.interpreter, threads);
+  if (instance->running == nullptr) ingot::invalid("{}: cannot reserve the memory of its arena", path);
+  return instance.release();
+} catch (const std::exception& error) {
+  (creation_error = {}) << error.what();
+  return nullptr;
+}
+
+void ingot_tape_destroy(ingot_tape_instance* instance) {
+  if (instance != nullptr) ingot::cpu::destroy_instance(instance->running);
+  delete instance;
+}
+
+const char* ingot_tape_contract(const ingot_tape_instance* instance) { return instance->tape.contract.c_str(); }
+
+int ingot_tape_set_dim(ingot_tape_instance* instance, const char* name, int64_t value) {
+  return instance->running->set_dim(name, value);
+}
+
+int ingot_tape_run(ingot_tape_instance* instance, const ingot_tape_buffer* inputs,
+                   const ingot_tape_buffer* outputs) try {
+  return instance->running->run(reinterpret_cast<const Span*>(inputs), reinterpret_cast<const Span*>(outputs));
+} catch (const std::exception& error) {
+  instance->running->new_error() << error.what();
+  return static_cast<int>(ingot::Status::invalid);
+}
+
+int ingot_tape_input_shape(const ingot_tape_instance* instance, int index, int64_t* shape) {
+  return instance->running->input_shape(index, shape);
+}
+
+int ingot_tape_output_shape(const ingot_tape_instance* instance, int index, int64_t* shape) {
+  return instance->running->output_shape(index, shape);
+}
+
+const char* ingot_tape_error(const ingot_tape_instance* instance) {
+  return instance != nullptr ? instance->running->error() : creation_error.text();
+}
