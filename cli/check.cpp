@@ -32,7 +32,10 @@ std::vector<fs::path> sorted_folders_in(const fs::path& folder) {
 }
 
 fs::path model_in(const fs::path& folder) {
-  return folder / (fs::exists(folder / "model.onnx") ? "model.onnx" : "model.tosa");
+  for (const char* name : {"model.onnx", "model.gguf", "model.tosa"}) {
+    if (fs::exists(folder / name)) return folder / name;
+  }
+  return folder / "model.json";
 }
 
 void find_cases(const fs::path& folder, std::vector<fs::path>& cases) {
@@ -141,7 +144,7 @@ Status check(const CheckFlags& flags) {
     const size_t before = cases.size();
     find_cases(folder, cases);
     if (cases.size() == before)
-      invalid("{}: no case is here; a case is a folder with model.onnx or model.tosa, and test_data_set_N", folder);
+      invalid("{}: no case is here; a case is a folder with model.onnx, .gguf, .json or .tosa, and test_data_set_N", folder);
   }
   std::vector<Status> failures;
   for (const fs::path& each : cases) {

@@ -16,9 +16,10 @@ using Strings = std::vector<std::string>;
 struct ModelFlags {
   Strings dims, input_shapes, constants, outputs;
   int64_t context = 0;
+  std::string weights;
 
   [[nodiscard]] bool any() const {
-    return !dims.empty() || !input_shapes.empty() || !constants.empty() || !outputs.empty() || context != 0;
+    return !dims.empty() || !input_shapes.empty() || !constants.empty() || !outputs.empty() || context != 0 || !weights.empty();
   }
 };
 

@@ -17,6 +17,7 @@
 #include "core/support/fail.h"
 #include "core/support/stopwatch.h"
 #include "core/support/text.h"
+#include "frontends/json/model.h"
 
 namespace ingot::cli {
 namespace {
@@ -47,7 +48,7 @@ std::string output_path(const CompileFlags& flags) {
   const std::string stem = fs::path(flags.path).stem();
   std::string path = !flags.output.empty()      ? flags.output
                      : flags.target == "native" ? native::default_name(stem, flags.build)
-                                                : stem + (is_tosa(flags.target) ? ".tosa" : ".tape");
+                                                : stem + (is_tosa(flags.target) ? ".tosa" : "." + flags.target);
   if (std::error_code absent; fs::equivalent(path, flags.path, absent))
     invalid("{}: the output would replace the model; name another with -o", path);
   return path;
@@ -71,6 +72,13 @@ Emit build_tosa(const CompileFlags& flags, const Module& module, PassManager& pa
     write_tosa_file(path, bytes, contract);
     return fmt::format("{} operators, {}; its contract is {}.json", contract["stats"]["instructions"].dump(),
                        byte_text(std::ssize(bytes)), path);
+  };
+}
+
+Emit build_json(const Module& module) {
+  return [&module](const std::string& path) {
+    json::write_model(path, module);
+    return fmt::format("{} nodes", node_count(*module.program));
   };
 }
 
@@ -112,7 +120,7 @@ Status compile(const CompileFlags& flags) {
   check_target_flags(flags.target, flags.target_flags);
   ImportOptions options = import_options(flags.model);
   options.static_shapes = is_tosa(flags.target);
-  const Imported imported = import_model(flags.path, options);
+  const Imported imported = import_model(flags.path, options, flags.model.weights);
 
   Dumper dumper(flags.dump_ir);
   PassManager passes;
@@ -122,7 +130,7 @@ Status compile(const CompileFlags& flags) {
   passes.after_pass("import", imported.module);
   const std::string chosen = flags.target + (flags.target == "native" ? isa_name(flags.build) : "");
   Json contract = model_contract(flags.path, imported, options, chosen + fingerprint(flags.target_flags));
-  const Emit emit = is_tosa(flags.target) ? build_tosa(flags, imported.module, passes, contract)
+  const Emit emit = flags.target == "json" ? build_json(imported.module) : is_tosa(flags.target) ? build_tosa(flags, imported.module, passes, contract)
                                           : build_for_cpu(flags, imported.module, passes, contract, dumper);
   dumper.require_found();
   if (fails_strict(flags, contract)) return Status::check_failed;

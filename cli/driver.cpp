@@ -4,11 +4,14 @@
 #include "backends/tape/tape.h"
 #include "cli/log.h"
 #include "cli/tosa_file.h"
+#include "cli/weights.h"
 #include "core/base/file.h"
 #include "core/passes/passes.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
 #include "frontends/gguf/import.h"
+#include "frontends/json/document.h"
+#include "frontends/json/model.h"
 #include "frontends/onnx/import.h"
 
 namespace ingot::cli {
@@ -24,7 +27,7 @@ FileKind kind_of(const std::string& path) {
   if (bytes.starts_with("\x93NUMPY")) invalid("{}: expected a model, found a NumPy array", path);
   if (bytes.starts_with("PK\3\4"))
     invalid("{}: expected a model, found a zip archive; a PyTorch checkpoint must be exported to ONNX", path);
-  return FileKind::onnx;
+  return json::looks_like_json(bytes) ? FileKind::json : FileKind::onnx;
 }
 
 void log_warnings(const std::vector<Warning>& warnings) {
@@ -32,22 +35,29 @@ void log_warnings(const std::vector<Warning>& warnings) {
     log_warning(fmt::format("{}; {} [{}]", warning.message, warning.hint, warning.code));
 }
 
-Imported import_model(const std::string& path, const ImportOptions& options) {
+Imported import_model(const std::string& path, const ImportOptions& options) { return import_model(path, options, ""); }
+
+Imported import_model(const std::string& path, ImportOptions options, const std::string& weights) {
   const FileKind kind = kind_of(path);
+  if (kind == FileKind::tape || kind == FileKind::native) invalid("{}: expected a model, found an artifact that is compiled already", path);
   if (options.context != 0 && kind != FileKind::gguf) invalid("{}: --context is for GGUF language models", path);
+  if (!weights.empty() && kind != FileKind::onnx && kind != FileKind::json) invalid("{}: --weights is for ONNX and JSON models; convert this one with --target json", path);
   if (kind == FileKind::tosa) return import_tosa_file(path, options);
-  if (kind != FileKind::onnx && kind != FileKind::gguf)
-    invalid("{}: expected a model, found an artifact that is compiled already", path);
-  Imported imported = (kind == FileKind::gguf ? gguf::import_file : onnx_import::import_file)(path, options);
+  std::optional<NewWeights> replacements;
+  if (!weights.empty()) options.rebind = std::bind_front(&NewWeights::choose, &replacements.emplace(weights));
+  Imported imported = kind == FileKind::gguf   ? gguf::import_file(path, options)
+                      : kind == FileKind::json ? json::import_file(path, options, read_weights)
+                                               : onnx_import::import_file(path, options);
+  if (replacements) replacements->account(imported);
   log_warnings(imported.warnings);
   for (const std::string& name : imported.frozen_inputs)
     log_detail(fmt::format("input {} decides a shape or an axis, so it is frozen", display(name)));
   return imported;
 }
 
-Imported import_for_run(const std::string& path, ImportOptions options, const std::vector<cpu::NamedTensor>& inputs) {
+Imported import_for_run(const std::string& path, ImportOptions options, const std::vector<cpu::NamedTensor>& inputs, const std::string& weights) {
   for (const cpu::NamedTensor& input : inputs) options.run_inputs.emplace_back(input.name, input.tensor);
-  return import_model(path, options);
+  return import_model(path, options, weights);
 }
 
 cpu::Compiled compile_for_cpu(const std::string& path, const Module& module, PassManager& passes) {

@@ -86,7 +86,7 @@ ImportOptions import_options(const ModelFlags& flags) {
 
 void refuse_model_flags(const ModelFlags& flags, const std::string& artifact) {
   if (flags.any())
-    invalid("{} is compiled already; --dim, --input-shape, --const, --context and --outputs are for models", artifact);
+    invalid("{} is compiled already; --dim, --input-shape, --const, --context, --weights and --outputs are for models", artifact);
 }
 
 }  // namespace ingot::cli

@@ -30,7 +30,7 @@ Json contract_of(const InspectFlags& flags) {
   }
   ImportOptions options = import_options(flags.model);
   options.static_shapes = is_tosa(flags.target);
-  const Imported imported = import_model(flags.path, options);
+  const Imported imported = import_model(flags.path, options, flags.model.weights);
   Json contract = model_contract(
       flags.path, imported, options,
       flags.target + (flags.target == "native" ? name_of(cpu::host_isa()) : "") + fingerprint(flags.target_flags));

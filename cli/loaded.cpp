@@ -65,7 +65,7 @@ Loaded load(const RunFlags& flags, bool make_up_inputs) {
   } else {
     ImportOptions options = import_options(flags.model);
     options.run_inputs_are_all = !make_up_inputs;
-    const Imported imported = import_for_run(flags.path, options, given);
+    const Imported imported = import_for_run(flags.path, options, given, flags.model.weights);
     given.clear();
     for (const auto& [name, tensor] : imported.run_inputs) given.push_back({name, tensor});
     PassManager passes;

@@ -33,6 +33,7 @@ void add_model_flags(CLI::App& command, ModelFlags& flags) {
   command.add_option("--const", flags.constants, "Freeze an input to a .npy or .pb file")
       ->type_name("NAME=FILE")
       ->allow_extra_args(false);
+  command.add_option("--weights", flags.weights, "New weights, by name: .safetensors, .npz or GGUF")->type_name("FILE");
   command.add_option("--context", flags.context, "How many tokens a language model can hold")
       ->check(CLI::Range(1, 1 << 20));
   command.add_option("--outputs", flags.outputs, "Cut the graph at these values")
@@ -63,7 +64,7 @@ CLI::Option* add_target(CLI::App& command, std::string& target, TargetFlags& fla
   // The transform that is added last runs first.
   return command.add_option("--target", target, help)
       ->transform([](const std::string& name) { return name == "tosa-int" ? "tosa-bi" : name; })
-      ->transform(one_of({"tosa-bi", "tosa-int", "tosa-fp", "tape", "native"}));
+      ->transform(one_of({"tosa-bi", "tosa-int", "tosa-fp", "tape", "native", "json"}));
 }
 
 void add_quantizer_flags(CLI::App& command, QuantizerFlags& flags) {
@@ -93,7 +94,7 @@ void add_quantizer_flags(CLI::App& command, QuantizerFlags& flags) {
 void add_compile(CLI::App& app, CompileFlags& flags) {
   CLI::App& command = *app.add_subcommand("compile", "Compile a model to an artifact");
   command.footer("Example:\n  ingot compile bert.onnx --target native --dim batch=1 --dim seq=1..512 -o bert");
-  command.add_option("model", flags.path, "An ONNX or TOSA file")->required();
+  command.add_option("model", flags.path, "An ONNX, GGUF, JSON or TOSA file")->required();
   add_target(command, flags.target, flags.target_flags, "What to make")->required();
   command
       .add_option("--precision", flags.target_flags.precision,

@@ -1,0 +1,60 @@
+#include "cli/weights.h"
+
+#include "core/base/file.h"
+#include "core/quant/samples.h"
+#include "core/support/fail.h"
+#include "core/support/suggest.h"
+#include "core/support/text.h"
+#include "frontends/gguf/import.h"
+#include "frontends/json/model.h"
+#include "frontends/json/safetensors.h"
+
+namespace ingot::cli {
+
+Bindings read_weights(const std::string& path) {
+  const MappedFile file(path);
+  if (file.bytes().starts_with("GGUF")) return gguf::read_weights(path);
+  if (!file.bytes().starts_with("PK\3\4")) return json::read_safetensors(path);
+  Bindings weights;
+  for (const auto& [name, tensor] : in_context(path, [&] { return quant::read_npz(path); }))
+    weights[name] = Binding::of(tensor);
+  return weights;
+}
+
+BindingPtr NewWeights::choose(const std::string& name, const BindingPtr& own) {
+  asked_.insert(name);
+  const auto found = weights_.find(name);
+  if (found == weights_.end()) return own;
+  const Type& given = found->second->type;
+  if (!own || given == own->type) return found->second;
+  if (given.shape != own->type.shape || !is_float(given.dtype) || !is_float(own->type.dtype)) {
+    invalid("--weights {}: expected {} to be {}, found {}", path_, display(name), own->type.text(), given.text());
+  }
+  return found->second = json::converted(found->second, own->type.dtype);
+}
+
+void NewWeights::account(Imported& imported) const {
+  constexpr size_t kListed = 4;
+  std::vector<std::string> unused;
+  for (const auto& [name, weight] : weights_) {
+    if (!asked_.contains(name)) unused.push_back(name);
+  }
+  imported.files.push_back(path_);
+  if (unused.size() == weights_.size()) {
+    const std::string first =
+        unused.empty() ? "" : "; it has " + display(unused[0]) + suggestion(unused[0], {asked_.begin(), asked_.end()});
+    invalid("--weights {}: none of its names is a weight of the model{}", path_, first);
+  }
+  // PyTorch's batch norms count their training steps, which no model reads.
+  std::erase_if(unused, [](const std::string& name) { return name.ends_with("num_batches_tracked"); });
+  if (unused.empty()) return;
+  const size_t count = unused.size();
+  unused.resize(std::min(count, kListed));
+  for (std::string& name : unused) name = display(name);
+  imported.warnings.push_back({"unused-weights",
+                               fmt::format("the model reads nothing from {} of the tensors of --weights: {}{}", count,
+                                           join(unused), count > kListed ? ", ..." : ""),
+                               "`ingot compile --target json` shows the names that it reads"});
+}
+
+}  // namespace ingot::cli

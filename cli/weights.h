@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+
+#include "core/ir/import.h"
+
+namespace ingot::cli {
+
+/// A .safetensors, .npz or GGUF file, told apart by content.
+Bindings read_weights(const std::string& path);
+
+/// The file of --weights: it stands in for the model's own weights of the same names.
+class NewWeights {
+ public:
+  explicit NewWeights(std::string path) : path_(std::move(path)), weights_(read_weights(path_)) {}
+
+  /// For ImportOptions::rebind. `own` is null where the model has no values, and so no type, for that name.
+  BindingPtr choose(const std::string& name, const BindingPtr& own);
+
+  /// After the import: refuses a file that gave nothing, and warns of tensors that nothing took.
+  void account(Imported& imported) const;
+
+ private:
+  std::string path_;
+  Bindings weights_;
+  std::set<std::string> asked_;
+};
+
+}  // namespace ingot::cli

@@ -1,0 +1,24 @@
+// The JSON model format. docs/json-models.md describes it.
+#pragma once
+
+#include "core/ir/import.h"
+
+namespace ingot::json {
+
+inline constexpr int kModelFormat = 1;
+
+/// Opens a file of weights that a model names.
+using WeightReader = std::function<Bindings(const std::string& path)>;
+
+/// `options.rebind` is also asked for weights that the model has no values for, with a null binding.
+Imported import_file(const std::string& path, const ImportOptions& options, const WeightReader& read_weights);
+
+/// Where write_model() puts the weights that are too large to stand in the text.
+std::string weights_path(const std::string& model_path);
+/// Reading the file back gives the same program and weights. Both files are complete before either replaces another.
+void write_model(const std::string& path, const Module& module);
+
+/// `weight` with its elements converted when they are read.
+BindingPtr converted(const BindingPtr& weight, DType dtype);
+
+}  // namespace ingot::json

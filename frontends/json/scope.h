@@ -1,0 +1,50 @@
+// What the names in a node mean where it stands.
+#pragma once
+
+#include "core/ops/ops.h"
+#include "frontends/json/document.h"
+#include "frontends/json/sizes.h"
+#include "frontends/json/weights.h"
+
+namespace ingot::json {
+
+/// A named number: a size, or else a real.
+using Number = std::variant<Dim, double>;
+
+struct Scope {
+  Builder& builder;
+  Weights& weights;
+  const Scope* outer = nullptr;
+  /// "layers.3." inside a block. Weights and source nodes are named under it.
+  std::string prefix = {};
+  std::map<std::string, Number> numbers = {};
+  std::map<std::string, Val> values = {};
+  /// The operand of a node that names none.
+  Val previous = {};
+
+  [[nodiscard]] Scope inner(std::string inner_prefix) const {
+    return {builder, weights, this, std::move(inner_prefix)};
+  }
+  void define(const Item& place, const std::string& name, Val value);
+
+  [[nodiscard]] const Number* find_number(const std::string& name) const;
+  [[nodiscard]] Dim named_size(const std::string& name) const;
+  [[nodiscard]] Number number(const Item& item) const;
+  [[nodiscard]] Dim size(const Item& item) const;
+  [[nodiscard]] int64_t integer(const Item& item) const;
+  [[nodiscard]] double real(const Item& item) const;
+  /// With a `length`, one number stands for that many.
+  [[nodiscard]] Shape sizes(const Item& item, size_t length = 0) const;
+  [[nodiscard]] Type type(const Item& item) const;
+
+  [[nodiscard]] Val value(const Item& name) const;
+  /// Names, weights and numbers. Numbers, and weights that are floats, take the type of the values beside them.
+  [[nodiscard]] Vals operands(const Item& node) const;
+  /// By its full name. If it is a float, it becomes `dtype` if that is one, and else f32.
+  [[nodiscard]] Val weight(const std::string& name, DType dtype) const;
+
+ private:
+  [[nodiscard]] Val find_value(const std::string& name) const;
+};
+
+}  // namespace ingot::json

@@ -1,0 +1,26 @@
+// Sizes and types as text: "2*width + 1", "f32[batch, seq, 64]".
+#pragma once
+
+#include <map>
+
+#include "core/ir/graph.h"
+
+namespace ingot::json {
+
+/// What a name in a size stands for. It refuses one that it does not know.
+using SizeLookup = std::function<Dim(const std::string& name)>;
+
+/// Integers and names with + - * / % and brackets, min(), max() and floordiv(). Division rounds down.
+/// A name of other letters than [A-Za-z0-9_.#] stands between backticks.
+Dim parse_size(std::string_view text, const SizeLookup& lookup);
+/// `lookup` is also told the axis.
+Type parse_type(std::string_view text, const std::function<Dim(const std::string& name, size_t axis)>& lookup);
+DType parse_dtype(const std::string& name);
+
+using Symbols = std::map<std::string, Interval>;
+
+/// What parse_size() reads back. Adds the symbols that it names to `symbols`.
+std::string size_text(const Dim& size, Symbols& symbols);
+std::string type_text(const Type& type, Symbols& symbols);
+
+}  // namespace ingot::json
