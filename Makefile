@@ -2,12 +2,12 @@
 PYTHON := build/venv/bin/python
 EXPORT_PYTHON := build/venv-export/bin/python
 MODELS ?= build/models
-CXX_FILES = $(shell find core frontends backends cli tests -name '*.cpp' -o -name '*.h')
+CXX_FILES = $(shell find core frontends backends cli examples tests -name '*.cpp' -o -name '*.h' -o -name '*.c')
 
 # Checkouts in other folders share one compiler cache.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: build demo test lint format conformance models-test bench packages
+.PHONY: build demo test test-shipping package lint format conformance models-test bench packages
 
 build: build/build.ninja
 	ninja -C build ingot
@@ -22,6 +22,15 @@ test: build $(PYTHON)
 	build/ingot check golden --target native
 	$(PYTHON) scripts/conformance.py
 	$(PYTHON) -m pytest -q -n auto tests/oracles
+
+test-shipping: build $(PYTHON)
+	scripts/install_packages.sh shipping
+	ninja -C build ingot-tape ingot_tape_c
+	$(PYTHON) -m pytest -q -n auto --dist loadfile tests/shipping
+
+package: build/build.ninja
+	ninja -C build ingot ingot-tape ingot_tape_c
+	cpack --config build/CPackConfig.cmake -B build/packages
 
 lint: build $(PYTHON)
 	clang-format --dry-run --Werror $(CXX_FILES)
@@ -42,8 +51,10 @@ models-test: build $(PYTHON) $(EXPORT_PYTHON)
 	$(PYTHON) scripts/check_models.py $(MODELS)
 
 bench: build $(PYTHON) $(EXPORT_PYTHON)
+	CMAKE_ARGS="-DGGML_NATIVE=ON -DLLAVA_BUILD=OFF" $(PYTHON) -m pip install --quiet --no-deps -r scripts/requirements/bench.txt
 	$(EXPORT_PYTHON) scripts/export_models.py $(MODELS) $$($(PYTHON) scripts/bench.py --list)
 	$(PYTHON) scripts/bench.py $(MODELS)
+	$(PYTHON) scripts/bench_language.py $(MODELS)
 
 packages:
 	@scripts/install_packages.sh

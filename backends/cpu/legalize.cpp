@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "backends/cpu/kernels/program.h"
+#include "core/ops/language.h"
 
 namespace ingot::cpu {
 namespace {
@@ -21,6 +22,7 @@ Val decompose_without_kernel(Val x) {
 Val widen_to_lanes(Val x) {
   const OpDef& op = *x.node().op;
   if (op.kind != OpKind::compute || x.node().inputs.empty() || x.is(op::bitcast) || x.is(op::suppress)) return {};
+  if (x.is(op::block_gather)) return {};
   if (x.is(op::scatter) && static_cast<Combine>(x.node().integer("combine")) == Combine::replace) return {};
   const DType dtype = x.operand(0).dtype();
   if (dtype == lane_of(dtype) || (is_product(x) && x.dtype() != dtype) || (is_pool(x) && dtype == DType::u8)) return {};

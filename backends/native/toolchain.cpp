@@ -73,11 +73,15 @@ Words kernel_flags(cpu::Isa isa) {
 
 Toolchain::Toolchain(const BuildOptions& options, fs::path folder)
     : compiler_(compiler_command(options)), folder_(std::move(folder)) {
-  Hasher key;
-  in_context(fmt::format("--target native needs a C++ compiler (install {}, or set --cxx or $CXX)",
-                         is_cross_to_arm(options) ? "g++-aarch64-linux-gnu" : "g++"),
-             [&] { key.add(run(compiler_ + Words{"--version"})).add(join(compiler_)); });
+  const char* package = is_cross_to_arm(options) ? "g++-aarch64-linux-gnu" : "g++";
+  const std::string version =
+      in_context(fmt::format("--target native needs a C++ compiler (install {}, or set --cxx or $CXX)", package),
+                 [&] { return run(compiler_ + Words{"--version"}); });
   require_architecture(options);
+  // GCC's unique symbols cannot be made local to a static library.
+  if (version.find("clang") == std::string::npos) own_flags_ = {"-fno-gnu-unique"};
+  Hasher key;
+  key.add(version).add(join(compiler_));
   for (const auto& [path, text] : kit_sources()) key.add(path).add(text);
   kit_ = cache_folder(folder_) / key.hex();
   make_folders(kit_);
@@ -126,8 +130,8 @@ Words Toolchain::compile(const std::vector<Unit>& units) const {
     const fs::path& place = unit.depends_on_model ? folder_ : aside.path();
     write_file(place / (unit.name + ".cpp"), unit.source);
     compiles.try_emplace({place / (unit.name + ".o"), object},
-                         compiler_ + unit.flags + common + Words{unit.name + ".cpp"}, place / (unit.name + ".log"),
-                         place);
+                         compiler_ + own_flags_ + unit.flags + common + Words{unit.name + ".cpp"},
+                         place / (unit.name + ".log"), place);
   }
   for (auto& [places, process] : compiles) {
     finish(process, join(compiler_, " "));

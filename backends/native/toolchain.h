@@ -40,6 +40,7 @@ class Toolchain {
   void unpack_sources() const;
 
   Words compiler_;
+  Words own_flags_;
   std::filesystem::path folder_;
   std::filesystem::path kit_;
 };

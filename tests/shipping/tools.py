@@ -1,0 +1,32 @@
+import re
+import subprocess
+from pathlib import Path
+
+import onnx
+
+from ingot_cli import ROOT
+
+HERE = Path(__file__).parent
+GOLDEN = ROOT / "golden"
+FASHION = GOLDEN / "fashion/model.onnx"
+ENCODER = GOLDEN / "encoder/model.onnx"
+
+
+def shell(*command, check=True, **options):
+    result = subprocess.run(list(map(str, command)), capture_output=True, **options)
+    assert not check or result.returncode == 0, (result.stdout[-3000:] + result.stderr[-3000:]).decode(errors="replace")
+    return result
+
+
+def tensors(data_set, kind):
+    files = sorted(data_set.glob(f"{kind}_*.pb"))
+    return [onnx.numpy_helper.to_array(onnx.load_tensor(file)).copy() for file in files]
+
+
+def first_case(model):
+    data_set = model.parent / "test_data_set_0"
+    return tensors(data_set, "input"), tensors(data_set, "output")
+
+
+def code_blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
