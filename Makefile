@@ -53,8 +53,8 @@ models-test: build $(PYTHON) $(EXPORT_PYTHON)
 bench: build $(PYTHON) $(EXPORT_PYTHON)
 	CMAKE_ARGS="-DGGML_NATIVE=ON -DLLAVA_BUILD=OFF" $(PYTHON) -m pip install --quiet --no-deps -r scripts/requirements/bench.txt
 	$(EXPORT_PYTHON) scripts/export_models.py $(MODELS) $$($(PYTHON) scripts/bench.py --list)
-	$(PYTHON) scripts/bench.py $(MODELS)
-	$(PYTHON) scripts/bench_language.py $(MODELS)
+	for suite in f32 int8 bf16 avx2 demo start; do $(PYTHON) scripts/bench.py $(MODELS) --suite $$suite --write || exit; done
+	$(PYTHON) scripts/bench_language.py $(MODELS) --write
 
 packages:
 	@scripts/install_packages.sh

@@ -1,17 +1,12 @@
-"""Times Ingot beside ONNX Runtime, and beside OpenVINO if that is installed, on the models of export_models.py.
-
-The programs take turns, so that a noisy machine slows them alike, and each keeps its best time of all rounds.
-ONNX Runtime runs twice, as two entries: the ratio between those shows the noise.
-"""
+"""Times Ingot beside ONNX Runtime and OpenVINO on the models of export_models.py. docs/performance.md has the method."""
 
 import argparse
-import importlib.util
-import re
+import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -19,121 +14,152 @@ from statistics import geometric_mean
 import numpy as np
 import onnxruntime
 
+import fashion_mnist
+from bench_report import replace_section, table, write_chart
+from bench_timers import Feeds, Timer, onnx_runtime, open_vino, race, time_program
 from check_models import QUANTIZED_COSINE, TOLERANCE, cosine
-from ingot_cli import INGOT, Array, compile_model, error_over_range, input_flags, run
+from ingot_cli import INGOT, ROOT, compile_model, error_over_range, input_flags, run
 
-MODELS = ["resnet18", "resnet50", "minilm", "mobilenetv2", "efficientnet-b0", "bert", "vit", "resnet50-qdq"]
-SECONDS_PER_TURN = 0.25
-# The peers' threads spin for a while after a run, and would take a core from the next program.
-SECONDS_TO_SETTLE = 0.15
-
-Feeds = dict[str, Array]
-# Runs the model that often, and returns the best time in milliseconds.
-Timer = Callable[[int], float]
+FLOATS = ["resnet18", "resnet50", "mobilenetv2", "efficientnet-b0", "minilm", "bert", "vit"]
+QUANTIZED = ["resnet50-qdq", "mobilenetv2-qdq"]
 
 
-def time_calls(call: Callable[[], object], repeat: int) -> float:
-    best = float("inf")
-    for _ in range(repeat):
-        start = time.perf_counter()
-        call()
-        best = min(best, time.perf_counter() - start)
-    time.sleep(SECONDS_TO_SETTLE)
-    return best * 1000
+@dataclass
+class Suite:
+    models: list[str]
+    threads: tuple[int, ...] = (1, 2)
+    precision: str = "f32"
+    is_avx2: bool = False
+
+    @property
+    def has_onnx_runtime(self) -> bool:
+        """It has no bf16 kernels for these CPUs, and cannot be held to AVX2."""
+        return self.precision == "f32" and not self.is_avx2
 
 
-def time_program(command: list[str], repeat: int) -> float:
-    log = subprocess.run([*command, "--repeat", str(repeat)], capture_output=True, text=True, check=True).stderr
-    return float(re.findall(r"best (\S+) ms", log)[0])
+SUITES = {
+    "f32": Suite(FLOATS),
+    "int8": Suite(QUANTIZED),
+    "bf16": Suite(["resnet18", "resnet50", "mobilenetv2", "minilm", "bert"], (1,), "bf16"),
+    "avx2": Suite(["resnet18", "resnet50", "mobilenetv2", "minilm"], (1,), is_avx2=True),
+    "demo": Suite(["demo"], (1,)),
+}
 
 
-def onnx_runtime(model: Path, feeds: Feeds, threads: int) -> Timer:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    # It too is told the sizes, as Ingot is.
-    for value in onnxruntime.InferenceSession(model).get_inputs():
-        for name, size in zip(value.shape, feeds[value.name].shape, strict=True):
-            if isinstance(name, str):
-                options.add_free_dimension_override_by_name(name, size)
-    return partial(time_calls, partial(onnxruntime.InferenceSession(model, options).run, None, feeds))
+def load(folder: Path, name: str) -> tuple[Path, Feeds]:
+    if name == "demo":
+        return ROOT / "golden/fashion/model.onnx", {"image": fashion_mnist.load("t10k")[0][:1]}
+    return folder / name / "model.onnx", dict(np.load(folder / name / "inputs_0.npz"))
 
 
-def open_vino(model: Path, feeds: Feeds, threads: int) -> Timer:
-    import openvino
-
-    core = openvino.Core()
-    network = core.read_model(model)
-    network.reshape({name: list(array.shape) for name, array in feeds.items()})
-    settings = {"INFERENCE_NUM_THREADS": threads, "PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32"}
-    request = core.compile_model(network, "CPU", settings).create_infer_request()
-    return partial(time_calls, partial(request.infer, feeds, share_outputs=True))
-
-
-def checked_commands(model: Path, feeds: Feeds, scratch: Path) -> dict[str, list[str]]:
+def checked_commands(suite: Suite, model: Path, feeds: Feeds, scratch: Path) -> dict[str, list[str]]:
     """Compiles both CPU targets, and refuses to time one whose result is wrong."""
-    shapes = [f"--input-shape={name}={'x'.join(map(str, array.shape))}" for name, array in feeds.items()]
+    flags = [f"--input-shape={name}={'x'.join(map(str, array.shape))}" for name, array in feeds.items()]
     expected = onnxruntime.InferenceSession(model).run(None, feeds)[0]
+    is_rounded = suite.precision != "f32" or model.parent.name in QUANTIZED
     commands = {}
     for target in ("native", "tape"):
-        artifact = compile_model(model, target, scratch / target, *shapes)
+        cpu = ["--cpu=x86-64-v3"] if suite.is_avx2 and target == "native" else []
+        artifact = compile_model(model, target, scratch / target, *flags, *cpu, "--precision", suite.precision)
         actual = run(artifact, feeds, scratch)[0]
-        is_quantized = model.parent.name.endswith("qdq")
         if (
             cosine(actual, expected) < QUANTIZED_COSINE
-            if is_quantized
+            if is_rounded
             else error_over_range(actual, expected) > TOLERANCE
         ):
-            sys.exit(f"{model}: {target} does not match ONNX Runtime")
+            sys.exit(f"{model}: {target} does not match ONNX Runtime: the cosine is {cosine(actual, expected)}")
         program = [str(artifact)] if target == "native" else [str(INGOT), "run", str(artifact)]
         commands[target] = program + input_flags(feeds, scratch)
     return commands
 
 
-def race(timers: dict[str, Timer], rounds: int) -> dict[str, float]:
-    repeat = max(4, round(SECONDS_PER_TURN * 1000 / timers["ONNX Runtime"](2)))
-    turns = [{name: timer(repeat) for name, timer in timers.items()} for _ in range(rounds)]
-    return {name: min(turn[name] for turn in turns) for name in timers}
+def time_model(suite: Suite, model: Path, feeds: Feeds, rounds: int) -> dict[int, dict[str, float]]:
+    times = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        commands = checked_commands(suite, model, feeds, Path(scratch))
+        for threads in suite.threads:
+            timers: dict[str, Timer] = {
+                target: partial(time_program, [*command, f"--threads={threads}"])
+                for target, command in commands.items()
+            }
+            timers["OpenVINO"] = timers["again"] = open_vino(model, feeds, threads, suite.precision)
+            if suite.has_onnx_runtime:
+                timers["ONNX Runtime"] = onnx_runtime(model, feeds, threads)
+            times[threads] = race(timers, rounds)
+    return times
+
+
+def run_suite(suite: Suite, folder: Path, rounds: int) -> tuple[str, dict[str, list[float]]]:
+    if suite.is_avx2:
+        os.environ.update(ONEDNN_MAX_CPU_ISA="AVX2", INGOT_ISA="avx2")
+    peers = ["ONNX Runtime", "OpenVINO"] if suite.has_onnx_runtime else ["OpenVINO"]
+    rows = []
+    leads: dict[str, list[float]] = {name: [] for name in suite.models}
+    for name, ratios in leads.items():
+        for threads, best in time_model(suite, *load(folder, name), rounds).items():
+            noise = abs(best["again"] / best["OpenVINO"] - 1)
+            best["OpenVINO"] = min(best["OpenVINO"], best["again"])
+            ratios.append(min(best[peer] for peer in peers) / best["native"])
+            times = [f"{best[each]:.3g}" for each in ("native", "tape", *peers)]
+            rows.append([name, str(threads), *times, f"{ratios[-1]:.2f}×", f"{noise:.0%}"])
+            print(*rows[-1], sep="\t", file=sys.stderr)
+    text = table(["Model", "Threads", "Native", "Tape", *peers, "Lead", "Noise"], rows)
+    if len(leads) > 1:
+        means = [f"{geometric_mean(each):.2f}×" for each in zip(*leads.values(), strict=True)]
+        text += f"\nGeometric mean of the leads: {' on one thread, '.join(means)}{' on two' * (len(means) - 1)}.\n"
+    return text, leads
+
+
+FIRST_RUN = """
+import resource, sys, time, numpy, onnxruntime
+feeds = dict(numpy.load(sys.argv[2]))
+before, start = resource.getrusage(0).ru_maxrss, time.perf_counter()
+onnxruntime.InferenceSession(sys.argv[1]).run(None, feeds)
+print(time.perf_counter() - start, resource.getrusage(0).ru_maxrss - before)
+"""
+
+
+def time_first_result(folder: Path, rounds: int) -> str:
+    """Python's own start and memory are not counted against ONNX Runtime."""
+    model, feeds = load(folder, "resnet50")
+    ours, theirs = [], []
+    with tempfile.TemporaryDirectory() as scratch:
+        command = checked_commands(SUITES["f32"], model, feeds, Path(scratch))["native"]
+        for _ in range(rounds):
+            start = time.perf_counter()
+            log = subprocess.run(["time", "-f%M", *command], capture_output=True, check=True).stderr
+            ours.append((time.perf_counter() - start, float(log)))
+            peer = ["time", sys.executable, "-c", FIRST_RUN, str(model), str(model.with_name("inputs_0.npz"))]
+            seconds, kilobytes = subprocess.run(peer, capture_output=True, check=True).stdout.split()
+            theirs.append((float(seconds), float(kilobytes)))
+    best = {"Native": np.min(ours, axis=0), "ONNX Runtime": np.min(theirs, axis=0)}
+    rows = [[name, f"{each[0] * 1000:.0f} ms", f"{each[1] * 1.024e-3:.0f} MB"] for name, each in best.items()]
+    return table(["ResNet-50", "To the first result", "Peak memory"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?")
-    parser.add_argument("names", nargs="*", default=MODELS)
+    parser.add_argument("models", nargs="*", help="in place of the suite's own")
+    parser.add_argument("--suite", choices=[*SUITES, "start"], default="f32")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--list", action="store_true", help="print the default models' names")
+    parser.add_argument("--write", action="store_true", help="put the table in docs/performance.md")
+    parser.add_argument("--list", action="store_true", help="print the names of the models to export")
     arguments = parser.parse_args()
     if arguments.list:
-        print(*MODELS)
+        print(*FLOATS, *QUANTIZED)
         return
-
-    peers = {"ONNX Runtime": onnx_runtime} | ({"OpenVINO": open_vino} if importlib.util.find_spec("openvino") else {})
-    columns = ["Model", "Threads", "Native ms", "Tape ms", *(f"{peer} ms" for peer in peers)]
-    columns += [*(f"Native vs {peer}" for peer in peers), "Noise"]
-    print("|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|")
-    leads: dict[int, list[float]] = {1: [], 2: []}
-    for name in arguments.names:
-        model = arguments.folder / name / "model.onnx"
-        feeds = dict(np.load(model.parent / "inputs_0.npz"))
-        with tempfile.TemporaryDirectory() as scratch:
-            commands = checked_commands(model, feeds, Path(scratch))
-            for threads, ratios in leads.items():
-                timers: dict[str, Timer] = {
-                    target: partial(time_program, [*command, "--threads", str(threads)])
-                    for target, command in commands.items()
-                }
-                timers |= {peer: start(model, feeds, threads) for peer, start in peers.items()}
-                best = race(timers | {"again": onnx_runtime(model, feeds, threads)}, arguments.rounds)
-                noise = best.pop("again") / best["ONNX Runtime"]
-                best["ONNX Runtime"] *= min(noise, 1)
-                cells = [f"{each:.3g}" for each in best.values()] + [
-                    f"{best[peer] / best['native']:.2f}x" for peer in peers
-                ]
-                print(f"| {name} | {threads} |", " | ".join(cells), f"| {abs(noise - 1):.0%} |", flush=True)
-                if not name.endswith("qdq"):
-                    ratios.append(min(best[peer] for peer in peers) / best["native"])
-    for threads, ratios in leads.items():
-        if ratios:
-            print(f"\nf32, {threads} threads, against the faster peer: geometric mean {geometric_mean(ratios):.2f}x")
+    if arguments.suite == "start":
+        text = time_first_result(arguments.folder, arguments.rounds)
+    else:
+        suite = SUITES[arguments.suite]
+        suite.models = arguments.models or suite.models
+        text, leads = run_suite(suite, arguments.folder, arguments.rounds)
+        if arguments.write and arguments.suite == "f32":
+            write_chart(leads)
+    print(text)
+    if arguments.write:
+        replace_section(arguments.suite, text)
 
 
 if __name__ == "__main__":

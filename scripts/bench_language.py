@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 from gguf import GGMLQuantizationType as Type
 
+from bench_report import replace_section, table
 from ingot_cli import compile_model
 from llama_peer import Peer
 from tiny_gguf import Recipe, write
@@ -83,16 +84,21 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=CASES)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--write", action="store_true", help="put the table in docs/performance.md")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    print("| Model | Prefill | llama.cpp | Ratio | Decode | llama.cpp | Ratio |\n" + "|---" * 7 + "|")
+    rows = []
     for case in arguments.cases:
         file = model_file(arguments.folder, case)
         with tempfile.TemporaryDirectory() as scratch:
             program = compile_model(file, "native", Path(scratch) / "chat", "--context", CONTEXT)
             ours, theirs = race(file, program, arguments.threads, arguments.rounds)
-        cells = [f"{a:.1f} | {b:.1f} | {a / b:.2f}×" for a, b in zip(ours, theirs, strict=True)]
-        print(f"| {case} |", " | ".join(cells), "|", flush=True)
+        cells = [(f"{a:.1f}", f"{b:.1f}", f"{a / b:.2f}×") for a, b in zip(ours, theirs, strict=True)]
+        rows.append([case, *cells[0], *cells[1]])
+    text = table(["Model", "Prefill", "llama.cpp", "Lead", "Decode", "llama.cpp", "Lead"], rows)
+    print(text)
+    if arguments.write:
+        replace_section("language", text)
 
 
 if __name__ == "__main__":

@@ -90,12 +90,16 @@ def export(
 
 def classifier(name: str, folder: Path, pretrained: bool = True) -> None:
     model = timm.create_model(name, pretrained=pretrained)
+    if not pretrained:
+        # Without real statistics in its batch norms, a random network's activations fade to nothing.
+        with torch.no_grad():
+            torch.optim.swa_utils.update_bn([calibration_photos()[:8]], model)
     export(folder, model, lambda m, x: m(x), [{"image": photo(name)} for name in TEST_PHOTOS])
     np.save(folder / "calibration.npy", calibration_photos().numpy())
 
 
-def quantized_classifier(name: str, folder: Path) -> None:
-    classifier(name, folder)
+def quantized_classifier(name: str, folder: Path, pretrained: bool = True) -> None:
+    classifier(name, folder, pretrained)
     samples = iter({"image": image[None].numpy()} for image in calibration_photos())
     reader = type("Reader", (), {"get_next": lambda _: next(samples, None)})()
     model = folder / "model.onnx"
@@ -213,6 +217,7 @@ MODELS: dict[str, Callable[[Path], None]] = {
     "efficientnet-b0": partial(classifier, "efficientnet_b0", pretrained=False),
     "minilm-quantized": partial(minilm, "onnx/model_quantized.onnx"),
     "resnet50-qdq": partial(quantized_classifier, "resnet50.a1_in1k"),
+    "mobilenetv2-qdq": partial(quantized_classifier, "mobilenetv2_100", pretrained=False),
     "detector": detector,
     "piper": piper,
     **{f"{name}-dynamo": write for name, write in EXPORTED.items()},

@@ -13,6 +13,8 @@ struct Group {
   std::vector<const Node*> members;  // last first
   std::unordered_set<const Value*> operands;
   bool has_product = false;
+  /// Whether it holds the narrow end of a product's chain.
+  bool has_narrowed_product = false;
 };
 
 bool is_product(const Node& node) { return takes_epilogue(*node.op); }
@@ -20,6 +22,16 @@ bool is_product(const Node& node) { return takes_epilogue(*node.op); }
 /// A constant of one element is an immediate of the kernel, not an operand.
 bool is_immediate(const Value* value) {
   return produced_by(value, op::constant) != nullptr && product(value->type.shape) == 1;
+}
+
+/// Whether the node rounds a product, or what elementwise nodes made of one, to a type of fewer bytes.
+bool narrows_product(const Node& node) {
+  if (size_of(node.type().dtype) > 2 || node.type().dtype == DType::boolean) return false;
+  const Node* source = &node;
+  for (size_t steps = 0; source != nullptr && source->op->kind == OpKind::elementwise && steps < kMaxFusedNodes;
+       ++steps)
+    source = source->inputs[0]->producer;
+  return source != nullptr && is_product(*source);
 }
 
 class Grouper {
@@ -60,6 +72,10 @@ class Grouper {
     // A smaller member would be computed again for each element that it is broadcast to.
     if (!group.members.empty() && group.members[0]->type().shape != node.type().shape) return false;
     if (is_product(node) ? group.has_product : group.members.size() >= kMaxFusedNodes) return false;
+    // A kernel has one product. Another's chain is best stored where it is narrow.
+    const bool narrows =
+        !group.members.empty() && !is_product(node) && size_of(node.inputs[0]->type.dtype) > 2 && narrows_product(node);
+    if (narrows && (group.has_product || group.has_narrowed_product)) return false;
     std::unordered_set<const Value*> operands = group.operands;
     if (!is_product(node)) {
       operands.erase(node.output());
@@ -69,6 +85,7 @@ class Grouper {
     group.members.push_back(&node);
     group.operands = std::move(operands);
     group.has_product |= is_product(node);
+    group.has_narrowed_product |= narrows;
     return true;
   }
 };

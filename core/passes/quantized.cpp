@@ -44,6 +44,29 @@ Val integer_product(Val x) {
   return x.operands().size() > 2 ? real + x.operand(2) : real;
 }
 
+/// `x / scale`, if x is an integer product's scaled sums, with constants added or clamped to. They take the division.
+Val divided_sums(Val x, Val scale) {
+  if ((!x.is(op::mul) && !x.is(op::add) && !x.is(op::min) && !x.is(op::max)) || !x.operand(1).is(op::constant))
+    return {};
+  const Val inner = x.operand(0);
+  if (x.is(op::mul)) {
+    const bool has_sums = inner.is(op::cast) && inner.operand(0).dtype() == DType::i32;
+    const Val sums = has_sums ? inner.operand(0) : inner;
+    const Val product = has_sums && (sums.is(op::add) || sums.is(op::sub)) ? sums.operand(0) : sums;
+    return has_sums && (product.is(op::conv) || product.is(op::matmul)) ? inner * (x.operand(1) / scale) : Val();
+  }
+  const Val divided = divided_sums(inner, scale);
+  return divided ? with_operands(x, {divided, x.operand(1) / scale}) : Val();
+}
+
+/// Requantizes by one multiplication, as ONNX Runtime's integer kernels do.
+Val fold_output_scale(Val x) {
+  if (!x.is(op::quantize) || x.operand(0).dtype() != DType::f32 || x.operand(1).dtype() != DType::f32) return {};
+  const double scale = x.operand(1).scalar().value_or(0);
+  const Val divided = scale > 0 && scale != 1 ? divided_sums(x.operand(0), x.operand(1)) : Val();
+  return divided ? quantize(divided, x.builder().scalar(DType::f32, 1), x.operand(2)) : Val();
+}
+
 /// Data that is only moved, or max-pooled, between a dequantize and a like quantize stays in integers.
 Val skip_round_trip(Val x) {
   if (!x.is(op::quantize) || !is_integer(x.dtype()) || size_of(x.dtype()) > 1 || x.operand(0).dtype() != DType::f32)
@@ -81,6 +104,10 @@ std::optional<Quantized> as_quantized(Val x) {
   return parts;
 }
 
-Rules integer_rules() { return {{"integer-product", integer_product}, {"skip-round-trip", skip_round_trip}}; }
+Rules integer_rules() {
+  return {{"integer-product", integer_product},
+          {"fold-output-scale", fold_output_scale},
+          {"skip-round-trip", skip_round_trip}};
+}
 
 }  // namespace ingot

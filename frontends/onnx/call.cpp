@@ -111,7 +111,8 @@ std::string Call::choice(std::string_view name, const std::vector<std::string>& 
 
 Ints Call::ints(std::string_view name, Ints otherwise) {
   const AttributeDef* found = attribute(name);
-  return found != nullptr && !found->ints.empty() ? found->ints : std::move(otherwise);
+  if (found != nullptr && !found->ints.empty()) return found->ints;
+  return otherwise;
 }
 
 DType Call::dtype(std::string_view name, DType otherwise) {

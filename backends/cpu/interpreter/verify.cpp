@@ -132,6 +132,7 @@ void verify_assumptions(const Params& p) {
     require(p.format.value() < kBlockFormatCount && p.depth.value() % block_info(p.format).length == 0,
             "an unknown block format");
   }
+  if constexpr (requires { p.block_rows; }) require(p.block_rows.value() > 0, "an empty block");
   if constexpr (requires { p.window; }) require(p.window.value() > 0, "an empty window");
   if constexpr (requires { p.tile; }) require(p.tile == 2 || p.tile == 4, "an unknown Winograd tile");
   if constexpr (requires { p.has_program; })

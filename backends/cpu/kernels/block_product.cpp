@@ -68,7 +68,7 @@ INGOT_INLINE void accumulate(const Chunk& weights, const RoundedChunk* x, int64_
 template <bool HasDot, BlockFormat Format>
 void integer_row(const BlockJob& job, const char* panel, int64_t row, float* result) {
   Floats sums[1][kPanelVectors] = {};
-  for (int64_t k = 0; k < job.p.depth; k += kChunkDepth, panel += chunk_bytes(info(Format), kChunkDepth)) {
+  for (int64_t k = 0; k < job.p.depth; k += kChunkDepth, panel += PackedChunk<Format>::kBytes) {
     const int64_t groups = job.depth_from(k) / kGroupDepth;
     accumulate<HasDot>(PackedChunk<Format>(panel, groups), job.rounded(k, row), groups, sums);
   }
@@ -162,7 +162,7 @@ void run(const BlockJob& job) {
     if constexpr (kInfo.is_float()) {
       float_tiles<Format>(job, k);
     } else {
-      const char* chunk = job.panels + k / kChunkDepth * chunk_bytes(kInfo, kChunkDepth);
+      const char* chunk = job.panels + k / kChunkDepth * PackedChunk<Format>::kBytes;
       for (int64_t panel = 0; panel < job.panel_count(); ++panel) {
         expand<Format>(chunk + panel * job.panel_stride, job.depth_from(k) / kGroupDepth,
                        as<ExpandedPanel>(job.expanded)[panel]);

@@ -26,6 +26,7 @@ template <BlockFormat Format>
 struct PackedChunk {
   static constexpr BlockInfo kInfo = info(Format);
   static constexpr int kGroup = kInfo.group;
+  static constexpr int64_t kBytes = chunk_bytes(kInfo, kChunkDepth);
   static constexpr bool kHasMinimum = kInfo.has_minimum;
   /// Whether a code may pass 127.
   static constexpr bool kWide = kInfo.offset == 128;
@@ -60,7 +61,7 @@ struct PackedChunk {
 
   /// Memory is the limit when a weight is used once, and the hardware's own prefetch stops at each page.
   INGOT_INLINE void prefetch(int64_t group) const {
-    constexpr int64_t kDistance = 4096;
+    constexpr int64_t kDistance = 8192;
     constexpr int64_t kShare = (kInfo.bits + 1) * kCacheLine;
     INGOT_UNROLL for (int64_t line = 0; line < kShare; line += kCacheLine)
         __builtin_prefetch(lines + group * kShare + line + kDistance, 0, 2);

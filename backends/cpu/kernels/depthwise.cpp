@@ -1,11 +1,23 @@
 #include "backends/cpu/kernels/depthwise.h"
 
+#include "backends/cpu/kernels/byte_dot.h"
+
 namespace ingot::cpu::INGOT_ISA {
 namespace {
 
+/// An input's lane has one byte that is not zero, so for integers a sum of four products is just one.
+template <bool HasDot, class Lanes>
+INGOT_INLINE Lanes add_product(Lanes input, Lanes weight, Lanes sum) {
+  if constexpr (HasDot) {
+    return add_dots<true, true>(sum, Bits(input), weight);
+  } else {
+    return multiply_add(input, weight, sum);
+  }
+}
+
 /// Filters kDepthwisePixels neighbouring pixels. `pointers` has, for each kernel row, the input pixels
 /// that they read: each once if Width and Stride are known, else (Width 0) once for each tap.
-template <class In, int Width, int Stride>
+template <class In, int Width, int Stride, bool HasDot>
 INGOT_INLINE void depthwise_pixels(const DepthwiseParams<int64_t>& p, Operands at, const char* const* pointers,
                                    int64_t pixel, int64_t pixels, char* result) {
   using Sum = std::conditional_t<sizeof(In) == 1, int32_t, float>;
@@ -37,7 +49,7 @@ INGOT_INLINE void depthwise_pixels(const DepthwiseParams<int64_t>& p, Operands a
           const Pack<Sum> value = input(ky * kSpan + x);
           INGOT_UNROLL for (int i = 0; i < kPixels; ++i) {
             if (const int kx = x - i * Stride; kx >= 0 && kx < Width)
-              sums[i] = multiply_add(value, factors[kx], sums[i]);
+              sums[i] = add_product<HasDot>(value, factors[kx], sums[i]);
           }
         }
       }
@@ -53,7 +65,7 @@ INGOT_INLINE void depthwise_pixels(const DepthwiseParams<int64_t>& p, Operands a
   });
 }
 
-template <class In, int Width, int Stride>
+template <class In, int Width, int Stride, bool HasDot = false>
 void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, AnyProgram program) {
   char* sums = work.scratch;
   auto* pointers = as<const char*>(sums + p.sums_bytes());
@@ -78,8 +90,8 @@ void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, A
       }
       const int64_t pixel = item * p.out_width + x;
       const int64_t pixels = min(kDepthwisePixels, p.out_width - x);
-      depthwise_pixels<In, Width, Stride>(p, at, pointers, pixel, pixels,
-                                          p.has_program != 0 ? sums : at[0] + pixel * p.channels * 4);
+      depthwise_pixels<In, Width, Stride, HasDot>(p, at, pointers, pixel, pixels,
+                                                  p.has_program != 0 ? sums : at[0] + pixel * p.channels * 4);
       if (p.has_program != 0) program(Tile{0, pixel, pixels, 0, p.channels, sums, p.channels});
     }
   }
@@ -88,6 +100,10 @@ void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, A
 template <class In>
 INGOT_INLINE void depthwise_of(const DepthwiseParams<int64_t>& p, Operands at, Work& work, AnyProgram program) {
   const int64_t width = p.dilation_x == 1 ? p.kernel_width : 0;
+  if constexpr (sizeof(In) == 1 && kWidth == 16) {
+    if (width == 3 && p.stride_x == 1 && has_dot()) return depthwise_rows<In, 3, 1, true>(p, at, work, program);
+    if (width == 3 && p.stride_x == 2 && has_dot()) return depthwise_rows<In, 3, 2, true>(p, at, work, program);
+  }
   if (width == 3 && p.stride_x == 1) return depthwise_rows<In, 3, 1>(p, at, work, program);
   if (width == 3 && p.stride_x == 2) return depthwise_rows<In, 3, 2>(p, at, work, program);
   if (width == 5 && p.stride_x == 1) return depthwise_rows<In, 5, 1>(p, at, work, program);

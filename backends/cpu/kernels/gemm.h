@@ -14,19 +14,24 @@ INGOT_INLINE void point_at_taps(const GemmParams<int64_t>& p, const char* input,
   int64_t image = first / (p.out_height * p.out_width);
   int64_t y = first / p.out_width % p.out_height;
   int64_t x = first % p.out_width;
-  for (int64_t row = 0; row < rows; ++row) {
+  const int64_t pixel_bytes = p.pixel_stride * p.element_size;
+  // One stretch of an output row at a time, along which a tap's pointers are evenly spaced.
+  for (int64_t row = 0, length = 0; row < rows; row += length, x = 0) {
+    length = min(rows - row, p.out_width - x);
     for (int64_t ky = 0; ky < p.kernel_height; ++ky) {
+      const int64_t in_y = y * p.stride_y + ky * p.dilation_y - p.pad_top;
+      const int64_t width = in_y >= 0 && in_y < p.in_height ? p.in_width - p.extra_pixels : 0;
       for (int64_t kx = 0; kx < p.kernel_width; ++kx) {
-        const int64_t in_y = y * p.stride_y + ky * p.dilation_y - p.pad_top;
-        const int64_t in_x = x * p.stride_x + kx * p.dilation_x - p.pad_left;
-        const bool inside = in_y >= 0 && in_y < p.in_height && in_x >= 0 && in_x + p.extra_pixels < p.in_width;
-        pointers[(ky * p.kernel_width + kx) * p.block_rows + row] =
-            inside ? input + ((image * p.in_height + in_y) * p.in_width + in_x) * p.pixel_stride * p.element_size
-                   : padding;
+        const char** to = pointers + (ky * p.kernel_width + kx) * p.block_rows + row;
+        const int64_t left = x * p.stride_x + kx * p.dilation_x - p.pad_left;
+        int64_t begin = 0;
+        int64_t end = length;
+        for (; begin < end && left + begin * p.stride_x < 0; ++begin) to[begin] = padding;
+        for (; begin < end && left + (end - 1) * p.stride_x >= width; --end) to[end - 1] = padding;
+        const int64_t start = ((image * p.in_height + in_y) * p.in_width + left) * pixel_bytes;
+        for (int64_t i = begin; i < end; ++i) to[i] = input + (start + i * p.stride_x * pixel_bytes);
       }
     }
-    if (++x < p.out_width) continue;
-    x = 0;
     if (++y < p.out_height) continue;
     y = 0;
     ++image;

@@ -31,7 +31,7 @@ const BlockInfo& block_info(const I& format) {
 /// s % w, shifted by s / w × w. Then come the scales and minima of all columns, as BlockParts has them, group by group.
 /// Floats are a step of 16 bits for each column.
 template <class I>
-I chunk_bytes(const BlockInfo& format, const I& depth) {
+constexpr I chunk_bytes(const BlockInfo& format, const I& depth) {
   const int64_t factors = (format.has_minimum ? 2 : 1) * kPanelColumns;
   const I groups = ceil_div(depth, format.group);
   if (format.is_float()) return round_up(depth * 2 * kPanelColumns, kCacheLine);

@@ -36,7 +36,22 @@ INGOT_INLINE Floats exponential(Floats x) {
 #endif
 }
 
-INGOT_INLINE Floats logistic(Floats x) { return 1.0F / (1.0F + exponential(-x)); }
+/// e^(factor × x) in half the steps. Its relative error grows with the exponent, by 6e-8 for each unit. That suits
+/// softmax and the logistic function, whose results are then too small to matter, or hardly depend on it.
+INGOT_INLINE Floats quick_exponential(Floats x, float factor) {
+#ifdef INGOT_AVX512
+  const Floats power = x * (factor * 1.44269504F);
+  Floats fraction;
+  asm("vreduceps $9, %1, %0" : "=v"(fraction) : "v"(power));  // what lies above the floor
+  Floats y = polynomial(fraction, 0.00186713057F, 0.00901702925F, 0.0557999139F, 0.24016445F, 0.693151312F, 1.0F);
+  asm("vscalefps %1, %0, %0" : "+v"(y) : "v"(power));
+  return y;
+#else
+  return exponential(x * factor);
+#endif
+}
+
+INGOT_INLINE Floats logistic(Floats x) { return 1.0F / (1.0F + quick_exponential(x, -1)); }
 
 INGOT_INLINE Floats hyperbolic_tangent(Floats x) {
   const Floats square = x * x;
@@ -62,7 +77,7 @@ INGOT_INLINE Floats gelu(Floats x) {
 
 /// (1 + tanh(u)) / 2 is the logistic function of 2u.
 INGOT_INLINE Floats gelu_tanh(Floats x) {
-  return x / (1.0F + exponential(x * polynomial(x * x, -0.0713548163F, -1.59576912F)));
+  return x / (1.0F + quick_exponential(x * polynomial(x * x, 0.0713548163F, 1.59576912F), -1));
 }
 
 }  // namespace ingot::cpu::INGOT_ISA

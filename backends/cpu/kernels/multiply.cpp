@@ -62,6 +62,14 @@ void multiply_tile(const Block& block, int64_t row, int64_t column, Prefetch pre
              INGOT_LAMBDA { sums[r][v] = load(as<Lane>(initial + (row + r) * stride + offset), count); });
   }
 
+  // The results' lines then arrive while the sums are made, and not all at once at the end.
+  if (const char* far = block.residual != nullptr ? block.residual : block.result;
+      block.result_stride != kBlockColumns * 4 || block.residual != nullptr) {
+    each([&](int r, int v, int64_t offset, int64_t) INGOT_LAMBDA {
+      if (v * kWidth % kPanelColumns == 0) __builtin_prefetch(far + (row + r) * block.result_stride + offset);
+    });
+  }
+
   const int64_t panel_stride = block.panel_stride;
   const char* weights = block.weights + column / kPanelColumns * panel_stride;
   for (int64_t tap = 0; tap < block.taps; ++tap) {

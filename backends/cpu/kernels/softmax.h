@@ -18,7 +18,7 @@ INGOT_INLINE float exponentiate_row(float* row, int64_t length, Score score) {
   for_each_vector(length, [&](int64_t i, int64_t count) INGOT_LAMBDA {
     const Floats x = load(row + i, count) - shift;
     // Masked scores become exact zeros without passing through denormals, which are slow.
-    const Floats y = x < -87.0F ? Floats{} : exponential(at_least(x, splat(-87.0F)));
+    const Floats y = x < -87.0F ? Floats{} : quick_exponential(at_least(x, splat(-87.0F)), 1);
     store(row + i, y, count);
     sum += fill_tail(y, count, 0.0F);
   });

@@ -73,6 +73,8 @@ INGOT_INLINE Pack<Stored<D>> encode(Pack<Lane<D>> lanes) {
 
 template <DType D>
 INGOT_INLINE Pack<Lane<D>> narrow(Pack<Lane<D>> lanes) {
+  if constexpr (D == DType::u8) return lanes & 0xFF;
+  if constexpr (D == DType::i8) return Int32s(Bits(lanes) << 24) >> 24;
   return decode<D>(encode<D>(lanes));
 }
 

@@ -1,4 +1,5 @@
 #include "backends/cpu/interpreter/dispatch.h"
+#include "backends/cpu/interpreter/per_isa/register_program.h"
 #include "backends/cpu/kernels/attention.h"
 #include "backends/cpu/kernels/block_gather.h"
 #include "backends/cpu/kernels/block_product.h"
@@ -30,7 +31,10 @@ void call(const void* context, Operands operands, Work& work) {
   Params params;
   __builtin_memcpy(&params, bound.params, sizeof params);
   if constexpr (requires { params.space(); }) {
-    Run()(params, operands, work, [&](const Tile& tile) { run_program(bound.program, tile); });
+    const RegisterProgram quick(bound.program);
+    Run()(params, operands, work, [&](const Tile& tile) {
+      if (!quick.run(tile)) run_program(bound.program, tile);
+    });
   } else {
     Run()(params, operands, work);
   }
