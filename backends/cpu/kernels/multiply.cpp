@@ -10,7 +10,7 @@ constexpr int64_t kTileColumns = kTileVectors * kWidth;
 
 struct FloatProduct {
   using Lane = float;
-  static constexpr int kRows = kWidth == 4 && !kIsNeon ? 3 : 6;
+  static constexpr int kRows = kIsNeon ? 5 : kWidth == 4 ? 3 : 6;
   INGOT_INLINE static Floats add(Floats sum, Floats a, Floats b) { return multiply_add(a, b, sum); }
 };
 
@@ -34,7 +34,7 @@ struct PairProduct {
 template <bool HasDot>
 struct ByteProduct {
   using Lane = int32_t;
-  static constexpr int kRows = HasDot && !kIsNeon ? 6 : kIsNeon ? 4 : kWidth == 4 ? 2 : 4;
+  static constexpr int kRows = HasDot ? (kIsNeon ? 4 : 6) : kWidth == 4 ? 2 : 4;
   INGOT_INLINE static Int32s add(Int32s sum, Int32s a, Int32s b) { return add_dots<HasDot, true>(sum, Bits(a), b); }
 };
 

@@ -71,6 +71,24 @@ INGOT_INLINE Pack<T> splat(T value) {
   }
 }
 
+/// A copy that the compiler cannot see through. A vector that is once taken apart in memory would else be kept
+/// there all its life, inner loops included.
+template <class Lanes>
+INGOT_INLINE Lanes detached(Lanes x) {
+#if defined(__aarch64__)
+  asm("" : "+w"(x));
+#elif defined(__x86_64__)
+  asm("" : "+v"(x));
+#endif
+  return x;
+}
+
+INGOT_INLINE Int32s lanes_below(int64_t count) {
+  Int32s lanes;
+  for (int lane = 0; lane < kWidth; ++lane) lanes[lane] = lane;
+  return lanes < static_cast<int32_t>(count);
+}
+
 /// Reads `count` elements, at most a vector's worth, and leaves the other lanes zero.
 template <class T>
 INGOT_INLINE Pack<T> load(const T* from, int64_t count = kWidth) {
@@ -85,9 +103,15 @@ INGOT_INLINE Pack<T> load(const T* from, int64_t count = kWidth) {
     asm volatile("vmovdqu8 (%1), %0%{%2%}%{z%}" : "=v"(pack) : "r"(from), "Yk"(mask) : "memory");
     return pack;
   }
+#elif defined(INGOT_AVX2)
+  if constexpr (sizeof(T) == 4) {
+    asm volatile("vmaskmovps (%1), %2, %0" : "=x"(pack) : "r"(from), "x"(lanes_below(count)) : "memory");
+    return pack;
+  }
 #endif
   T lanes[kWidth] = {};
   for (int lane = 0; lane < count; ++lane) lanes[lane] = from[lane];
+  if constexpr (sizeof(T) == 4) return detached(bit_cast<Pack<T>>(lanes));
   return bit_cast<Pack<T>>(lanes);
 }
 
@@ -104,7 +128,9 @@ INGOT_INLINE void store(T* to, Pack<T> pack, int64_t count = kWidth) {
     return;
   }
 #endif
-  const auto lanes = bit_cast<std::array<T, kWidth>>(pack);
+  T lanes[kWidth];
+  if constexpr (sizeof(T) == 4) pack = detached(pack);
+  __builtin_memcpy(lanes, &pack, sizeof pack);
   for (int lane = 0; lane < count; ++lane) to[lane] = lanes[lane];
 }
 
@@ -121,9 +147,7 @@ template <class T>
 INGOT_INLINE Pack<T> fill_tail(Pack<T> pack, int64_t count, T fill) {
   if (count >= kWidth) return pack;
   if constexpr (sizeof(T) == 4) {
-    Int32s lanes;
-    for (int lane = 0; lane < kWidth; ++lane) lanes[lane] = lane;
-    return lanes < static_cast<int32_t>(count) ? pack : splat(fill);
+    return lanes_below(count) ? pack : splat(fill);
   } else {
     for (int64_t lane = count; lane < kWidth; ++lane) pack[lane] = fill;
     return pack;
