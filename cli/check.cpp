@@ -1,162 +1,150 @@
 #include <algorithm>
 #include <fstream>
 
-#include "backends/native/native.h"
-#include "backends/tape/tape.h"
-#include "cli/compare.h"
-#include "cli/driver.h"
+#include "cli/flags.h"
+#include "cli/golden_case.h"
+#include "cli/junit.h"
+#include "cli/layers.h"
 #include "cli/loaded.h"
-#include "cli/tosa_target.h"
+#include "cli/log.h"
 #include "core/base/file.h"
 #include "core/base/tensor_file.h"
 #include "core/eval/evaluator.h"
 #include "core/ir/printer.h"
-#include "core/passes/passes.h"
 #include "core/support/fail.h"
-#include "core/support/process.h"
+#include "core/support/numbers.h"
+#include "core/support/stopwatch.h"
 #include "core/support/text.h"
-#include "frontends/tosa/import.h"
 
 namespace ingot::cli {
 namespace {
 
 namespace fs = std::filesystem;
-using Tensors = std::vector<Tensor>;
 
-std::vector<fs::path> sorted_folders_in(const fs::path& folder) {
-  std::vector<fs::path> folders;
-  std::ranges::copy_if(fs::directory_iterator(folder), std::back_inserter(folders),
-                       [](const auto& entry) { return entry.is_directory(); });
-  std::ranges::sort(folders);
-  return folders;
-}
+[[noreturn]] void fail(const std::string& message) { throw Error(Status::check_failed, message); }
 
-fs::path model_in(const fs::path& folder) {
-  for (const char* name : {"model.onnx", "model.gguf", "model.tosa"}) {
-    if (fs::exists(folder / name)) return folder / name;
-  }
-  return folder / "model.json";
-}
-
-void find_cases(const fs::path& folder, std::vector<fs::path>& cases) {
-  if (fs::exists(model_in(folder))) return cases.push_back(folder);
-  for (const fs::path& inner : sorted_folders_in(folder)) find_cases(inner, cases);
-}
-
-/// PREFIX_0, PREFIX_1, … as far as they exist, as .pb or .npy.
-Tensors read_numbered(const fs::path& folder, const char* prefix) {
-  for (Tensors tensors;;) {
-    fs::path path = folder / fmt::format("{}_{}.pb", prefix, tensors.size());
-    if (!fs::exists(path) && !fs::exists(path.replace_extension(".npy"))) return tensors;
-    tensors.push_back(read_tensor(path));
-  }
-}
-
-Tensors run_tape(const cpu::Compiled& compiled, const Tensors& inputs) {
-  const TemporaryFolder scratch;
-  tape::write(scratch.path() / "model.tape", compiled, "");
-  const tape::Tape tape = tape::load(scratch.path() / "model.tape");
-  cpu::Session session(*tape.interpreter, cpu::available_threads());
-  session.run(inputs);
-  return session.outputs();
-}
-
-Tensors run_native(const cpu::Compiled& compiled, const Tensors& inputs) {
-  const TemporaryFolder scratch;
-  Strings arguments{scratch.path() / "model", "--output-dir", scratch.path()};
-  native::build(arguments[0], compiled, "{}", {});
-  for (const Tensor& input : inputs)
-    arguments.push_back(write_tensor(scratch.path() / std::to_string(arguments.size()), input));
-  Process process(arguments, scratch.path() / "log");
-  if (const int status = process.wait(); status != 0)
-    throw Error(status > 3 ? Status::bug : static_cast<Status>(status), process.output());
-  return read_numbered(scratch.path(), "output");
-}
-
-Tensors run_float_tosa(const Module& module, const Tensors& inputs) {
-  PassManager passes;
-  const tosa::Artifact artifact =
-      tosa::compile(passes.run(module, common_pipeline()), {{tosa::kProFp}}, {}, {}, passes);
-  return cpu::make_runner(tosa::import_graph(tosa::read(artifact.bytes, nullptr), &artifact.ports))(inputs);
-}
-
-/// The final IR, for the first data set's shapes, against the case's expected.ir if it has one.
 void check_ir(const fs::path& path, const std::string& actual, bool update) {
-  if (!fs::exists(path)) return;
-  if (update) return write_file(path, actual);
   std::ifstream file(path);
   std::string expected(std::istreambuf_iterator<char>(file), {});
   std::erase(expected, '\r');
   if (expected.starts_with("\xEF\xBB\xBF")) expected.erase(0, 3);
-  if (expected == actual) return;
-  const auto line = std::count(actual.begin(), std::ranges::mismatch(actual, expected).in1, '\n') + 1;
-  throw Error(
-      Status::check_failed,
-      fmt::format("the IR differs from expected.ir at line {}; if that is meant, rewrite it with --update", line));
+  if (expected == actual || (!file.is_open() && !update)) return;
+  if (update) {
+    write_file(path, actual);
+    return log_info("wrote " + path.string());
+  }
+  const size_t line = std::count(actual.begin(), std::ranges::mismatch(actual, expected).in1, '\n');
+  fail(
+      fmt::format("the IR differs from expected.ir at line {}; if that is meant, rewrite it with --update\n  expected: "
+                  "{}\n  found:    {}",
+                  line + 1, trimmed(split(expected, "\n")[line]), trimmed(split(actual, "\n")[line])));
 }
 
-void check_data_set(const fs::path& folder, bool is_first, const CheckFlags& flags) {
-  const std::string model = model_in(folder.parent_path());
-  std::vector<cpu::NamedTensor> given;
-  for (const Tensor& tensor : read_numbered(folder, "input")) given.push_back({"", tensor});
-  const Imported imported = import_for_run(model, {}, given);
-  Tensors inputs;
-  for (const auto& [name, tensor] : imported.run_inputs) inputs.push_back(tensor);
-  Tensors outputs;
-  std::string final_ir;
-  if (flags.target == "reference") {
-    outputs = evaluate(imported.module, inputs);
-  } else if (flags.target == "tosa-fp") {
-    outputs = run_float_tosa(imported.module, inputs);
-  } else {
-    PassManager passes;
-    passes.after_pass = [&](const std::string& pass, const Module& module) {
-      if (is_first && pass == cpu::pipeline().back().name) final_ir = print(module);
-    };
-    const cpu::Compiled compiled = compile_for_cpu(model, imported.module, passes);
-    outputs = flags.target == "tape" ? run_tape(compiled, inputs) : run_native(compiled, inputs);
+/// From the reference evaluator, so that no fault of a pass or a kernel can be written down as right.
+void update_outputs(const fs::path& folder, const Tensors& reference, const Tolerance& tolerance) {
+  const Tensors old = read_numbered(folder, "output");
+  for (size_t i = 0; i < std::max(reference.size(), old.size()); ++i) {
+    if (i < old.size() && i < reference.size() && mismatch(reference[i], old[i], tolerance).empty()) continue;
+    const fs::path path = folder / fmt::format("output_{}.pb", i);
+    i < reference.size() ? write_file(path, to_tensor_proto(reference[i])) : void(fs::remove(path));
+    fs::remove(fs::path(path).replace_extension(".npy"));
+    log_info((i < reference.size() ? "wrote " : "removed ") + path.string());
   }
-  const Tensors expected = read_numbered(folder, "output");
+}
+
+std::string first_mismatch(const Module& module, const Tensors& outputs, const Tensors& expected,
+                           const Tolerance& tolerance) {
   if (expected.size() != outputs.size())
     invalid("the model has {} outputs, and {} are expected", outputs.size(), expected.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const std::string difference = mismatch(outputs[i], expected[i]);
-    if (!difference.empty())
-      throw Error(Status::check_failed,
-                  fmt::format("output {}: {}", display(imported.module.output_names[i]), difference));
+    const std::string difference = mismatch(outputs[i], expected[i], tolerance);
+    if (!difference.empty()) return fmt::format("output {}: {}", display(module.output_names[i]), difference);
   }
-  if (!final_ir.empty()) check_ir(folder.parent_path() / "expected.ir", final_ir, flags.update);
+  return "";
 }
 
-void check_case(const fs::path& folder, const CheckFlags& flags) {
-  std::vector<fs::path> data_sets = sorted_folders_in(folder);
-  std::erase_if(data_sets, [](const fs::path& each) { return !each.filename().string().starts_with("test_data_set"); });
-  if (data_sets.empty()) invalid("it has no test_data_set_N folder");
-  for (const fs::path& each : data_sets)
-    in_context(each.filename(), [&] { check_data_set(each, each == data_sets[0], flags); });
+/// expected.ir is the final IR for the CPU, with the first data set's shapes and no flags.
+bool has_usual_ir(const BuildFlags& flags) {
+  return (flags.target == "tape" || flags.target == "native") && precision_of(flags) == "f32" &&
+         flags.passes.switches.empty() && flags.passes.fusion == PassFlags().fusion;
+}
+
+void check_data_set(const GoldenCase& golden, const fs::path& folder, const Tolerance& tolerance,
+                    const BuildFlags& flags, const CheckFlags& own) {
+  GivenInputs given;
+  for (const Tensor& tensor : read_numbered(folder, "input")) given.tensors.push_back({"", tensor});
+  const Imported imported = read_source(flags, {}, given).imported;
+  const Module& module = imported.module;
+  Tensors inputs;
+  for (const auto& [name, tensor] : imported.run_inputs) inputs.push_back(tensor);
+  if (own.update) update_outputs(folder, evaluate(module, inputs), rules_of(golden, {.target = "reference"}).tolerance);
+
+  Module final_ir;
+  PassManager passes;
+  passes.after_pass = [&](const std::string&, const Module& each) { final_ir = each; };
+  const std::string wrong =
+      first_mismatch(module, run_on_target(flags, module, inputs, passes), read_numbered(folder, "output"), tolerance);
+  if (own.layers) {
+    const std::string layer = find_faulty_layer(flags, module, inputs, tolerance);
+    if (!layer.empty()) fail(wrong.empty() ? layer : wrong + "\n  " + layer);
+    if (!wrong.empty())
+      fail(wrong +
+           "\n  every node agrees with the reference evaluator, so the cause is in the import or in the expected "
+           "outputs");
+  }
+  if (!wrong.empty()) fail(wrong);
+  if (folder == golden.data_sets[0] && has_usual_ir(flags))
+    check_ir(golden.folder / "expected.ir", print(final_ir), own.update);
+}
+
+CaseResult check_case(const GoldenCase& golden, BuildFlags flags, const CheckFlags& own) {
+  const Stopwatch stopwatch;
+  CaseResult result{golden.folder};
+  flags.path = golden.model;
+  try {
+    const CaseRules rules = rules_of(golden, flags);
+    if (!rules.skip.empty()) return {golden.folder, Status::done, rules.skip};
+    if (golden.data_sets.empty()) invalid("it has no test_data_set_N folder");
+    for (const fs::path& each : golden.data_sets)
+      in_context(each.filename(), [&] { check_data_set(golden, each, rules.tolerance, flags, own); });
+  } catch (const Error& error) {
+    result.status = error.status();
+    result.message = error.what();
+  }
+  result.seconds = stopwatch.milliseconds() / 1000;
+  return result;
 }
 
 }  // namespace
 
-Status check(const CheckFlags& flags) {
-  std::vector<fs::path> cases;
-  for (const std::string& folder : flags.folders) {
-    const size_t before = cases.size();
-    find_cases(folder, cases);
-    if (cases.size() == before)
-      invalid("{}: no case is here; a case is a folder with model.onnx, .gguf, .json or .tosa, and test_data_set_N", folder);
-  }
+Status check(const BuildFlags& given, const CheckFlags& own) {
+  BuildFlags flags = given;
+  if (flags.target.empty()) flags.target = "tape";
+  check_target_flags(flags);
+  pass_options(flags.passes);
+  if (own.layers && (flags.target == "reference" || quantizes(flags)))
+    invalid(
+        "--layers holds a float target against the reference; for int8, `ingot compile --accuracy` lists each node's "
+        "error");
+  std::vector<GoldenCase> cases;
+  for (const std::string& folder : own.folders) std::ranges::move(find_cases(folder), std::back_inserter(cases));
+
+  std::vector<CaseResult> results;
   std::vector<Status> failures;
-  for (const fs::path& each : cases) {
-    try {
-      check_case(each, flags);
-      fmt::print("ok    {}\n", each.string());
-    } catch (const Error& error) {
-      fmt::print("FAIL  {}: {}\n", each.string(), error.what());
-      failures.push_back(error.status());
-    }
+  for (const GoldenCase& golden : cases) {
+    const CaseResult& result = results.emplace_back(check_case(golden, flags, own));
+    if (result.status != Status::done) failures.push_back(result.status);
+    fmt::print("{:<5} {}{}\n",
+               result.is_skipped()             ? "skip"
+               : result.status == Status::done ? "ok"
+                                               : "FAIL",
+               result.name, result.message.empty() ? "" : ": " + result.message);
+    std::fflush(stdout);
   }
-  fmt::print("{} passed, {} failed\n", cases.size() - failures.size(), failures.size());
+  const auto skipped = std::ranges::count_if(results, &CaseResult::is_skipped);
+  fmt::print("{} passed, {} failed{}\n", std::ssize(results) - std::ssize(failures) - skipped, failures.size(),
+             skipped > 0 ? fmt::format(", {} skipped", skipped) : "");
+  if (!own.junit.empty()) write_report(own.junit, junit_report("ingot." + flags.target, results), "");
   // A bug outranks all else, and a wrong result outranks a case that could not be run.
   if (std::ranges::count(failures, Status::bug) > 0) return Status::bug;
   return failures.empty() ? Status::done : std::ranges::min(failures);

@@ -1,4 +1,4 @@
-// The subcommands, with their flags as the user typed them. Each has its own file.
+// The subcommands, with their flags as the user gave them. Each has its own file.
 #pragma once
 
 #include <optional>
@@ -7,27 +7,41 @@
 
 #include "backends/native/native.h"
 #include "core/base/error.h"
+#include "core/route/request.h"
 
 namespace ingot::cli {
 
 using Strings = std::vector<std::string>;
 
+/// What a flag is about, which decides where it applies.
+enum class Group { command, model, target, precision, passes, tosa, quantizer, native, route };
+
+/// A flag that is in force.
+struct Setting {
+  std::string name, value;
+  std::string origin;  // kCommandLine, a preset, or a place in a config
+  Group group;
+  bool is_path;
+};
+inline constexpr const char* kCommandLine = "command line";
+
 /// What every command that reads a model takes.
 struct ModelFlags {
   Strings dims, input_shapes, constants, outputs;
+  std::string batch, tokens;
   int64_t context = 0;
   std::string weights;
+};
 
-  [[nodiscard]] bool any() const {
-    return !dims.empty() || !input_shapes.empty() || !constants.empty() || !outputs.empty() || context != 0 || !weights.empty();
-  }
+struct PassFlags {
+  std::string fusion = "full";
+  Strings switches;
 };
 
 struct QuantizerFlags {
   std::string calibrate, ranges;
   std::optional<double> percentile;
   Strings overrides;
-  std::vector<double> image_mean, image_std;
   bool no_equalize = false, no_smooth = false, no_bias_correction = false, accuracy = false;
 
   bool operator==(const QuantizerFlags&) const = default;
@@ -36,53 +50,67 @@ struct QuantizerFlags {
 /// What narrows a target down. An empty string is the default.
 struct TargetFlags {
   std::string precision, level, npu;
-  Strings extensions;
+  Strings extensions, op_precisions;
   QuantizerFlags quantizer;
+};
+
+struct RouteFlags {
+  /// Without what the two files hold.
+  route::Request request;
+  std::string labels, anchors;
+  bool infer_only = false, pack_outputs = false;
 };
 
 inline bool is_tosa(const std::string& target) { return target.starts_with("tosa-"); }
 
-struct CompileFlags {
-  std::string path;
+/// All that decides what is made of a model.
+struct BuildFlags {
+  std::string path, target;
   ModelFlags model;
+  PassFlags passes;
   TargetFlags target_flags;
-  std::string target, output, dump_ir;
+  RouteFlags route;
   native::BuildOptions build;
+  std::string config;
+  std::vector<Setting> settings;
+
+  [[nodiscard]] bool is_on_command_line(std::string_view name) const;
+};
+
+struct CompileFlags {
+  std::string output, dump_ir, report, depfile, max_arena;
   bool strict = false;
 };
 
 struct RunFlags {
-  std::string path;
-  ModelFlags model;
   Strings inputs;
   std::string output_dir;
-  int threads = 0;  // all that are available
-  int repeat = 1;
+  int64_t threads = 0;  // all that are available
+  std::optional<int64_t> repeat;
 };
 
 struct InspectFlags {
-  std::string path;
-  ModelFlags model;
-  std::string target;
-  TargetFlags target_flags;
-  bool json = false;
+  std::string html;
+  bool json = false, plan = false, fusions = false;
 };
 
 struct ProfileFlags {
-  RunFlags run{.repeat = 0};  // as many as fit in about a second
+  RunFlags run;
+  std::optional<int64_t> warm_up;
+  std::string html, trace, baseline, max_regression, max_arena;
   bool json = false;
 };
 
 struct CheckFlags {
   Strings folders;
-  std::string target = "tape";
-  bool update = false;
+  std::string junit;
+  bool update = false, layers = false;
 };
 
-Status compile(const CompileFlags& flags);
-Status run(const RunFlags& flags);
-Status inspect(const InspectFlags& flags);
-Status profile(const ProfileFlags& flags);
-Status check(const CheckFlags& flags);
+Status compile(const BuildFlags& flags, const CompileFlags& own);
+Status run(const BuildFlags& flags, const RunFlags& own);
+Status inspect(const BuildFlags& flags, const InspectFlags& own);
+Status profile(const BuildFlags& flags, const ProfileFlags& own);
+Status check(const BuildFlags& flags, const CheckFlags& own);
 
 }  // namespace ingot::cli

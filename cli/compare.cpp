@@ -26,12 +26,12 @@ Ints index_of(int64_t flat, const Ints& shape) {
 
 }  // namespace
 
-std::string mismatch(const Tensor& actual, const Tensor& expected) {
+std::string mismatch(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance) {
   if (describe(actual) != describe(expected))
     return fmt::format("expected {}, found {}", describe(expected), describe(actual));
   const bool is_real = is_float(expected.dtype());
-  const double absolute = std::max(1e-4 * finite_range(expected), 1e-7);
-  const double relative = expected.dtype() == DType::bf16 ? 1.0 / 64 : 1e-3;
+  const double absolute = tolerance.absolute + tolerance.of_range * finite_range(expected);
+  const double relative = tolerance.relative.value_or(expected.dtype() == DType::bf16 ? 1.0 / 64 : 1e-3);
   int64_t differing = 0;
   int64_t worst = 0;
   double worst_error = -1;

@@ -1,23 +1,16 @@
 #include <filesystem>
 
-#include "backends/cpu/bf16.h"
 #include "backends/cpu/plan/listing.h"
 #include "backends/native/native.h"
-#include "backends/tape/tape.h"
-#include "cli/contract.h"
-#include "cli/driver.h"
+#include "cli/build.h"
 #include "cli/flags.h"
 #include "cli/log.h"
-#include "cli/quantizer.h"
-#include "cli/tosa_file.h"
-#include "cli/tosa_target.h"
+#include "cli/routes.h"
 #include "core/base/file.h"
 #include "core/ir/printer.h"
-#include "core/passes/passes.h"
 #include "core/support/fail.h"
 #include "core/support/stopwatch.h"
 #include "core/support/text.h"
-#include "frontends/json/model.h"
 
 namespace ingot::cli {
 namespace {
@@ -44,100 +37,113 @@ class Dumper {
   Strings stages_;
 };
 
-std::string output_path(const CompileFlags& flags) {
+std::string output_path(const BuildFlags& flags, const CompileFlags& own) {
   const std::string stem = fs::path(flags.path).stem();
-  std::string path = !flags.output.empty()      ? flags.output
-                     : flags.target == "native" ? native::default_name(stem, flags.build)
-                                                : stem + (is_tosa(flags.target) ? ".tosa" : "." + flags.target);
-  if (std::error_code absent; fs::equivalent(path, flags.path, absent))
-    invalid("{}: the output would replace the model; name another with -o", path);
-  return path;
+  return !own.output.empty()        ? own.output
+         : flags.target == "native" ? native::default_name(stem, flags.build)
+                                    : stem + (is_tosa(flags.target) ? ".tosa" : "." + flags.target);
 }
 
-/// Whether --strict stops the compile here.
-bool fails_strict(const CompileFlags& flags, const Json& contract) {
-  if (!flags.strict || contract["warnings"].empty()) return false;
-  log_error("--strict fails on a warning, so nothing was written");
+/// Every file that the artifact depends on. A folder of samples is listed too, so that a new file in it is noticed.
+Strings files_read(const BuildFlags& flags, const Imported& imported) {
+  Strings files{flags.path};
+  if (kind_of(flags.path) == FileKind::tosa && fs::exists(flags.path + ".json")) files.push_back(flags.path + ".json");
+  files.insert(files.end(), imported.files.begin(), imported.files.end());
+  const std::string& samples = flags.target_flags.quantizer.calibrate;
+  for (const std::string& path : {flags.config, flags.route.labels, flags.route.anchors, samples}) {
+    if (!path.empty()) files.push_back(path);
+  }
+  for (const std::string& constant : flags.model.constants) files.push_back(cpu::path_in(constant));
+  if (fs::is_directory(samples)) {
+    const std::set<fs::path> sorted(fs::recursive_directory_iterator(samples), {});
+    for (const fs::path& path : sorted) {
+      if (fs::exists(path)) files.push_back(path);
+    }
+  }
+  return files;
+}
+
+void refuse_overwriting(const Strings& written, const Strings& read) {
+  std::set<fs::path> places;
+  for (const std::string& path : written) {
+    if (path.empty() || fs::is_other(path)) continue;
+    if (!places.insert(fs::weakly_canonical(fs::absolute(path))).second)
+      invalid("{}: two outputs have this name", path);
+    for (const std::string& input : read) {
+      if (std::error_code absent; fs::equivalent(path, input, absent))
+        invalid("{}: the output would replace {}; name another", path,
+                input == read[0] ? "the model" : "a file that the compile reads");
+    }
+  }
+}
+
+/// As GCC writes names for Make, which Ninja reads too.
+std::string rule_word(const std::string& path) {
+  if (path.find_first_of("\n\r") != std::string::npos)
+    invalid("--depfile cannot name {}, which has a line break", display(path));
+  std::string word;
+  for (const char letter : path) {
+    if (letter == ' ' || letter == '\t' || letter == '#' || letter == ':') word += '\\';
+    word.append(letter == '$' ? 2 : 1, letter);
+  }
+  return word;
+}
+
+std::string dependency_rule(const std::string& output, const Strings& files) {
+  std::string rule = rule_word(output) + ":";
+  for (const std::string& file : files) rule += " \\\n  " + rule_word(file);
+  return rule + "\n";
+}
+
+bool fails_budgets(const CompileFlags& own, const Build& built, std::optional<int64_t> max_arena) {
+  if (built.compiled && exceeds_arena(built.compiled->plan.arena_bytes, max_arena)) return true;
+  if (!own.strict || built.contract["warnings"].empty()) return false;
+  log_error("--strict fails on a warning, so no artifact was written");
   return true;
-}
-
-/// Writes the artifact, and says what is in it.
-using Emit = std::function<std::string(const std::string& path)>;
-
-Emit build_tosa(const CompileFlags& flags, const Module& module, PassManager& passes, Json& contract) {
-  if (kind_of(flags.path) == FileKind::tosa) invalid("{} is a TOSA graph already", flags.path);
-  std::string bytes = in_context(
-      flags.path, [&] { return compile_for_tosa(module, flags.target, flags.target_flags, passes, contract); });
-  return [bytes = std::move(bytes), &contract](const std::string& path) {
-    write_tosa_file(path, bytes, contract);
-    return fmt::format("{} operators, {}; its contract is {}.json", contract["stats"]["instructions"].dump(),
-                       byte_text(std::ssize(bytes)), path);
-  };
-}
-
-Emit build_json(const Module& module) {
-  return [&module](const std::string& path) {
-    json::write_model(path, module);
-    return fmt::format("{} nodes", node_count(*module.program));
-  };
-}
-
-Emit build_for_cpu(const CompileFlags& flags, Module module, PassManager& passes, Json& contract, Dumper& dumper) {
-  if (flags.target_flags.precision == "int8") {
-    Pipeline pipeline = common_pipeline();
-    pipeline.push_back({"quantize", [&](const Module& given) {
-                          return quantize_for_cpu(given, flags.target_flags.quantizer, contract);
-                        }});
-    module = in_context(flags.path, [&] { return passes.run(module, pipeline); });
-  }
-  if (flags.target_flags.precision == "bf16") {
-    Pipeline pipeline = common_pipeline();
-    pipeline.push_back({"bf16", cpu::with_bf16_products});
-    module = in_context(flags.path, [&] { return passes.run(module, pipeline); });
-    contract["route"]["selection"]["precision"] = "bf16";
-  }
-  cpu::Compiled compiled = compile_for_cpu(flags.path, module, passes);
-  const bool is_native = flags.target == "native";
-  dumper.offer("plan", [&] { return cpu::listing(compiled.plan); });
-  if (is_native) dumper.offer("source", [&] { return native::generate_source(compiled.plan); });
-  add_cpu_plan(contract, flags.target, compiled.plan);
-  if (is_native) contract.update({{"isa", isa_name(flags.build)}, {"emit", flags.build.emit}});
-  return [compiled = std::move(compiled), is_native, &flags, &contract](const std::string& path) {
-    is_native ? native::build(path, compiled, to_text(contract), flags.build)
-              : tape::write(path, compiled, to_text(contract));
-    return fmt::format("{} instructions, {} of weights, an arena of {}", compiled.plan.instructions.size(),
-                       byte_text(compiled.plan.weight_bytes), byte_text(compiled.plan.arena_bytes));
-  };
 }
 
 }  // namespace
 
-Status compile(const CompileFlags& flags) {
+Status compile(const BuildFlags& flags, const CompileFlags& own) {
   const Stopwatch stopwatch;
-  const std::string output = output_path(flags);
-  if (flags.target != "native" && flags.build != native::BuildOptions())
-    invalid("--cpu, --cxx, --emit and --prefix are for --target native");
-  check_target_flags(flags.target, flags.target_flags);
-  ImportOptions options = import_options(flags.model);
-  options.static_shapes = is_tosa(flags.target);
-  const Imported imported = import_model(flags.path, options, flags.model.weights);
+  if (flags.target.empty()) invalid("--target is required: tosa-bi, tosa-fp, tape, native or json");
+  if (flags.is_on_command_line("max-arena") && flags.target != "tape" && flags.target != "native")
+    invalid("--max-arena is for tape and native");
+  const std::optional<int64_t> max_arena = arena_limit(own.max_arena);
+  const std::string output = output_path(flags, own);
+  const Source source = read_source(flags, route_request(flags));
+  const Strings files = files_read(flags, source.imported);
+  refuse_overwriting(
+      {output, is_tosa(flags.target) && !fs::is_other(output) ? output + ".json" : "", own.report, own.depfile}, files);
+  const std::string rule = own.depfile.empty() ? "" : dependency_rule(output, files);
 
-  Dumper dumper(flags.dump_ir);
+  Dumper dumper(own.dump_ir);
   PassManager passes;
   passes.after_pass = [&](const std::string& pass, const Module& module) {
     dumper.offer(pass, [&] { return print(module); });
   };
-  passes.after_pass("import", imported.module);
-  const std::string chosen = flags.target + (flags.target == "native" ? isa_name(flags.build) : "");
-  Json contract = model_contract(flags.path, imported, options, chosen + fingerprint(flags.target_flags));
-  const Emit emit = flags.target == "json" ? build_json(imported.module) : is_tosa(flags.target) ? build_tosa(flags, imported.module, passes, contract)
-                                          : build_for_cpu(flags, imported.module, passes, contract, dumper);
+  passes.after_pass("import", source.imported.module);
+  Build built = build(flags, source, passes);
+  if (const std::optional<cpu::Compiled>& compiled = built.compiled) {
+    dumper.offer("plan", [&] { return cpu::listing(compiled->plan); });
+    if (flags.target == "native") dumper.offer("source", [&] { return native::generate_source(compiled->plan); });
+  }
   dumper.require_found();
-  if (fails_strict(flags, contract)) return Status::check_failed;
-  make_folders(fs::path(output).parent_path());
-  const std::string contents = emit(output);
-  log_info(fmt::format("wrote {} in {:.2f} s: {}", output, stopwatch.milliseconds() / 1000, contents));
-  return Status::done;
+  add_identity(built.contract, flags, source);
+
+  const bool has_failed = fails_budgets(own, built, max_arena);
+  if (!has_failed) {
+    make_folders(fs::path(output).parent_path());
+    const std::string contents = write_artifact(output, built, flags);
+    log_info(fmt::format("wrote {} in {:.2f} s: {}", output, stopwatch.milliseconds() / 1000, contents));
+    if (!own.depfile.empty()) write_report(own.depfile, rule, flags.path);
+  }
+  if (!own.report.empty()) {
+    add_circumstances(built.contract, flags, passes, stopwatch.milliseconds());
+    built.contract.update({{"artifact", has_failed ? Json() : Json(output)}, {"files", files}});
+    write_report(own.report, to_text(built.contract), flags.path);
+  }
+  return has_failed ? Status::check_failed : Status::done;
 }
 
 }  // namespace ingot::cli

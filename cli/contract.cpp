@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "backends/cpu/plan/memory.h"
-#include "core/ops/ops.h"
+#include "core/ops/language.h"
 #include "core/support/fail.h"
 #include "core/support/hash.h"
 
@@ -41,11 +41,81 @@ std::string options_hash(const ImportOptions& import, const std::string& options
   return hasher.add(options).hex();
 }
 
+double most_elements(const Shape& shape, size_t begin = 0, size_t end = SIZE_MAX) {
+  double count = 1;
+  for (size_t axis = begin; axis < std::min(end, shape.size()); ++axis)
+    count *= static_cast<double>(shape[axis].bounds().max);
+  return count;
+}
+
+/// The multiplications and additions of a product, at the largest sizes.
+double operations_of(const Node& node) {
+  const auto operand = [&](size_t index) -> const Shape& { return node.input_type(index).shape; };
+  const auto last = [&](size_t index) { return most_elements(operand(index), operand(index).size() - 1); };
+  if (node.is(op::conv)) return 2 * most_elements(node.type().shape) * most_elements(operand(1), 1);
+  if (node.is(op::matmul) || node.is(op::block_matmul)) return 2 * most_elements(node.type().shape) * last(0);
+  if (node.is(op::attention))
+    return 2 * most_elements(operand(0), 0, 3) * most_elements(operand(1), 2, 3) * (last(0) + last(2));
+  if (node.is(op::cached_attention))
+    return most_elements(operand(0), 0, 2) * (most_elements(operand(0), 0, 1) + 1) * (last(0) + last(2));
+  return 0;
+}
+
+Json model_stats(const Imported& imported) {
+  const Module& module = imported.module;
+  std::map<std::string_view, int64_t> ops;
+  std::map<BindingPtr, const BlockInfo*> formats;
+  double operations = 0;
+  for_each_node(*module.program, [&](const Node& node) {
+    ++ops[node.op->name];
+    operations += operations_of(node);
+    if (node.is(op::block_matmul) || node.is(op::block_gather))
+      formats[module.binding_of(node.inputs[node.is(op::block_matmul) ? 1 : 0])] = &info(format_of(node));
+  });
+  ops.erase(op::constant.name);
+  int64_t parameters = 0;
+  int64_t bytes = 0;
+  std::map<std::string, int64_t> by_type;
+  for (const auto& [name, binding] : module.bindings) {
+    const BlockInfo* blocks = formats[binding];
+    const int64_t stored = product(binding->type.shape).value();
+    const int64_t count = blocks != nullptr ? stored / blocks->bytes * blocks->length : stored;
+    by_type[blocks != nullptr ? blocks->name : name_of(binding->type.dtype)] += count;
+    parameters += count;
+    bytes += stored * size_of(binding->type.dtype);
+  }
+  return {{"source_nodes", imported.source_nodes},
+          {"parameters", parameters},
+          {"operations", static_cast<int64_t>(std::min(operations, 9e18))},
+          {"weight_types", by_type},
+          {"weight_bytes", bytes},
+          {"ops", ops}};
+}
+
 }  // namespace
 
-Json model_contract(const std::string& path, const Imported& imported, const ImportOptions& import,
-                    const std::string& options) {
-  const Module& module = imported.module;
+Json model_contract(const std::string& path, const Imported& imported) {
+  Json contract{{"format", kFormat},
+                {"model", std::filesystem::path(path).stem().string()},
+                {"target", nullptr},
+                {"hashes", Json::object()}};
+  set_ports(contract, imported.module);
+  contract["route"] = {{"needs", Json::object()},      {"capabilities", Json::object()},
+                       {"selection", Json::object()},  {"output_topology", Json::object()},
+                       {"pre_kernels", Json::array()}, {"post_kernels", Json::array()}};
+  contract["stats"] = model_stats(imported);
+  contract["warnings"] = Json::array();
+  add_warnings(contract, imported.warnings);
+  return contract;
+}
+
+void add_hashes(Json& contract, const Module& module, const ImportOptions& import, const std::string& options) {
+  contract["hashes"].update({{"program", program_hash(module)},
+                             {"weights", weights_hash(module)},
+                             {"options", options_hash(import, options)}});
+}
+
+void set_ports(Json& contract, const Module& module) {
   Json inputs = Json::array();
   Json outputs = Json::array();
   Json dims = Json::object();
@@ -55,44 +125,12 @@ Json model_contract(const std::string& path, const Imported& imported, const Imp
   };
   for (const Value& input : module.program->inputs) add_port(inputs, module.input_names, input.type);
   for (const Value* output : module.program->outputs) add_port(outputs, module.output_names, output->type);
-  int64_t parameters = 0;
-  int64_t bytes = 0;
-  for (const auto& [name, binding] : module.bindings) {
-    parameters += product(binding->type.shape).value();
-    bytes += product(binding->type.shape).value() * size_of(binding->type.dtype);
-  }
-  std::map<std::string_view, int64_t> ops;
-  for_each_node(*module.program, [&](const Node& node) { ++ops[node.op->name]; });
-  ops.erase(op::constant.name);
-  Json contract{
-      {"format", kFormat},
-      {"model", std::filesystem::path(path).stem().string()},
-      {"target", nullptr},
-      {"hashes",
-       {{"program", program_hash(module)},
-        {"weights", weights_hash(module)},
-        {"options", options_hash(import, options)}}},
-      {"inputs", inputs},
-      {"outputs", outputs},
-      {"dims", dims},
-      {"route",
-       {{"needs", Json::object()},
-        {"capabilities", Json::object()},
-        {"selection", Json::object()},
-        {"output_topology", Json::object()},
-        {"pre_kernels", Json::array()},
-        {"post_kernels", Json::array()}}},
-      {"stats",
-       {{"source_nodes", imported.source_nodes}, {"parameters", parameters}, {"weight_bytes", bytes}, {"ops", ops}}},
-      {"warnings", Json::array()}};
-  add_warnings(contract, imported.warnings);
-  return contract;
+  contract.update({{"inputs", inputs}, {"outputs", outputs}, {"dims", dims}});
 }
 
-void add_cpu_plan(Json& contract, const std::string& target, const cpu::Plan& plan) {
+void add_cpu_plan(Json& contract, const cpu::Plan& plan) {
   std::map<std::string, int64_t> kernels;
   for (const cpu::Instruction& instruction : plan.instructions) ++kernels[name_of(instruction)];
-  contract["target"] = target;
   contract["stats"].update({{"instructions", plan.instructions.size()},
                             {"arena_bytes", plan.arena_bytes},
                             {"arena_lower_bound", cpu::arena_lower_bound(plan.buffers)},
@@ -106,8 +144,9 @@ void add_warnings(Json& contract, const std::vector<Warning>& warnings) {
 }
 
 std::string to_text(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+std::string to_line(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
-Json parse_contract(const std::string& path, const std::string& text) {
+Json parse_contract(const std::string& path, std::string_view text) {
   Json contract = Json::parse(text, nullptr, false);
   if (!contract.is_object() || !contract["format"].is_number_integer()) invalid("{}: its contract is damaged", path);
   if (contract["format"] > kFormat)

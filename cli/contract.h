@@ -1,4 +1,4 @@
-// The contract: what an artifact takes and gives, as JSON. docs/formats.md describes it.
+// The contract: what an artifact takes and gives, as JSON. schemas/contract.schema.json describes it.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -10,14 +10,18 @@ namespace ingot::cli {
 
 using Json = nlohmann::ordered_json;
 
-/// What is known of a model before any target is chosen. `options` is all that was chosen beside `import`.
-Json model_contract(const std::string& path, const Imported& imported, const ImportOptions& import,
-                    const std::string& options = "");
-void add_cpu_plan(Json& contract, const std::string& target, const cpu::Plan& plan);
+/// What is known of a model before any target is chosen, less the hashes.
+Json model_contract(const std::string& path, const Imported& imported);
+/// Reads every weight. `options` is all that was chosen beside `import`.
+void add_hashes(Json& contract, const Module& module, const ImportOptions& import, const std::string& options);
+/// Replaces the inputs, the outputs and their dimensions.
+void set_ports(Json& contract, const Module& module);
+void add_cpu_plan(Json& contract, const cpu::Plan& plan);
 void add_warnings(Json& contract, const std::vector<Warning>& warnings);
 
 /// Names that are not UTF-8 get replacement characters.
 std::string to_text(const Json& json);
-Json parse_contract(const std::string& path, const std::string& text);
+std::string to_line(const Json& json);
+Json parse_contract(const std::string& path, std::string_view text);
 
 }  // namespace ingot::cli

@@ -3,23 +3,34 @@
 
 #include "backends/cpu/compile.h"
 #include "backends/cpu/runtime/run_io.h"
+#include "cli/commands.h"
+#include "cli/file_kind.h"
 #include "core/ir/import.h"
 
 namespace ingot::cli {
 
-enum class FileKind { onnx, gguf, json, tosa, tape, native };
+/// A model as the flags want it read.
+struct Source {
+  Imported imported;
+  ImportOptions options;
+  route::Request request;
+  /// The request's stages are left out.
+  bool infer_only = false;
+};
 
-/// By content. What is none of the others is taken for ONNX, which has no signature.
-FileKind kind_of(const std::string& path);
+/// The tensors of a run that is to follow.
+struct GivenInputs {
+  std::vector<cpu::NamedTensor> tensors;
+  bool are_all = true;
+};
 
 /// Refuses an artifact, and logs the import's warnings.
 Imported import_model(const std::string& path, const ImportOptions& options);
-/// The same, as the flags say. `options` has what they do not.
-Imported import_model(const std::string& path, ImportOptions options, const std::string& weights);
-/// Imports a model for exactly these inputs.
-Imported import_for_run(const std::string& path, ImportOptions options, const std::vector<cpu::NamedTensor>& inputs, const std::string& weights = "");
+/// With inputs, the model is imported for exactly those.
+Source read_source(const BuildFlags& flags, const route::Request& request, const GivenInputs& given = {});
 void log_warnings(const std::vector<Warning>& warnings);
 
+/// Runs every pass from common_pipeline() on.
 cpu::Compiled compile_for_cpu(const std::string& path, const Module& module, PassManager& passes);
 
 }  // namespace ingot::cli

@@ -1,111 +1,123 @@
-#include "backends/native/native.h"
+#include "backends/cpu/plan/listing.h"
+#include "backends/cpu/runtime/thread_pool.h"
 #include "backends/tape/tape.h"
-#include "cli/contract.h"
-#include "cli/driver.h"
+#include "cli/build.h"
 #include "cli/flags.h"
-#include "cli/quantizer.h"
+#include "cli/loaded.h"
+#include "cli/page.h"
+#include "cli/plan_report.h"
+#include "cli/routes.h"
+#include "cli/summary.h"
 #include "cli/tosa_file.h"
 #include "cli/tosa_target.h"
 #include "core/base/file.h"
 #include "core/support/fail.h"
+#include "core/support/stopwatch.h"
 #include "core/support/text.h"
 
 namespace ingot::cli {
 namespace {
 
-Json contract_of(const InspectFlags& flags) {
-  const FileKind kind = kind_of(flags.path);
-  check_target_flags(flags.target, flags.target_flags);
-  if (kind == FileKind::tosa && (flags.target.empty() || is_tosa(flags.target))) {
-    refuse_model_flags(flags.model, flags.path);
-    if (!flags.target.empty()) require_valid_tosa(flags.path, tosa_settings(flags.target, flags.target_flags).target);
-    return tosa_contract(flags.path);
+/// A contract, with the CPU plan or the TOSA graph that it is about, if there is one.
+struct Subject {
+  Json contract;
+  std::optional<cpu::Plan> plan = {};
+  std::string tosa = {};
+};
+
+Subject of_artifact(const BuildFlags& flags, FileKind kind) {
+  if (kind == FileKind::tosa) {
+    check_target_flags(flags);
+    if (!flags.target.empty()) require_valid_tosa(flags.path, tosa_settings(flags).target);
+    return {tosa_contract(flags.path), std::nullopt, std::string(MappedFile(flags.path).bytes())};
   }
-  if (kind == FileKind::tape || kind == FileKind::native) {
-    refuse_model_flags(flags.model, flags.path);
-    if (!flags.target.empty()) invalid("{} is compiled already; --target is for models", flags.path);
-    return parse_contract(flags.path, kind == FileKind::tape
-                                          ? tape::load(flags.path).contract
-                                          : native::embedded_contract(MappedFile(flags.path).bytes()).value_or(""));
+  if (kind == FileKind::native) {
+    const NativeArtifact artifact = read_native(flags.path);
+    return {artifact.contract, artifact.plan};
   }
-  ImportOptions options = import_options(flags.model);
-  options.static_shapes = is_tosa(flags.target);
-  const Imported imported = import_model(flags.path, options, flags.model.weights);
-  Json contract = model_contract(
-      flags.path, imported, options,
-      flags.target + (flags.target == "native" ? name_of(cpu::host_isa()) : "") + fingerprint(flags.target_flags));
+  const tape::Tape tape = tape::load(flags.path);
+  return {parse_contract(flags.path, tape.contract), tape.interpreter->plan()};
+}
+
+Subject of_model(const BuildFlags& flags) {
+  const Stopwatch stopwatch;
+  const Source source = read_source(flags, route_request(flags));
+  const std::vector<tosa::Obstacle> obstacles =
+      is_tosa(flags.target) ? in_context(flags.path, [&] { return tosa_obstacles(flags, source.imported.module); })
+                            : std::vector<tosa::Obstacle>();
   PassManager passes;
-  if (is_tosa(flags.target)) {
-    in_context(flags.path, [&] { add_tosa_obstacles(contract, flags, imported.module); });
-  } else if (!flags.target.empty()) {
-    add_cpu_plan(contract, flags.target, compile_for_cpu(flags.path, imported.module, passes).plan);
-  }
-  return contract;
+  Build built = obstacles.empty() ? build(flags, source, passes) : Build{model_contract(flags.path, source.imported)};
+  Json& contract = built.contract;
+  add_circumstances(contract, flags, passes, stopwatch.milliseconds());
+  add_identity(contract, flags, source);
+  if (is_tosa(flags.target)) contract.update({{"target", flags.target}, {"obstacles", Json::array()}});
+  for (const tosa::Obstacle& obstacle : obstacles)
+    contract["obstacles"].push_back({{"node", obstacle.nodes.front()}, {"reason", obstacle.reason}});
+  if (!obstacles.empty() && kind_of(flags.path) == FileKind::onnx) contract["cut"] = cut_before(flags, obstacles);
+  return {contract, built.compiled ? std::optional(built.compiled->plan) : std::nullopt, built.tosa};
 }
 
-std::string plain(const Json& value) { return value.is_string() ? display(value.get<std::string>()) : value.dump(); }
-
-std::string port_text(const Json& port) {
-  Strings sizes;
-  for (const Json& size : port.at("shape")) sizes.push_back(size.is_string() ? size.get<std::string>() : size.dump());
-  std::string text = fmt::format("{}[{}]", plain(port.at("dtype")), join(sizes));
-  for (const char* key : {"perm", "scale", "zero_point"}) {
-    if (port.contains(key)) text += fmt::format(" {} {}", key, port[key].dump());
+Subject subject_of(BuildFlags flags, const InspectFlags& own) {
+  const FileKind kind = kind_of(flags.path);
+  if (kind == FileKind::tape || kind == FileKind::native ||
+      (kind == FileKind::tosa && (flags.target.empty() || is_tosa(flags.target)))) {
+    Subject subject = of_artifact(flags, kind);
+    require_same_route(flags, subject.contract);
+    return subject;
   }
-  return text;
-}
-
-std::string summary(const Json& contract) {
-  std::string text;
-  const auto row = [&](std::string_view label, const std::string& value) {
-    text += fmt::format("{:<18} {}\n", label, value);
+  const auto needs_target = [](const Setting& each) {
+    return each.group == Group::precision || each.group == Group::passes;
   };
-  row("model", plain(contract.at("model")));
-  if (!contract.at("target").is_null()) row("target", plain(contract["target"]));
-  for (const auto& [label, key] : {std::pair("input", "inputs"), std::pair("output", "outputs")}) {
-    for (const Json& port : contract.at(key)) {
-      const std::string stored = port_text(port.at("physical"));
-      row(label, fmt::format("{}: {}{}", plain(port.at("name")), port_text(port),
-                             stored == port_text(port) ? "" : ", stored as " + stored));
-    }
-  }
-  const Json dims = contract.value("dims", Json::object());
-  for (const auto& [name, bounds] : dims.items())
-    row("dim", fmt::format("{} = {}..{}", display(name), bounds.at("min").dump(), bounds.at("max").dump()));
-  for (const auto& [name, value] : contract.at("stats").items()) {
-    Strings counts;
-    if (value.is_object()) {
-      for (const auto& [kind, count] : value.items()) counts.push_back(count.dump() + " " + kind);
-    }
-    row(name, value.is_object()                                      ? join(counts)
-              : name.starts_with("arena") || name.ends_with("bytes") ? byte_text(value.get<int64_t>())
-                                                                     : plain(value));
-  }
-  for (const auto& [name, hash] : contract.at("hashes").items()) row(name + " hash", plain(hash));
-  for (const Json& warning : contract.at("warnings"))
-    row("warning", warning.value("message", "") + "; " + warning.value("hint", ""));
-  if (!contract.contains("obstacles")) return text;
-  if (contract["obstacles"].empty()) row("lowering", "every node can be lowered");
-  for (const Json& each : contract["obstacles"])
-    row("cannot lower", plain(each.at("node")) + ": " + each.value("reason", ""));
-  if (contract.contains("cut")) {
-    Strings names;
-    for (const Json& name : contract["cut"]) names.push_back(plain(name));
-    row("cut", names.empty() ? "nothing is computed before these nodes" : "--outputs " + join(names, ","));
+  if (flags.target.empty() &&
+      (own.plan || own.fusions || !own.html.empty() || std::ranges::any_of(flags.settings, needs_target)))
+    flags.target = "tape";
+  return of_model(flags);
+}
+
+Json plan_of(const Subject& subject, const std::string& path) {
+  if (subject.plan) return in_context(path, [&] { return plan_report(*subject.plan, made_up_sizes(*subject.plan)); });
+  if (subject.tosa.empty()) invalid("{}: --plan and --html need a target that the model compiles for", path);
+  return plan_report(tosa::read(subject.tosa, nullptr).at(0));
+}
+
+std::string tosa_listing(const Json& plan) {
+  std::string text;
+  for (const Json& each : plan["instructions"]) {
+    text += fmt::format("{:<8} {:<20} {:<16} {:<28} # {}\n", each["writes"].dump(), each["kernel"].get<std::string>(),
+                        each["reads"].dump(), each["ops"][0].get<std::string>(),
+                        display(each["sources"][0].get<std::string>()));
   }
   return text;
+}
+
+Status report(Subject subject, const std::string& path, const InspectFlags& own) {
+  const bool is_blocked = !subject.contract.value("obstacles", Json::array()).empty();
+  if (!own.html.empty() && !is_blocked) {
+    Json data{{"contract", subject.contract}, {"plan", plan_of(subject, path)}};
+    if (subject.plan)
+      data["roofline"] =
+          roofline_report(roofline_for(*subject.plan, isa_in_use(subject.contract), cpu::available_threads()));
+    write_report(own.html, html_page(data), path);
+  }
+  if (own.fusions && !is_blocked && !subject.contract.contains("fusions"))
+    invalid("{}: --fusions is for tape and native", path);
+  const bool lists_plan = own.plan && !is_blocked;
+  if (lists_plan && own.json) subject.contract["plan"] = plan_of(subject, path);
+  std::string text = own.json ? to_text(subject.contract) : summary(subject.contract, own.fusions);
+  if (lists_plan && !own.json)
+    text += "\n" + (subject.plan ? cpu::listing(*subject.plan) : tosa_listing(plan_of(subject, path)));
+  fmt::print("{}", text);
+  return is_blocked ? Status::unsupported : Status::done;
 }
 
 }  // namespace
 
-Status inspect(const InspectFlags& flags) {
-  const Json contract = contract_of(flags);
+Status inspect(const BuildFlags& flags, const InspectFlags& own) {
   try {
-    fmt::print("{}", flags.json ? to_text(contract) : summary(contract));
+    return report(subject_of(flags, own), flags.path, own);
   } catch (const Json::exception&) {
     invalid("{}: its contract is damaged", flags.path);
   }
-  return contract.contains("cut") ? Status::unsupported : Status::done;
 }
 
 }  // namespace ingot::cli

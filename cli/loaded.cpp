@@ -3,15 +3,21 @@
 #include <algorithm>
 #include <random>
 
+#include "backends/cpu/runtime/thread_pool.h"
 #include "backends/tape/tape.h"
-#include "cli/driver.h"
-#include "cli/flags.h"
+#include "cli/build.h"
+#include "cli/routes.h"
+#include "core/base/tensor_file.h"
+#include "core/support/fail.h"
 
 namespace ingot::cli {
 namespace {
 
+namespace fs = std::filesystem;
+
 /// A made-up input's dynamic first axis is 1, and its others this, as far as their bounds allow.
 constexpr int64_t kMadeUpLength = 128;
+constexpr int64_t kMadeUpRows = 480, kMadeUpColumns = 640;
 
 /// Floats are noise. Integers are ones, which are valid as indices and as masks.
 Tensor made_up(DType dtype, const Ints& shape) {
@@ -24,27 +30,77 @@ Tensor made_up(DType dtype, const Ints& shape) {
 
 void make_up_missing(const cpu::Plan& plan, std::vector<cpu::NamedTensor>& given) {
   auto unnamed = std::ranges::count(given, "", &cpu::NamedTensor::name);
+  auto next_unnamed = given.begin();
   std::map<cpu::Slot, int64_t> chosen;
   std::vector<const cpu::PortInfo*> missing;
   for (const cpu::PortInfo& port : plan.inputs) {
-    const auto found = std::ranges::find(given, port.name, &cpu::NamedTensor::name);
-    if (found == given.end() && unnamed-- <= 0) missing.push_back(&port);
-    for (int64_t axis = 0; found != given.end() && axis < std::min(found->tensor.rank(), std::ssize(port.shape));
-         ++axis) {
-      chosen[port.shape[axis]] = found->tensor.shape()[axis];
+    auto found = std::ranges::find(given, port.name, &cpu::NamedTensor::name);
+    if (found == given.end() && unnamed-- <= 0) {
+      missing.push_back(&port);
+      continue;
     }
+    if (found == given.end())
+      next_unnamed = (found = std::ranges::find(next_unnamed, given.end(), "", &cpu::NamedTensor::name)) + 1;
+    for (int64_t axis = 0; axis < std::min(found->tensor.rank(), std::ssize(port.shape)); ++axis)
+      chosen[port.shape[axis]] = found->tensor.shape()[axis];
   }
   for (const cpu::PortInfo* port : missing) {
     Ints shape;
     for (const cpu::Slot slot : port->shape) {
       const auto symbol = std::ranges::find(plan.symbols, slot, &cpu::SymbolInfo::slot);
-      const int64_t wish = shape.empty() && port->shape.size() > 1 ? 1 : kMadeUpLength;
-      shape.push_back(symbol == plan.symbols.end()
-                          ? plan.sizes[slot].left
-                          : chosen.emplace(slot, std::max(std::min(wish, symbol->max), symbol->min)).first->second);
+      shape.push_back(symbol == plan.symbols.end() ? plan.sizes[slot].left
+                                                   : chosen.emplace(slot, made_up_size(plan, *symbol)).first->second);
     }
     given.push_back({port->name, made_up(port->dtype, shape)});
   }
+}
+
+std::vector<cpu::NamedTensor> read_inputs(const RunFlags& flags, const route::ImageRequest& image) {
+  return cpu::read_inputs(flags.inputs, [&](const std::string& path) {
+    return in_context(path, [&] { return read_pixels(path, image); });
+  });
+}
+
+/// A model that is compiled for one run takes an image of any size.
+void admit_given_sizes(route::ImageRequest& image, const std::vector<cpu::NamedTensor>& given) {
+  if (image.format.empty() || !image.size.empty() || !image.rows.empty() || !image.columns.empty()) return;
+  int64_t longest = 0;
+  for (const auto& [name, tensor] : given) {
+    if (tensor.dtype() == DType::u8 && tensor.rank() > 1) longest = std::max(longest, std::ranges::max(tensor.shape()));
+  }
+  if (longest > route::kUsualLongestSide) image.rows = image.columns = {1, longest};
+}
+
+std::vector<cpu::NamedTensor> compile_in_memory(BuildFlags flags, const RunFlags& own, bool make_up_inputs,
+                                                Loaded& loaded) {
+  flags.target = "tape";
+  route::Request request = route_request(flags);
+  const std::vector<cpu::NamedTensor> inputs =
+      read_inputs(own, flags.route.infer_only ? route::ImageRequest() : request.image);
+  admit_given_sizes(request.image, inputs);
+  const Source source = read_source(flags, request, {inputs, !make_up_inputs});
+  PassManager passes;
+  const Build built = build(flags, source, passes);
+  loaded.contract = built.contract;
+  loaded.interpreter = cpu::Interpreter::in_memory(built.compiled.value());
+  std::vector<cpu::NamedTensor> unfrozen;
+  for (const auto& [name, tensor] : source.imported.run_inputs) unfrozen.push_back({name, tensor});
+  return unfrozen;
+}
+
+void open_artifact(const std::string& path, Loaded& loaded) {
+  if (kind_of(path) == FileKind::tape) {
+    tape::Tape tape = tape::load(path);
+    loaded.contract = parse_contract(path, tape.contract);
+    loaded.interpreter = std::move(tape.interpreter);
+    return;
+  }
+  NativeArtifact artifact = read_native(path);
+  if (artifact.contract.value("emit", Json("exe")) != "exe")
+    invalid("{} is a library; only an executable or a tape runs by itself", path);
+  if (!artifact.plan) invalid("{}: this executable holds no plan; compile it again", path);
+  loaded.contract = artifact.contract;
+  loaded.plan = std::move(*artifact.plan);
 }
 
 }  // namespace
@@ -55,28 +111,72 @@ Strings names_of(const std::vector<cpu::PortInfo>& ports) {
   return names;
 }
 
-Loaded load(const RunFlags& flags, bool make_up_inputs) {
-  const FileKind kind = kind_of(flags.path);
-  std::vector<cpu::NamedTensor> given = cpu::read_inputs(flags.inputs);
-  Loaded loaded;
-  if (kind == FileKind::tape) {
-    refuse_model_flags(flags.model, flags.path);
-    loaded.interpreter = tape::load(flags.path).interpreter;
-  } else {
-    ImportOptions options = import_options(flags.model);
-    options.run_inputs_are_all = !make_up_inputs;
-    const Imported imported = import_for_run(flags.path, options, given, flags.model.weights);
-    given.clear();
-    for (const auto& [name, tensor] : imported.run_inputs) given.push_back({name, tensor});
-    PassManager passes;
-    loaded.interpreter = cpu::Interpreter::in_memory(compile_for_cpu(flags.path, imported.module, passes));
+int64_t made_up_size(const cpu::Plan& plan, const cpu::SymbolInfo& symbol) {
+  int64_t wish = symbol.min;
+  for (const cpu::PortInfo& port : plan.inputs) {
+    if (std::ranges::count(port.shape, symbol.slot) > 0)
+      wish = port.shape[0] == symbol.slot && port.shape.size() > 1 ? 1 : kMadeUpLength;
   }
-  const cpu::Plan& plan = loaded.interpreter->plan();
-  if (make_up_inputs) make_up_missing(plan, given);
-  loaded.inputs = in_context(flags.path, [&] { return cpu::match_inputs(given, names_of(plan.inputs)); });
-  loaded.threads = flags.threads > 0 ? flags.threads : cpu::available_threads();
-  loaded.session = std::make_unique<cpu::Session>(*loaded.interpreter, loaded.threads);
+  if (symbol.name == route::kImageRows) wish = kMadeUpRows;
+  if (symbol.name == route::kImageColumns) wish = kMadeUpColumns;
+  return std::max(std::min(wish, symbol.max), symbol.min);
+}
+
+void require_same_route(const BuildFlags& flags, const Json& contract) {
+  const route::Request own = in_context(flags.path, [&] { return request_in(contract); });
+  if (flags.route.infer_only) {
+    if (own != route::Request())
+      invalid("{} has its stages compiled in; compile it with --infer-only to leave them out", flags.path);
+    return;
+  }
+  route::Request asked = route_request(flags);
+  if (asked == route::Request()) return;
+  asked.image.rows = own.image.rows;
+  asked.image.columns = own.image.columns;
+  if (asked == own) return;
+  const Json changes = Json::diff(request_to_json(own), request_to_json(asked));
+  invalid("{} was compiled with another route, which differs in {}; compile it again with these settings", flags.path,
+          changes.at(0).at("path").get<std::string>().substr(1));
+}
+
+Loaded load(const BuildFlags& flags, const RunFlags& own, bool make_up_inputs) {
+  const FileKind kind = kind_of(flags.path);
+  Loaded loaded;
+  std::vector<cpu::NamedTensor> given;
+  if (kind == FileKind::tape || kind == FileKind::native) {
+    open_artifact(flags.path, loaded);
+    require_same_route(flags, loaded.contract);
+    given = read_inputs(own, request_in(loaded.contract).image);
+  } else {
+    given = compile_in_memory(flags, own, make_up_inputs, loaded);
+  }
+  if (loaded.interpreter) loaded.plan = loaded.interpreter->plan();
+  if (make_up_inputs) make_up_missing(loaded.plan, given);
+  loaded.inputs = in_context(flags.path, [&] { return cpu::match_inputs(given, names_of(loaded.plan.inputs)); });
+  loaded.threads = own.threads > 0 ? static_cast<int>(own.threads) : cpu::available_threads();
   return loaded;
+}
+
+std::string run_executable(const std::string& path, const std::vector<Tensor>& inputs, Strings arguments,
+                           const TemporaryFolder& scratch) {
+  arguments.insert(arguments.begin(), fs::absolute(path));
+  for (size_t i = 0; i < inputs.size(); ++i)
+    arguments.push_back("--input=" + write_tensor(scratch.path() / fmt::format("input_{}", i), inputs[i]));
+  Process process(arguments, scratch.path() / "log");
+  const int status = process.wait();
+  std::string output = process.output();
+  if (status == 0) return output;
+  if (status > static_cast<int>(Status::bug)) bug("{} ended with status {}: {}", path, status, output);
+  if (output.starts_with("error: ")) output.erase(0, output.find(' ') + 1);
+  throw Error(static_cast<Status>(status), output.substr(0, output.find_last_not_of('\n') + 1));
+}
+
+std::vector<Tensor> read_numbered(const fs::path& folder, const char* prefix) {
+  for (std::vector<Tensor> tensors;;) {
+    fs::path path = folder / fmt::format("{}_{}.pb", prefix, tensors.size());
+    if (!fs::exists(path) && !fs::exists(path.replace_extension(".npy"))) return tensors;
+    tensors.push_back(read_tensor(path));
+  }
 }
 
 }  // namespace ingot::cli

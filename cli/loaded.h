@@ -1,21 +1,38 @@
 #pragma once
 
 #include "backends/cpu/interpreter/interpreter.h"
-#include "backends/cpu/runtime/session.h"
+#include "backends/cpu/runtime/run_io.h"
 #include "cli/commands.h"
+#include "cli/contract.h"
+#include "core/support/process.h"
 
 namespace ingot::cli {
 
-/// A tape, or a model compiled in memory, ready to run in this process.
+/// An artifact, or a model compiled in memory, with the inputs to run it on.
 struct Loaded {
+  Json contract;
+  /// Null for an executable, which runs in a process of its own.
   std::unique_ptr<cpu::Interpreter> interpreter;
-  std::unique_ptr<cpu::Session> session;
+  cpu::Plan plan;
   std::vector<Tensor> inputs;
   int threads = 1;
 };
 
 /// With `make_up_inputs`, those that the flags do not give are made up.
-Loaded load(const RunFlags& flags, bool make_up_inputs = false);
+Loaded load(const BuildFlags& flags, const RunFlags& own, bool make_up_inputs);
+
+/// Refuses a route that the flags ask for, where the artifact has another compiled in.
+void require_same_route(const BuildFlags& flags, const Json& contract);
+
+/// The size that a made-up input has along this dimension.
+int64_t made_up_size(const cpu::Plan& plan, const cpu::SymbolInfo& symbol);
+
+/// Runs an executable on `inputs`, which go through files in `scratch`. Its failure becomes an Error with its message.
+/// Returns what it wrote to stdout and stderr.
+std::string run_executable(const std::string& path, const std::vector<Tensor>& inputs, Strings arguments,
+                           const TemporaryFolder& scratch);
+/// PREFIX_0, PREFIX_1, … as far as they exist, as .pb or .npy.
+std::vector<Tensor> read_numbered(const std::filesystem::path& folder, const char* prefix);
 
 Strings names_of(const std::vector<cpu::PortInfo>& ports);
 

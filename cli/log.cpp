@@ -2,12 +2,21 @@
 
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <cstdlib>
 
 namespace ingot::cli {
 
-void start_logging(Verbosity verbosity) {
-  spdlog::set_default_logger(spdlog::stderr_color_st("ingot"));
+void start_logging() {
+  const char* no_color = std::getenv("NO_COLOR");
+  const bool is_plain = no_color != nullptr && *no_color != '\0';
+  spdlog::set_default_logger(
+      spdlog::stderr_color_st("ingot", is_plain ? spdlog::color_mode::never : spdlog::color_mode::automatic));
   spdlog::set_pattern("%^%l%$: %v");
+}
+
+void set_verbosity(Verbosity verbosity) {
   spdlog::set_level(verbosity == Verbosity::quiet    ? spdlog::level::err
                     : verbosity == Verbosity::normal ? spdlog::level::info
                                                      : spdlog::level::debug);
@@ -17,5 +26,9 @@ void log_error(const std::string& message) { spdlog::error(message); }
 void log_warning(const std::string& message) { spdlog::warn(message); }
 void log_info(const std::string& message) { spdlog::info(message); }
 void log_detail(const std::string& message) { spdlog::debug(message); }
+
+void log_progress(const std::string& message) {
+  if (isatty(STDERR_FILENO) != 0) spdlog::info(message);
+}
 
 }  // namespace ingot::cli

@@ -7,10 +7,14 @@ namespace ingot::cli {
 
 enum class Verbosity { quiet, normal, verbose };
 
-void start_logging(Verbosity verbosity);
+/// With colour on a terminal, unless $NO_COLOR is set.
+void start_logging();
+void set_verbosity(Verbosity verbosity);
 void log_error(const std::string& message);
 void log_warning(const std::string& message);
 void log_info(const std::string& message);
+/// Shown only on a terminal.
+void log_progress(const std::string& message);
 /// Shown with --verbose.
 void log_detail(const std::string& message);
 

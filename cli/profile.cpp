@@ -1,118 +1,210 @@
-#include <sys/resource.h>
-
 #include <numeric>
 
-#include "cli/contract.h"
-#include "cli/driver.h"
+#include "backends/cpu/plan/memory.h"
+#include "backends/cpu/runtime/measure.h"
+#include "cli/baseline.h"
+#include "cli/flags.h"
 #include "cli/loaded.h"
+#include "cli/log.h"
+#include "cli/page.h"
+#include "cli/plan_report.h"
+#include "core/base/tensor_file.h"
 #include "core/support/fail.h"
-#include "core/support/stopwatch.h"
 #include "core/support/text.h"
 
 namespace ingot::cli {
 namespace {
 
-constexpr double kWarmUpMilliseconds = 100;
-constexpr double kBudgetMilliseconds = 500;
-constexpr int kLeastRuns = 5;
-constexpr int kMostRuns = 100000;
+double milliseconds(int64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e6; }
 
-/// Sorted. With `runs` at 0, as many as fit the budget.
-std::vector<double> time_runs(const Loaded& loaded, int runs) {
-  std::vector<double> times;
-  const auto wants_more = [&, total = Stopwatch()] {
-    const auto done = std::ssize(times);
-    return runs > 0 ? done < runs
-                    : done < kLeastRuns || (done < kMostRuns && total.milliseconds() < kBudgetMilliseconds);
-  };
-  while (wants_more()) {
-    const Stopwatch stopwatch;
-    loaded.session->run(loaded.inputs);
-    times.push_back(stopwatch.milliseconds());
+cpu::Measurement measure(const std::string& path, const Loaded& loaded, const ProfileFlags& flags) {
+  if (loaded.interpreter) {
+    cpu::Session session(*loaded.interpreter, loaded.threads);
+    return cpu::measure(session, loaded.inputs, flags.warm_up.value_or(cpu::kChooseCount),
+                        flags.run.repeat.value_or(cpu::kChooseCount));
   }
-  std::ranges::sort(times);
-  return times;
+  const TemporaryFolder scratch;
+  const std::string stem = scratch.path() / "timings";
+  Strings arguments{"--measure=" + stem, fmt::format("--threads={}", loaded.threads)};
+  if (flags.warm_up) arguments.push_back(fmt::format("--warm-up={}", *flags.warm_up));
+  if (flags.run.repeat) arguments.push_back(fmt::format("--repeat={}", *flags.run.repeat));
+  run_executable(path, loaded.inputs, arguments, scratch);
+  cpu::Measurement measurement = cpu::to_measurement(read_tensor(stem + ".npy"));
+  for (const Ints* list : {&measurement.calls, &measurement.times, &measurement.starts, &measurement.durations}) {
+    if (list->size() != loaded.plan.instructions.size() || measurement.sizes.size() != loaded.plan.sizes.size() ||
+        measurement.latencies.empty())
+      invalid("its timings do not fit its plan");
+  }
+  measurement.sizes = all_sizes(loaded.plan, measurement.sizes);  // generated code keeps only those that vary
+  return measurement;
 }
 
 /// Slowest first.
-Json kernel_rows(const Loaded& loaded, int runs) {
-  loaded.session->start_timing();
-  time_runs(loaded, runs);
-  const std::vector<cpu::Timing>& timings = loaded.session->timings();
-  const double total = std::accumulate(timings.begin(), timings.end(), 0.0,
-                                       [](double sum, const cpu::Timing& each) { return sum + each.milliseconds; });
-  std::vector<Json> rows;
-  for (size_t index = 0; index < timings.size(); ++index) {
-    const auto [milliseconds, calls, start] = timings[index];
-    if (calls == 0) continue;
-    const cpu::Instruction& instruction = loaded.interpreter->plan().instructions[index];
+Json kernel_rows(const cpu::Plan& plan, const cpu::Measurement& measurement, const cpu::Roofline& roofline) {
+  std::vector<size_t> order;
+  std::vector<cpu::Cost> costs(plan.instructions.size());
+  double weight_bytes = 0;
+  for (size_t index = 0; index < costs.size(); ++index) {
+    if (measurement.calls[index] == 0) continue;
+    order.push_back(index);
+    costs[index] = cpu::cost_of(plan, plan.instructions[index], measurement.sizes);
+    weight_bytes += costs[index].weight_bytes;
+  }
+  std::ranges::stable_sort(order, std::greater(), [&](size_t index) { return measurement.times[index]; });
+  const double total = milliseconds(std::reduce(measurement.times.begin(), measurement.times.end()));
+  Json rows = Json::array();
+  for (const size_t index : order) {
+    const cpu::Cost& cost = costs[index];
+    const double time = milliseconds(std::max<int64_t>(measurement.times[index], 1));
+    const double calls_per_second = static_cast<double>(measurement.calls[index]) / time * 1000;
+    const double computing = roofline.compute_time(cost);
+    const double moving = roofline.memory_time(cost, weight_bytes);
     Json row{{"instruction", index},
-             {"kernel", name_of(instruction)},
-             {"sources", instruction.sources},
-             {"ms", milliseconds / runs},
-             {"share", milliseconds / total}};
-    if (const auto operations = static_cast<double>(loaded.session->size(instruction.operations) * calls);
-        operations > 0)
-      row["gflops"] = operations / milliseconds / 1e6;
+             {"kernel", name_of(plan.instructions[index])},
+             {"sources", plan.instructions[index].sources},
+             {"calls", measurement.calls[index]},
+             {"ms", time},
+             {"share", time / total},
+             {"gbps", (cost.weight_bytes + cost.activation_bytes) * calls_per_second / 1e9},
+             {"roofline", std::max(computing, moving) * calls_per_second},
+             {"bound", computing > moving ? "compute" : "memory"}};
+    if (cost.operations > 0) row["gflops"] = cost.operations * calls_per_second / 1e9;
     rows.push_back(row);
   }
-  std::ranges::stable_sort(rows, std::greater(), [](const Json& row) { return row["ms"].get<double>(); });
   return rows;
 }
 
-Json measure(const ProfileFlags& flags) {
-  const Loaded loaded = load(flags.run, true);
-  return in_context(flags.run.path, [&] {
-    for (const Stopwatch warm_up; warm_up.milliseconds() < kWarmUpMilliseconds;) loaded.session->run(loaded.inputs);
-    const std::vector<double> times = time_runs(loaded, flags.run.repeat);
-    Json inputs = Json::object();
-    for (size_t i = 0; i < loaded.inputs.size(); ++i)
-      inputs[loaded.interpreter->plan().inputs[i].name] = loaded.inputs[i].shape();
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    return Json{{"format", 1},
-                {"isa", name_of(cpu::chosen_isa())},
-                {"threads", loaded.threads},
-                {"runs", times.size()},
-                {"inputs", inputs},
-                {"latency_ms",
-                 {{"min", times.front()},
-                  {"median", times[times.size() / 2]},
-                  {"p90", times[times.size() * 9 / 10]},
-                  {"max", times.back()}}},
-                {"peak_memory_bytes", usage.ru_maxrss * 1024},
-                {"kernels", kernel_rows(loaded, static_cast<int>(times.size()))}};
-  });
+Json make_report(const Loaded& loaded, const cpu::Measurement& measurement) {
+  const cpu::Isa isa = isa_in_use(loaded.contract);
+  const cpu::Roofline roofline = roofline_for(loaded.plan, isa, loaded.threads);
+  const Ints& times = measurement.latencies;
+  const auto percentile = [&](size_t percent) {
+    return milliseconds(times[std::min(times.size() * percent / 100, times.size() - 1)]);
+  };
+  Json inputs = Json::object();
+  for (size_t i = 0; i < loaded.inputs.size(); ++i) inputs[loaded.plan.inputs[i].name] = loaded.inputs[i].shape();
+  return {{"format", kProfileFormat},
+          {"model", loaded.contract.value("model", Json())},
+          {"target", loaded.contract.value("target", Json())},
+          {"isa", name_of(isa)},
+          {"threads", loaded.threads},
+          {"warm_up_runs", measurement.warm_ups},
+          {"runs", times.size()},
+          {"inputs", inputs},
+          {"latency_ms",
+           {{"min", percentile(0)},
+            {"median", percentile(50)},
+            {"p90", percentile(90)},
+            {"p99", percentile(99)},
+            {"max", percentile(100)}}},
+          {"kernel_sum_ms", milliseconds(std::reduce(measurement.times.begin(), measurement.times.end()))},
+          {"peak_memory_bytes", measurement.peak_bytes},
+          {"arena_bytes", loaded.plan.arena_bytes},
+          {"arena_lower_bound", cpu::arena_lower_bound(loaded.plan.buffers)},
+          {"weight_bytes", loaded.plan.weight_bytes},
+          {"roofline", roofline_report(roofline)},
+          {"kernels", kernel_rows(loaded.plan, measurement, roofline)}};
 }
 
-void print_table(const Json& report) {
-  const auto latency = [&](const char* key) { return report["latency_ms"][key].get<double>(); };
-  fmt::print("median {:.3f} ms, best {:.3f}, p90 {:.3f}, over {} runs on {} threads ({}); peak memory {}\n\n",
-             latency("median"), latency("min"), latency("p90"), report["runs"].get<int>(), report["threads"].get<int>(),
-             report["isa"].get<std::string>(), byte_text(report["peak_memory_bytes"]));
-  fmt::print("{:>9} {:>6} {:>8}  {:<10} {}\n", "ms", "share", "GFLOP/s", "kernel", "source nodes");
-  for (const Json& row : report["kernels"]) {
-    constexpr size_t kShownSources = 3;
+/// The Trace Event format, whose times are microseconds. A kernel in a loop is one slice for all its calls, and may
+/// reach past the next one's start, so each slice goes on the first track that is free.
+Json trace(const cpu::Plan& plan, const cpu::Measurement& measurement, const Json& model) {
+  Json events = Json::array({{{"name", "process_name"}, {"ph", "M"}, {"pid", 1}, {"args", {{"name", model}}}}});
+  Ints track_ends;
+  for (size_t index = 0; index < plan.instructions.size(); ++index) {
+    if (measurement.calls[index] == 0) continue;
+    const cpu::Instruction& instruction = plan.instructions[index];
+    const int64_t start = measurement.starts[index];
+    const size_t track =
+        std::ranges::find_if(track_ends, [&](int64_t end) { return end <= start; }) - track_ends.begin();
+    track_ends.resize(std::max(track_ends.size(), track + 1));
+    track_ends[track] = start + measurement.durations[index];
+    events.push_back(
+        {{"name", instruction.sources.empty() ? name_of(instruction) : instruction.sources[0]},
+         {"cat", name_of(instruction)},
+         {"ph", "X"},
+         {"pid", 1},
+         {"tid", track + 1},
+         {"ts", 1000 * milliseconds(start)},
+         {"dur", 1000 * milliseconds(measurement.durations[index])},
+         {"args", {{"instruction", index}, {"sources", instruction.sources}, {"calls", measurement.calls[index]}}}});
+  }
+  return {{"traceEvents", events}, {"displayTimeUnit", "ms"}};
+}
+
+void print_rows(const Json& rows) {
+  constexpr size_t kShownSources = 3;
+  fmt::print("{:>9} {:>6} {:>8} {:>7} {:>16}  {:<16} {}\n", "ms", "share", "GFLOP/s", "GB/s", "of the roofline",
+             "kernel", "source nodes");
+  for (const Json& row : rows) {
     Strings sources;
     for (const Json& source : row["sources"])
       sources.push_back(sources.size() < kShownSources ? display(source.get<std::string>()) : "...");
     sources.resize(std::min(sources.size(), kShownSources + 1));
-    fmt::print("{:9.4f} {:5.1f}% {:>8}  {:<10} {}\n", row["ms"].get<double>(), 100 * row["share"].get<double>(),
+    fmt::print("{:9.4f} {:5.1f}% {:>8} {:7.1f} {:7.0f}% {:<7}  {:<16} {}\n", row["ms"].get<double>(),
+               100 * row["share"].get<double>(),
                row.contains("gflops") ? fmt::format("{:.1f}", row["gflops"].get<double>()) : "",
+               row["gbps"].get<double>(), 100 * row["roofline"].get<double>(), row["bound"].get<std::string>(),
                row["kernel"].get<std::string>(), join(sources));
   }
 }
 
+void print_table(const Json& report) {
+  const auto number = [&](const char* pointer) { return report[Json::json_pointer(pointer)].get<double>(); };
+  Strings inputs;
+  for (const auto& [name, shape] : report["inputs"].items())
+    inputs.push_back(display(name) + " " + ingot::to_text(shape.get<Ints>()));
+  const Json& bandwidths = report["roofline"]["bandwidths"];
+  fmt::print("latency   median {:.3f} ms, best {:.3f}, p90 {:.3f}, p99 {:.3f}; the rows add up to {:.3f}\n",
+             number("/latency_ms/median"), number("/latency_ms/min"), number("/latency_ms/p90"),
+             number("/latency_ms/p99"), number("/kernel_sum_ms"));
+  fmt::print("runs      {} after {} to warm up; threads {} ({}); {}\n", number("/runs"), number("/warm_up_runs"),
+             number("/threads"), report["isa"].get<std::string>(), join(inputs));
+  fmt::print("memory    peak {}; weights {}, arena {}\n", byte_text(report["peak_memory_bytes"]),
+             byte_text(report["weight_bytes"]), byte_text(report["arena_bytes"]));
+  fmt::print(
+      "roofline  {:.0f} GFLOP/s, {:.0f} GOP/s in int8; reads {:.0f} GB/s from the nearest cache, {:.0f} GB/s from {}\n",
+      number("/roofline/gflops"), number("/roofline/int8_gops"), bandwidths.front()["gbps"].get<double>(),
+      bandwidths.back()["gbps"].get<double>(), byte_text(bandwidths.back()["working_set_bytes"]));
+  if (report.contains("baseline")) {
+    fmt::print("baseline  median {:.3f} ms; now {:+.1f}%\n", number("/baseline/median_ms"),
+               100 * number("/baseline/change"));
+    for (const Json& each : report["baseline"]["largest_changes"])
+      fmt::print("          {:.4f} -> {:.4f} ms  {}\n", each["before_ms"].get<double>(), each["ms"].get<double>(),
+                 each["kernel"].get<std::string>());
+  }
+  fmt::print("\n");
+  print_rows(report["kernels"]);
+}
+
 }  // namespace
 
-Status profile(const ProfileFlags& flags) {
-  if (kind_of(flags.run.path) == FileKind::native) {
-    unsupported("{}: an executable cannot be profiled by kernel; profile its model or a tape, or time it with --repeat",
-                flags.run.path);
+Status profile(const BuildFlags& flags, const ProfileFlags& own) {
+  if (own.baseline.empty() && flags.is_on_command_line("max-regression")) invalid("--max-regression needs --baseline");
+  const std::optional<int64_t> max_arena = arena_limit(own.max_arena);
+  std::optional<Baseline> baseline;
+  if (!own.baseline.empty()) baseline.emplace(own.baseline, own.max_regression);
+  const Loaded loaded = load(flags, own.run, true);
+  const cpu::Measurement measurement = in_context(flags.path, [&] { return measure(flags.path, loaded, own); });
+  Json report = make_report(loaded, measurement);
+  const bool is_fast_enough = !baseline || baseline->judge(report);
+
+  own.json ? fmt::print("{}", to_text(report)) : print_table(report);
+  if (!own.trace.empty())
+    write_report(own.trace, to_line(trace(loaded.plan, measurement, report["model"])), flags.path);
+  if (!own.html.empty()) {
+    const Json data{{"contract", loaded.contract},
+                    {"plan", plan_report(loaded.plan, measurement.sizes)},
+                    {"roofline", report["roofline"]},
+                    {"profile", report}};
+    write_report(own.html, html_page(data), flags.path);
   }
-  const Json report = measure(flags);
-  flags.json ? fmt::print("{}", to_text(report)) : print_table(report);
-  return Status::done;
+  if (!is_fast_enough) {
+    log_error(fmt::format("the median is {:.1f}% above the baseline's, and --max-regression allows {:g}%",
+                          100 * report["baseline"]["change"].get<double>(),
+                          100 * report["baseline"]["max_regression"].get<double>()));
+  }
+  return exceeds_arena(loaded.plan.arena_bytes, max_arena) || !is_fast_enough ? Status::check_failed : Status::done;
 }
 
 }  // namespace ingot::cli

@@ -1,14 +1,17 @@
 #include "cli/quantizer.h"
 
 #include <algorithm>
-#include <charconv>
+#include <cmath>
 
 #include "cli/driver.h"
 #include "cli/log.h"
+#include "cli/routes.h"
 #include "core/passes/passes.h"
 #include "core/quant/accuracy.h"
 #include "core/support/fail.h"
+#include "core/support/numbers.h"
 #include "core/support/stopwatch.h"
+#include "core/support/suggest.h"
 #include "core/support/text.h"
 
 namespace ingot::cli {
@@ -19,6 +22,7 @@ constexpr double kProgressMilliseconds = 2000;
 constexpr int64_t kCheckedSamples = 4, kReportedSamples = 32;
 /// Noise of a third of the signal.
 constexpr double kPoorDecibels = 10;
+constexpr int64_t kLongestSampleSide = 16384;
 
 std::optional<quant::RangeMethod> parse_method(std::string_view text) {
   using enum quant::RangeMethod;
@@ -29,20 +33,15 @@ std::optional<quant::RangeMethod> parse_method(std::string_view text) {
 
 std::optional<quant::Range> parse_range(std::string_view text) {
   const size_t dots = text.find("..");
-  quant::Range range;
-  const auto parse = [](std::string_view digits, double& number) {
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
-    return error == std::errc() && end == digits.end() && std::isfinite(number);
-  };
-  const bool parsed = dots != std::string_view::npos && parse(text.substr(0, dots), range.low) &&
-                      parse(text.substr(dots + 2), range.high);
-  return parsed && range.low < range.high ? std::optional(range) : std::nullopt;
+  if (dots == std::string_view::npos) return std::nullopt;
+  const quant::Range range{parse_number<double>(text.substr(0, dots)).value_or(NAN),
+                           parse_number<double>(text.substr(dots + 2)).value_or(NAN)};
+  return std::isfinite(range.high - range.low) && range.low < range.high ? std::optional(range) : std::nullopt;
 }
 
 quant::Override parse_override(const std::string& text) {
   const size_t equals = text.rfind('=');
-  std::string value = equals == std::string::npos ? "" : text.substr(equals + 1);
-  std::ranges::transform(value, value.begin(), [](unsigned char c) { return std::tolower(c); });
+  const std::string value = equals == std::string::npos ? "" : lower_case(text.substr(equals + 1));
   quant::Override rule{text.substr(0, equals), parse_method(value), parse_range(value), {}, value == "precise"};
   if (value == "w4" || value == "w8") rule.weight_bits = value[1] - '0';
   if (!rule.method && !rule.range && !rule.weight_bits && !rule.precise) {
@@ -71,19 +70,48 @@ quant::Options quantizer_options(const QuantizerFlags& flags) {
   return options;
 }
 
-quant::Samples calibration_samples(const QuantizerFlags& flags, const Module& module) {
-  if (flags.calibrate.empty()) return quant::synthetic_samples(module);
+void add_op_precisions(quant::Options& options, const Strings& choices, const Strings& allowed,
+                       const std::string& usual, const Module& module) {
+  std::map<std::string, std::string> types{{"conv", usual}, {"depthwise", usual}, {"matmul", usual}};
+  for (const std::string& choice : choices) {
+    const Strings parts = split(lower_case(choice), "=");
+    if (parts.size() != 2 || !types.contains(parts[0]) || std::ranges::count(allowed, parts[1]) == 0)
+      invalid("--op-precision {}: expected conv, depthwise or matmul, then = and {}", choice, join(allowed, " or "));
+    types[parts[0]] = parts[1];
+  }
+  std::vector<quant::Override> rules;
+  for (const auto& node : module.program->nodes) {
+    if (choices.empty() || !quant::has_float_weights(*node) || node->sources.empty()) continue;
+    const bool is_depthwise = node->is(op::conv) && node->integer("groups") > 1 && node->input_type(1).shape[3] == 1;
+    const std::string& type = types.at(is_depthwise ? "depthwise" : node->is(op::conv) ? "conv" : "matmul");
+    rules.push_back({.pattern = node->sources[0], .weight_bits = type == "int4" ? 4 : 8, .precise = type == "f32"});
+  }
+  options.overrides.insert(options.overrides.begin(), rules.begin(), rules.end());
+}
+
+quant::Samples calibration_samples(const BuildFlags& flags, const route::ImageRequest& image, const Module& module) {
+  const std::string& path = flags.target_flags.quantizer.calibrate;
+  if (path.empty()) return quant::synthetic_samples(module);
   quant::ImageScaling scaling;
-  if (!flags.image_mean.empty()) scaling.mean = flags.image_mean;
-  if (!flags.image_std.empty()) scaling.deviation = flags.image_std;
-  return quant::open_samples(flags.calibrate, module, scaling);
+  if (!flags.route.request.image.mean.empty()) scaling.mean = flags.route.request.image.mean;
+  if (!flags.route.request.image.deviation.empty()) scaling.deviation = flags.route.request.image.deviation;
+  if (image.format.empty()) return quant::open_samples(path, module, scaling);
+  // Files hold RGB of any size, whatever the caller's camera gives.
+  route::ImageRequest of_files = image;
+  of_files.format = image.format == "gray" ? "gray" : "rgb";
+  of_files.size.clear();
+  of_files.rows = of_files.columns = {1, kLongestSampleSide};
+  const cpu::Runner stages =
+      cpu::make_runner(PassManager().run(route::image_stages(module, of_files), common_pipeline()));
+  scaling.prepare = [=](const std::string& file) { return stages(std::array{read_pixels(file, of_files)})[0]; };
+  return quant::open_samples(path, module, scaling);
 }
 
 quant::Host cpu_host() {
   return {[](const Module& module) { return cpu::make_runner(module); },
           [since = Stopwatch()](std::string_view stage, int64_t done, int64_t total) mutable {
             if (done < total && since.milliseconds() < kProgressMilliseconds) return;
-            log_info(fmt::format("{}: {} of {} samples", stage, done, total));
+            (done < total ? log_progress : log_info)(fmt::format("{}: {} of {} samples", stage, done, total));
             since = Stopwatch();
           }};
 }
@@ -134,49 +162,22 @@ void print_accuracy(Json& contract, const Module& reference, const std::vector<c
   }
 }
 
-Module quantize_for_cpu(const Module& module, const QuantizerFlags& flags, Json& contract) {
-  contract["route"]["selection"]["precision"] = "int8";
+Module quantize_for_cpu(const Module& module, const TargetFlags& target, const SampleSource& open_samples,
+                        Json& contract) {
+  const QuantizerFlags& flags = target.quantizer;
+  quant::Options options = quantizer_options(flags);
+  add_op_precisions(options, target.op_precisions, {"f32", "int8"}, target.precision == "int8" ? "int8" : "f32",
+                    module);
   const auto& nodes = module.program->nodes;
   if (std::ranges::none_of(nodes, [](const auto& node) { return quant::has_float_weights(*node); })) {
     log_info("no conv or matmul has float weights, so --precision int8 changes nothing");
     return module;
   }
-  const quant::Samples samples = calibration_samples(flags, module);
-  const quant::QuantizedProducts result =
-      quant::quantize_products(module, samples, cpu_host(), quantizer_options(flags));
+  const quant::Samples samples = open_samples();
+  const quant::QuantizedProducts result = quant::quantize_products(module, samples, cpu_host(), options);
   if (flags.accuracy) print_accuracy(contract, result.reference, result.products, result.probes, samples);
   record_quantization(contract, flags, samples, samples.count, module, result.module);
   return result.module;
-}
-
-std::string fingerprint(const TargetFlags& flags) {
-  const QuantizerFlags& q = flags.quantizer;
-  return Json{flags.precision,          flags.level, flags.npu,    flags.extensions, !q.calibrate.empty(), q.ranges,
-              q.percentile.value_or(0), q.overrides, q.image_mean, q.image_std,      q.no_equalize,        q.no_smooth,
-              q.no_bias_correction}
-      .dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-void check_target_flags(const std::string& target, const TargetFlags& flags) {
-  const QuantizerFlags& q = flags.quantizer;
-  const Strings precisions = target == "tosa-bi"   ? Strings{"int8"}
-                             : target == "tosa-fp" ? Strings{"f32", "f16"}
-                                                   : Strings{"f32", "bf16", "int8"};
-  if (!flags.precision.empty() && std::ranges::count(precisions, flags.precision) == 0) {
-    invalid("--precision {}: --target {} takes {}", flags.precision, target, join(precisions, " or "));
-  }
-  if (!is_tosa(target) && !flags.level.empty()) invalid("--level is for the TOSA targets");
-  if (target != "tosa-bi" && (!flags.npu.empty() || !flags.extensions.empty()))
-    invalid("--npu and --extension are for --target tosa-bi");
-  if (!flags.npu.empty() && flags.level == "none")
-    invalid("--npu keeps to level 8K, so it cannot go with --level none");
-  if (q != QuantizerFlags() && target != "tosa-bi" && flags.precision != "int8") {
-    invalid("--calibrate and the quantizer's other flags are for --target tosa-bi and --precision int8");
-  }
-  const bool takes_percentile = q.ranges.empty() || q.ranges == "percentile";
-  if (q.percentile && !takes_percentile) invalid("--percentile cannot go with --ranges {}", q.ranges);
-  if (q.calibrate.empty() && (!q.image_mean.empty() || !q.image_std.empty()))
-    invalid("--image-mean and --image-std need --calibrate");
 }
 
 }  // namespace ingot::cli

@@ -7,9 +7,15 @@
 
 namespace ingot::cli {
 
+/// Opens the samples, once they are known to be needed.
+using SampleSource = std::function<quant::Samples()>;
+
 quant::Options quantizer_options(const QuantizerFlags& flags);
-/// Those of --calibrate, or else synthetic ones.
-quant::Samples calibration_samples(const QuantizerFlags& flags, const Module& module);
+/// Adds an override for each product in `module` whose class has a precision of its own. `usual` is the others'.
+void add_op_precisions(quant::Options& options, const Strings& choices, const Strings& allowed,
+                       const std::string& usual, const Module& module);
+/// Those of --calibrate, or else synthetic ones. Images go through the stages that `image` asks for, if any.
+quant::Samples calibration_samples(const BuildFlags& flags, const route::ImageRequest& image, const Module& module);
 /// Runs samples on the CPU, and logs how far it is.
 quant::Host cpu_host();
 
@@ -23,11 +29,7 @@ void print_accuracy(Json& contract, const Module& reference, const std::vector<c
                     const Module& candidate, const quant::Samples& samples);
 
 /// --precision int8, of a module after common_pipeline().
-Module quantize_for_cpu(const Module& module, const QuantizerFlags& flags, Json& contract);
-
-/// All that these flags chose, for the options' hash.
-std::string fingerprint(const TargetFlags& flags);
-/// Refuses flags that would do nothing for the target.
-void check_target_flags(const std::string& target, const TargetFlags& flags);
+Module quantize_for_cpu(const Module& module, const TargetFlags& flags, const SampleSource& open_samples,
+                        Json& contract);
 
 }  // namespace ingot::cli

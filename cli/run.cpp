@@ -1,30 +1,44 @@
-#include "cli/driver.h"
-#include "cli/flags.h"
+#include "backends/cpu/runtime/session.h"
 #include "cli/loaded.h"
+#include "cli/routes.h"
 #include "core/support/fail.h"
-#include "core/support/process.h"
+#include "core/support/numbers.h"
 
 namespace ingot::cli {
 namespace {
 
-Status run_executable(const RunFlags& flags) {
-  refuse_model_flags(flags.model, flags.path);
-  Strings arguments{std::filesystem::absolute(flags.path), fmt::format("--repeat={}", flags.repeat),
-                    "--output-dir=" + flags.output_dir};
-  if (flags.threads > 0) arguments.push_back(fmt::format("--threads={}", flags.threads));
-  for (const std::string& input : flags.inputs) arguments.push_back("--input=" + input);
-  const int status = Process(arguments).wait();
-  if (status > static_cast<int>(Status::bug)) bug("{} ended with status {}", flags.path, status);
-  return static_cast<Status>(status);
+std::vector<Tensor> outputs_of(const std::string& path, const Loaded& loaded, int64_t repeat) {
+  if (loaded.interpreter) {
+    cpu::Session session(*loaded.interpreter, loaded.threads);
+    cpu::run_repeatedly(repeat, [&] { session.run(loaded.inputs); });
+    return session.outputs();
+  }
+  const TemporaryFolder scratch;
+  const std::string log =
+      run_executable(path, loaded.inputs,
+                     {fmt::format("--repeat={}", repeat), fmt::format("--threads={}", loaded.threads),
+                      "--output-dir=" + scratch.path().string()},
+                     scratch);
+  // Its line on the times comes before those on the outputs.
+  if (repeat > 1) fmt::print(stderr, "{}\n", split(log, "\n")[0]);
+  return read_numbered(scratch.path(), "output");
 }
 
 }  // namespace
 
-Status run(const RunFlags& flags) {
-  if (kind_of(flags.path) == FileKind::native) return run_executable(flags);
-  const Loaded loaded = load(flags);
-  in_context(flags.path, [&] { cpu::run_repeatedly(flags.repeat, [&] { loaded.session->run(loaded.inputs); }); });
-  cpu::report_outputs(loaded.session->outputs(), names_of(loaded.interpreter->plan().outputs), flags.output_dir);
+Status run(const BuildFlags& flags, const RunFlags& own) {
+  const Loaded loaded = load(flags, own, false);
+  std::vector<Tensor> outputs =
+      in_context(flags.path, [&] { return outputs_of(flags.path, loaded, own.repeat.value_or(1)); });
+  Strings names = names_of(loaded.plan.outputs);
+  if (outputs.size() != names.size())
+    invalid("{} gave {} outputs, and its plan has {}", flags.path, outputs.size(), names.size());
+  if (is_packed(loaded.contract) && !flags.route.infer_only && outputs.size() == 1) {
+    outputs = in_context(flags.path, [&] { return unpack_outputs(outputs[0], loaded.contract["outputs"]); });
+    names.clear();
+    for (const Json& port : loaded.contract["outputs"]) names.push_back(port.value("name", ""));
+  }
+  cpu::report_outputs(outputs, names, own.output_dir);
   return Status::done;
 }
 

@@ -5,11 +5,13 @@
 #include <filesystem>
 
 #include "cli/log.h"
+#include "cli/routes.h"
 #include "core/base/file.h"
 #include "core/ops/ops.h"
 #include "core/support/fail.h"
 #include "core/support/hash.h"
 #include "core/support/text.h"
+#include "core/tosa/packing.h"
 #include "frontends/tosa/import.h"
 
 namespace ingot::cli {
@@ -18,12 +20,7 @@ namespace {
 std::string contract_path(const std::string& path) { return path + ".json"; }
 std::string hash_of(std::string_view bytes) { return Hasher().add(bytes).hex(); }
 
-/// Returns the steps between the logical and the physical tensors, in the order of an input's.
-Json describe_ports(Json& entries, const std::vector<tosa::Port>& ports, bool are_inputs) {
-  std::vector<std::string> steps;
-  const auto step = [&](const char* name, const auto& is_needed) {
-    if (std::ranges::any_of(ports, is_needed)) steps.insert(are_inputs ? steps.end() : steps.begin(), name);
-  };
+void describe_ports(Json& entries, const std::vector<tosa::Port>& ports) {
   for (size_t i = 0; i < ports.size(); ++i) {
     const tosa::Port& port = ports[i];
     Json& physical = entries[i]["physical"];
@@ -31,11 +28,16 @@ Json describe_ports(Json& entries, const std::vector<tosa::Port>& ports, bool ar
     if (!port.perm.empty()) physical["perm"] = port.perm;
     if (port.scale) physical.update({{"scale", *port.scale}, {"zero_point", port.zero_point}});
   }
-  step("transpose", [](const tosa::Port& port) { return !port.perm.empty(); });
-  step("reshape", [](const tosa::Port& port) { return port.shape.size() != port.physical_shape.size(); });
-  step(are_inputs ? "quantize" : "dequantize", [](const tosa::Port& port) { return port.scale.has_value(); });
-  step("cast", [](const tosa::Port& port) { return !port.scale && port.dtype != port.physical_dtype; });
-  return steps;
+}
+
+void unpack(tosa::Block& block, const Json& outputs) {
+  Ints offsets;
+  std::vector<Ints> shapes;
+  for (const Json& port : outputs) {
+    offsets.push_back(port.at("physical").at("offset"));
+    shapes.push_back(port.at("physical").at("shape"));
+  }
+  tosa::unpack_outputs(block, offsets, shapes);
 }
 
 std::vector<tosa::Port> parse_ports(const Json& entries, const tosa::Block& block, const std::vector<size_t>& slots) {
@@ -66,21 +68,26 @@ struct TosaFile {
   std::shared_ptr<MappedFile> file;
   tosa::Blocks blocks;
   Json contract;  // null if there is none
+  /// With an output for each of the contract's, where the file packs them.
+  tosa::Blocks unpacked;
   tosa::Ports ports;
 
   explicit TosaFile(const std::string& path) : file(std::make_shared<MappedFile>(path)) {
     blocks = in_context(path, [&] { return tosa::read(file->bytes(), file); });
     const std::string beside = contract_path(path);
-    if (!std::filesystem::exists(beside)) return;
-    contract = parse_contract(beside, std::string(MappedFile(beside).bytes()));
+    contract = contract_beside(path);
+    if (contract.is_null()) return;
     try {
       in_context(beside, [&] {
         if (const std::string hash = hash_of(file->bytes()); contract.at("hashes").value("artifact", hash) != hash) {
           invalid(
               "this is the contract of another TOSA file; compile again, or remove it to use the graph's own tensors");
         }
-        ports = {parse_ports(contract.at("inputs"), blocks[0], blocks[0].inputs),
-                 parse_ports(contract.at("outputs"), blocks[0], blocks[0].outputs)};
+        unpacked = blocks;
+        tosa::Block& main = unpacked[0];
+        if (is_packed(contract)) unpack(main, contract["outputs"]);
+        ports = {parse_ports(contract.at("inputs"), main, main.inputs),
+                 parse_ports(contract.at("outputs"), main, main.outputs)};
       });
     } catch (const Json::exception&) {
       invalid("{}: this contract is damaged", beside);
@@ -106,7 +113,7 @@ struct TosaFile {
 
   [[nodiscard]] Imported import(bool with_ports) const {
     const auto is_computed = [](const tosa::Operator& node) { return !node.inputs.empty(); };
-    return {tosa::import_graph(blocks, with_ports ? &ports : nullptr),
+    return {with_ports ? tosa::import_graph(unpacked, &ports) : tosa::import_graph(blocks),
             {},
             std::ranges::count_if(blocks[0].operators, is_computed)};
   }
@@ -133,10 +140,8 @@ void add_tosa_graph(Json& contract, std::string_view bytes, const tosa::Blocks& 
 }
 
 void add_tosa_ports(Json& contract, const tosa::Ports& ports) {
-  Json& route = contract["route"];
-  route["pre_kernels"] = describe_ports(contract["inputs"], ports.inputs, true);
-  route["post_kernels"] = describe_ports(contract["outputs"], ports.outputs, false);
-  for (const tosa::Port& port : ports.outputs) route["output_topology"][port.physical_name] = port.name;
+  describe_ports(contract["inputs"], ports.inputs);
+  describe_ports(contract["outputs"], ports.outputs);
 }
 
 void write_tosa_file(const std::string& path, std::string_view bytes, const Json& contract) {
@@ -148,17 +153,26 @@ void write_tosa_file(const std::string& path, std::string_view bytes, const Json
   commit_together({&graph, &beside});
 }
 
-Imported import_tosa_file(const std::string& path, const ImportOptions& options) {
+Json contract_beside(const std::string& path) {
+  const std::string beside = contract_path(path);
+  return std::filesystem::exists(beside) ? parse_contract(beside, MappedFile(beside).bytes()) : Json();
+}
+
+TosaImport import_tosa_file(const std::string& path, const ImportOptions& options, bool infer_only) {
   if (!options.dims.empty() || !options.input_shapes.empty() || !options.constants.empty() ||
       !options.outputs.empty()) {
-    invalid("{} is a TOSA graph; --dim, --input-shape, --const and --outputs are for ONNX models", path);
+    invalid("{} is a TOSA graph; --dim, --input-shape, --const and --outputs are for other models", path);
   }
   const TosaFile file(path);
-  const bool is_direct = file.is_fed_directly(options);
-  if (is_direct) log_info("the inputs have the graph's own types, so the outputs do too");
-  Imported imported = in_context(path, [&] { return file.import(!file.contract.is_null() && !is_direct); });
+  const Json::json_pointer chosen("/route/selection/infer_only");
+  bool is_bare = infer_only || (file.contract.contains(chosen) && file.contract[chosen] == true);
+  if (!is_bare && file.is_fed_directly(options)) {
+    log_info("the inputs have the graph's own types, so the outputs do too");
+    is_bare = true;
+  }
+  Imported imported = in_context(path, [&] { return file.import(!file.contract.is_null() && !is_bare); });
   imported.run_inputs = options.run_inputs;
-  return imported;
+  return {imported, is_bare};
 }
 
 void require_valid_tosa(const std::string& path, const tosa::Target& target) {
@@ -172,7 +186,8 @@ Json tosa_contract(const std::string& path) {
   const TosaFile file(path);
   const Imported imported = in_context(path, [&] { return file.import(false); });
   if (!file.contract.is_null()) return file.contract;
-  Json contract = model_contract(path, imported, {});
+  Json contract = model_contract(path, imported);
+  add_hashes(contract, imported.module, {}, "");
   const tosa::Features features = tosa::features_used(file.blocks);
   contract["target"] = (features & tosa::kProFp) != 0 ? "tosa-fp" : "tosa-bi";
   contract["route"]["needs"] = {{"tosa", "1.0"}, {"features", tosa::feature_names(features)}};

@@ -4,11 +4,13 @@
 #include <set>
 
 #include "cli/driver.h"
-#include "cli/quantizer.h"
+#include "cli/flags.h"
+#include "cli/routes.h"
 #include "cli/tosa_file.h"
 #include "core/passes/passes.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
+#include "core/tosa/packing.h"
 #include "frontends/onnx/model.h"
 #include "frontends/tosa/import.h"
 
@@ -35,8 +37,17 @@ void add_route(Json& route, const tosa::Settings& settings, const tosa::Artifact
                                                                       : "int8";
 }
 
+void pack_outputs(tosa::Artifact& artifact, tosa::Blocks blocks, tosa::Target target) {
+  target.features |= tosa::features_used(blocks);
+  const DType dtype = tosa::pack_outputs(blocks[0], route::kPackedName);
+  const std::vector<tosa::Violation> violations = tosa::validate(blocks, target);
+  if (!violations.empty()) unsupported("--pack-outputs: {}", violations[0].text());
+  for (tosa::Port& port : artifact.ports.outputs) port.physical_dtype = dtype;
+  artifact.bytes = tosa::write(blocks);
+}
+
 /// The values that the model's data reaches, and that feed a node at or after one of `blocked`, or an output.
-Strings cut_before(const onnx_import::GraphDef& graph, const std::set<std::string>& blocked, Strings outputs) {
+Strings values_before(const onnx_import::GraphDef& graph, const std::set<std::string>& blocked, Strings outputs) {
   std::set<std::string> live;
   std::set<std::string> lost;
   for (const auto& input : graph.inputs) {
@@ -63,13 +74,14 @@ Strings cut_before(const onnx_import::GraphDef& graph, const std::set<std::strin
 
 }  // namespace
 
-tosa::Settings tosa_settings(const std::string& target, const TargetFlags& flags) {
+tosa::Settings tosa_settings(const BuildFlags& all) {
+  const TargetFlags& flags = all.target_flags;
   const std::map<std::string, tosa::Features> extensions{
       {"int16", tosa::kExtInt16}, {"int4", tosa::kExtInt4}, {"doubleround", tosa::kExtDoubleRound}};
   const tosa::Npu npu = flags.npu.empty()          ? tosa::Npu::any
                         : flags.npu == "ethos-u55" ? tosa::Npu::ethos_u55
                                                    : tosa::Npu::ethos_u85;
-  tosa::Settings settings{{target == "tosa-fp" ? tosa::kProFp : tosa::kProInt, flags.level != "none", npu},
+  tosa::Settings settings{{all.target == "tosa-fp" ? tosa::kProFp : tosa::kProInt, flags.level != "none", npu},
                           flags.precision == "f16" ? DType::f16 : DType::f32,
                           quantizer_options(flags.quantizer)};
   for (const std::string& name : flags.extensions) settings.target.features |= extensions.at(name);
@@ -78,19 +90,21 @@ tosa::Settings tosa_settings(const std::string& target, const TargetFlags& flags
   return settings;
 }
 
-std::string compile_for_tosa(const Module& module, const std::string& target, const TargetFlags& flags,
-                             PassManager& passes, Json& contract) {
-  const tosa::Settings settings = tosa_settings(target, flags);
+TosaGraph compile_for_tosa(const Module& module, const BuildFlags& all, const SampleSource& open_samples,
+                           PassManager& passes, Json& contract) {
+  const TargetFlags& flags = all.target_flags;
+  tosa::Settings settings = tosa_settings(all);
   require_fixed_sizes(module);
-  const quant::Samples samples = calibration_samples(flags.quantizer, module);
+  const quant::Samples samples = open_samples();
   const Module simplified = passes.run(module, common_pipeline());
+  const bool has_int4 = settings.quantizer.weight_bits == 4;
+  add_op_precisions(settings.quantizer, flags.op_precisions, has_int4 ? Strings{"int8", "int4"} : Strings{"int8"},
+                    has_int4 ? "int4" : "int8", simplified);
   tosa::Artifact artifact = tosa::compile(simplified, settings, samples, cpu_host(), passes);
   log_warnings(artifact.warnings);
   add_warnings(contract, artifact.warnings);
   const tosa::Blocks blocks = tosa::read(artifact.bytes, nullptr);
-  contract["target"] = target;
-  add_tosa_graph(contract, artifact.bytes, blocks);
-  add_tosa_ports(contract, artifact.ports);
+
   add_route(contract["route"], settings, artifact, flags);
   if (const std::optional<tosa::Probes>& probes = artifact.probes) {
     if (flags.quantizer.accuracy)
@@ -99,21 +113,24 @@ std::string compile_for_tosa(const Module& module, const std::string& target, co
     record_quantization(contract, flags.quantizer, samples, artifact.samples, simplified,
                         tosa::import_graph(blocks, &artifact.ports));
   }
-  return std::move(artifact.bytes);
+  if (all.route.pack_outputs) pack_outputs(artifact, blocks, settings.target);
+  add_tosa_ports(contract, artifact.ports);
+  if (all.route.pack_outputs) mark_packed(contract["outputs"]);
+  add_tosa_graph(contract, artifact.bytes, tosa::read(artifact.bytes, nullptr));
+  return {std::move(artifact.bytes), artifact.ports};
 }
 
-void add_tosa_obstacles(Json& contract, const InspectFlags& flags, const Module& module) {
-  const tosa::Settings settings = tosa_settings(flags.target, flags.target_flags);
+std::vector<tosa::Obstacle> tosa_obstacles(const BuildFlags& flags, const Module& module) {
   require_fixed_sizes(module);
-  contract["target"] = flags.target;
-  contract["obstacles"] = Json::array();
+  PassManager passes;
+  passes.options = pass_options(flags.passes);
+  return tosa::find_obstacles(passes.run(module, common_pipeline()), tosa_settings(flags));
+}
+
+Strings cut_before(const BuildFlags& flags, const std::vector<tosa::Obstacle>& obstacles) {
   std::set<std::string> blocked;
-  for (const tosa::Obstacle& obstacle : tosa::find_obstacles(PassManager().run(module, common_pipeline()), settings)) {
-    contract["obstacles"].push_back({{"node", obstacle.nodes.front()}, {"reason", obstacle.reason}});
-    blocked.insert(obstacle.nodes.begin(), obstacle.nodes.end());
-  }
-  if (!blocked.empty())
-    contract["cut"] = cut_before(onnx_import::read_model(flags.path).graph, blocked, flags.model.outputs);
+  for (const tosa::Obstacle& obstacle : obstacles) blocked.insert(obstacle.nodes.begin(), obstacle.nodes.end());
+  return values_before(onnx_import::read_model(flags.path).graph, blocked, flags.model.outputs);
 }
 
 }  // namespace ingot::cli

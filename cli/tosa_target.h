@@ -4,16 +4,23 @@
 #include "backends/tosa/compile.h"
 #include "cli/commands.h"
 #include "cli/contract.h"
+#include "cli/quantizer.h"
 
 namespace ingot::cli {
 
-tosa::Settings tosa_settings(const std::string& target, const TargetFlags& flags);
+tosa::Settings tosa_settings(const BuildFlags& flags);
 
-/// Returns the file's bytes, and completes the contract.
-std::string compile_for_tosa(const Module& module, const std::string& target, const TargetFlags& flags,
-                             PassManager& passes, Json& contract);
+struct TosaGraph {
+  std::string bytes;
+  tosa::Ports ports;
+};
+/// Adds the graph's ports and statistics to the contract.
+TosaGraph compile_for_tosa(const Module& module, const BuildFlags& flags, const SampleSource& samples,
+                           PassManager& passes, Json& contract);
 
-/// Adds "obstacles", and if there are any "cut": the last values that can be computed without them.
-void add_tosa_obstacles(Json& contract, const InspectFlags& flags, const Module& module);
+/// The nodes that cannot be lowered, each with its reason.
+std::vector<tosa::Obstacle> tosa_obstacles(const BuildFlags& flags, const Module& module);
+/// Of an ONNX model, the last values that can be computed without them.
+Strings cut_before(const BuildFlags& flags, const std::vector<tosa::Obstacle>& obstacles);
 
 }  // namespace ingot::cli

@@ -1,4 +1,5 @@
 find_library(STB_LIBRARY stb REQUIRED)
+find_library(TURBOJPEG_LIBRARY turbojpeg REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
 ingot_schema(tosa)
-ingot_library(ingot_core fmt::fmt ingot_schema_tosa ${STB_LIBRARY} ${XXHASH_LIBRARY} ${ZIP_LIBRARY})
+ingot_library(ingot_core fmt::fmt ingot_schema_tosa ${STB_LIBRARY} ${TURBOJPEG_LIBRARY} ${XXHASH_LIBRARY} ${ZIP_LIBRARY})

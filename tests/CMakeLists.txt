@@ -1,5 +1,11 @@
 find_package(doctest REQUIRED)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_executable(ingot_tests ${sources})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(ingot_tests main.cpp ${sources})
 target_compile_options(ingot_tests PRIVATE -O0)
 target_link_libraries(ingot_tests PRIVATE ingot_tosa_backend ingot_tosa_frontend ingot_tape doctest::doctest)
+
+# `ingot` with one more rewrite, which is wrong, for the test of `check --layers`. The linker plants it.
+add_executable(ingot_faulty planted_fault.cpp)
+target_link_libraries(ingot_faulty PRIVATE ingot_cli)
+target_link_options(ingot_faulty PRIVATE LINKER:--wrap=_ZN5ingot12affine_rulesEv)
+add_dependencies(ingot_tests ingot_faulty)

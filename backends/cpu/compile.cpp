@@ -8,18 +8,20 @@
 
 namespace ingot::cpu {
 
-Pipeline pipeline() {
+Pipeline pipeline(Fusion fusion) {
   Rules legalization = legalization_rules();
   for (const Rule& rule : algebra_rules()) legalization.push_back(rule);
   return {
       rule_pass("integer-kernels", integer_rules()),
       rule_pass("legalize", legalization),
       rule_pass("fold-bias", affine_rules()),
-      {"fuse", fuse},
+      {"fuse", [fusion](const Module& module) { return fuse(module, fusion); }},
   };
 }
 
-Compiled compile(const Module& module, PassManager& passes) { return make_plan(passes.run(module, pipeline())); }
+Compiled compile(const Module& module, PassManager& passes) {
+  return make_plan(passes.run(module, pipeline(passes.options.fusion)));
+}
 
 Runner make_runner(const Module& module, int threads) {
   PassManager passes;

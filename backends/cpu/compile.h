@@ -9,7 +9,7 @@
 namespace ingot::cpu {
 
 /// What follows common_pipeline() on the CPU.
-Pipeline pipeline();
+Pipeline pipeline(Fusion fusion = Fusion::full);
 
 /// Runs pipeline() and plans the result.
 Compiled compile(const Module& module, PassManager& passes);

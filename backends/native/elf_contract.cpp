@@ -22,7 +22,7 @@ Header header_at(std::string_view bytes, uint64_t offset) {
 
 }  // namespace
 
-std::optional<std::string> embedded_contract(std::string_view executable) {
+std::optional<std::string_view> contract_section(std::string_view executable) {
   // A static library holds one object, after the list of its symbols.
   if (executable.starts_with("!<arch>\n"))
     executable = executable.substr(std::min(executable.find(ELFMAG), executable.size()));
@@ -35,8 +35,7 @@ std::optional<std::string> embedded_contract(std::string_view executable) {
     const Elf64_Shdr each = section(index);
     if (part(executable, section(file.e_shstrndx).sh_offset + each.sh_name, kContractSection.size()) ==
         kContractSection) {
-      const std::string_view text = part(executable, each.sh_offset, each.sh_size);
-      return std::string(text.substr(0, text.find('\0')));
+      return part(executable, each.sh_offset, each.sh_size);
     }
   }
   return std::nullopt;

@@ -39,8 +39,8 @@ std::string generate_source(const cpu::Plan& plan);
 void build(const std::string& path, const cpu::Compiled& compiled, const std::string& contract,
            const BuildOptions& options);
 
-/// The contract inside an executable or a library that Ingot made.
-std::optional<std::string> embedded_contract(std::string_view artifact);
+/// What build() was given as the contract, and a NUL, inside an executable or a library that Ingot made.
+std::optional<std::string_view> contract_section(std::string_view artifact);
 
 inline constexpr std::string_view kContractSection = ".ingot_contract";
 

@@ -69,7 +69,25 @@ cpu::Plan plan_of(const fb::Tape& tape) {
           tape.vocabulary()};
 }
 
+const fb::Tape& verified(std::string_view bytes) {
+  const size_t head_limit = std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
+  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes.data()), head_limit, 16, head_limit / 8);
+  if (!is_tape(bytes) || !fb::VerifyTapeBuffer(verifier)) invalid("the tape is cut off or damaged");
+  const fb::Tape& tape = *fb::GetTape(bytes.data());
+  if (tape.version() > kVersion)
+    unsupported("the tape has format version {}, and this Ingot reads up to {}; use a newer one", tape.version(),
+                kVersion);
+  return tape;
+}
+
 }  // namespace
+
+cpu::Plan parse_plan(std::string_view bytes) {
+  const std::string aligned(bytes);
+  cpu::Plan plan = plan_of(verified(aligned));
+  cpu::verify_structure(plan);
+  return plan;
+}
 
 bool is_tape(std::string_view bytes) { return bytes.size() >= 8 && fb::TapeBufferHasIdentifier(bytes.data()); }
 
@@ -77,13 +95,7 @@ Tape load(const std::string& path) {
   const auto file = std::make_shared<MappedFile>(path);
   return in_context(path, [&] {
     const std::string_view bytes = file->bytes();
-    const size_t head_limit = std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
-    flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes.data()), head_limit, 16, head_limit / 8);
-    if (!is_tape(bytes) || !fb::VerifyTapeBuffer(verifier)) invalid("the tape is cut off or damaged");
-    const fb::Tape& tape = *fb::GetTape(bytes.data());
-    if (tape.version() > kVersion)
-      unsupported("the tape has format version {}, and this Ingot reads up to {}; use a newer one", tape.version(),
-                  kVersion);
+    const fb::Tape& tape = verified(bytes);
     const int64_t offset = tape.weights_offset();
     if (offset < 0 || offset % cpu::kCacheLine != 0 || std::ssize(bytes) - offset != tape.weight_bytes()) {
       invalid("the tape is cut off or damaged: expected {} bytes of weights from offset {} on, but it has {} in all",

@@ -12,6 +12,11 @@ inline constexpr uint32_t kVersion = 1;
 bool is_tape(std::string_view bytes);
 void write(const std::string& path, const cpu::Compiled& compiled, const std::string& contract);
 
+/// A plan without its weights. Native artifacts carry one, so that they can be inspected and profiled.
+std::string plan_bytes(const cpu::Plan& plan);
+/// Verifies it.
+cpu::Plan parse_plan(std::string_view bytes);
+
 struct Tape {
   std::string contract;
   std::unique_ptr<cpu::Interpreter> interpreter;

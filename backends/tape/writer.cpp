@@ -87,6 +87,11 @@ class Writer {
 
 }  // namespace
 
+std::string plan_bytes(const cpu::Plan& plan) {
+  const flatbuffers::DetachedBuffer head = Writer().run(plan, "");
+  return {reinterpret_cast<const char*>(head.data()), head.size()};
+}
+
 void write(const std::string& path, const cpu::Compiled& compiled, const std::string& contract) {
   flatbuffers::DetachedBuffer head = Writer().run(compiled.plan, contract);
   const int64_t weights_offset = cpu::round_up(static_cast<int64_t>(head.size()), kWeightAlignment);

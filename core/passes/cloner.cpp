@@ -54,12 +54,16 @@ Vals Cloner::walk_graph(const Graph& graph, const Vals& inputs) {
 }
 
 void Cloner::walk(std::function<void(const Node&)> visit) {
-  visit_ = std::move(visit);
   Vals inputs;
   for (const Value& input : source_.program->inputs) {
     inputs.push_back(builder_.input(source_.input_names[inputs.size()], input.type));
   }
-  walk_graph(*source_.program, inputs);
+  walk(inputs, std::move(visit));
+}
+
+Vals Cloner::walk(const Vals& inputs, std::function<void(const Node&)> visit) {
+  visit_ = std::move(visit);
+  return walk_graph(*source_.program, inputs);
 }
 
 Module Cloner::finish() {

@@ -23,6 +23,8 @@ class Cloner {
 
   /// Calls `visit` for each node, those in regions included. It must bind the results that others read.
   void walk(std::function<void(const Node&)> visit);
+  /// The same, on values that the caller has built in place of the inputs. Returns what the outputs have become.
+  Vals walk(const Vals& inputs, std::function<void(const Node&)> visit);
   /// With the source's outputs.
   Module finish();
 

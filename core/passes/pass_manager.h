@@ -1,24 +1,40 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "core/ir/module.h"
+#include "core/passes/rewriter.h"
 
 namespace ingot {
 
+/// Either a function, or rules for rewrite().
 struct Pass {
   std::string name;
   std::function<Module(const Module&)> run;
+  Rules rules = {};
 };
 using Pipeline = std::vector<Pass>;
+
+/// What the `fuse` pass may join: nothing, chains of elementwise nodes, or those and the product before them.
+enum class Fusion { none, elementwise, full };
+
+struct PassOptions {
+  /// Names of passes, and of rules.
+  std::set<std::string, std::less<>> disabled;
+  Fusion fusion = Fusion::full;
+};
 
 struct PassRecord {
   std::string name;
   double milliseconds;
   int64_t nodes_before;
   int64_t nodes_after;
+  /// How often each rule changed something.
+  std::map<std::string, int64_t> rewrites;
 };
 
 /// Runs passes, verifying the module after each and keeping their times.
@@ -27,6 +43,7 @@ class PassManager {
   Module run(Module module, const Pipeline& pipeline);
   [[nodiscard]] const std::vector<PassRecord>& records() const { return records_; }
 
+  PassOptions options;
   std::function<void(const std::string& pass, const Module&)> after_pass;
 
  private:

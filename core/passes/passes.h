@@ -8,7 +8,7 @@ namespace ingot {
 
 Module eliminate_common_subexpressions(const Module& module);
 /// Groups chains of elementwise nodes, with the conv or matmul before them, into `fused` nodes.
-Module fuse(const Module& module);
+Module fuse(const Module& module, Fusion policy = Fusion::full);
 
 /// Leaves quantized constants quantized, and never makes a constant much larger than its operands.
 Val fold_constant(Val x);

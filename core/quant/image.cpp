@@ -1,14 +1,15 @@
-#include <stb/stb_image.h>
 #include <stb/stb_image_resize.h>
 
 #include <utility>
 
 #include "core/quant/samples.h"
 #include "core/support/fail.h"
+#include "core/support/image_file.h"
 
 namespace ingot::quant {
 
 Tensor read_image(const std::string& path, const Type& type, const ImageScaling& scaling) {
+  if (scaling.prepare) return scaling.prepare(path);
   const Ints shape = to_ints(type.shape);
   Ints sizes(shape.end() - std::min<int64_t>(type.rank(), 3), shape.end());
   if (sizes.size() == 2) sizes.insert(sizes.begin(), 1);
@@ -25,16 +26,14 @@ Tensor read_image(const std::string& path, const Type& type, const ImageScaling&
       invalid("--image-mean and --image-std take 1 or {} numbers", channels);
   }
 
-  int file_width = 0;
-  int file_height = 0;
-  const std::unique_ptr<stbi_uc, decltype(&stbi_image_free)> decoded(
-      stbi_load(path.c_str(), &file_width, &file_height, nullptr, channels), stbi_image_free);
-  if (!decoded) invalid("this image cannot be decoded: {}", stbi_failure_reason());
-  std::vector<stbi_uc> pixels(element_count(sizes));
+  const Tensor decoded = decode_image(path, channels);
+  const auto file_height = static_cast<int>(decoded.shape()[0]);
+  const auto file_width = static_cast<int>(decoded.shape()[1]);
+  std::vector<uint8_t> pixels(element_count(sizes));
   if (file_width == width && file_height == height) {
-    std::copy_n(decoded.get(), pixels.size(), pixels.begin());
-  } else if (stbir_resize_uint8(decoded.get(), file_width, file_height, 0, pixels.data(), width, height, 0, channels) ==
-             0) {
+    std::copy_n(decoded.data<uint8_t>(), pixels.size(), pixels.begin());
+  } else if (stbir_resize_uint8(decoded.data<uint8_t>(), file_width, file_height, 0, pixels.data(), width, height, 0,
+                                channels) == 0) {
     invalid("this image cannot be resized to {} by {}", width, height);
   }
 

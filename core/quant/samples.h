@@ -15,6 +15,8 @@ struct Samples {
 /// How pixels in 0..1 become an input: (pixel − mean) / deviation. Each has one number, or one for each channel.
 struct ImageScaling {
   std::vector<double> mean{0}, deviation{1};
+  /// If set, this makes the input from an image file, in place of a plain resize and the numbers above.
+  std::function<Tensor(const std::string& path)> prepare = nullptr;
 };
 
 /// `path` is a .npy file, a .npz file with an array for each input, or a folder of these or of images.

@@ -3,9 +3,10 @@
 #include <charconv>
 #include <cstdio>
 
+#include "backends/cpu/runtime/measure.h"
 #include "backends/cpu/runtime/run_io.h"
-#include "backends/cpu/runtime/session.h"
 #include "core/base/error.h"
+#include "core/base/tensor_file.h"
 
 namespace ingot::cpu {
 namespace {
@@ -14,22 +15,25 @@ struct Arguments {
   std::vector<std::string> inputs;
   std::string output_dir;
   int64_t threads = available_threads();
-  int64_t repeat = 1;
+  int64_t repeat = kChooseCount;
+  int64_t warm_ups = kChooseCount;
+  std::string measure;
   bool help = false;
 };
 
-int64_t parse_count(const std::string& flag, std::string_view text, int64_t most) {
+int64_t parse_count(const std::string& flag, std::string_view text, int64_t least, int64_t most) {
   int64_t count = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
-  if (error == std::errc() && end == text.end() && count >= 1 && count <= most) return count;
-  throw Error(Status::invalid,
-              flag + ": expected a number from 1 to " + std::to_string(most) + ", found " + std::string(text));
+  if (error == std::errc() && end == text.end() && count >= least && count <= most) return count;
+  throw Error(Status::invalid, flag + ": expected a number from " + std::to_string(least) + " to " +
+                                   std::to_string(most) + ", found " + std::string(text));
 }
 
 Arguments parse(int argc, char** argv) {
   const option options[] = {
       {"input", required_argument, nullptr, 'i'},   {"output-dir", required_argument, nullptr, 'o'},
       {"threads", required_argument, nullptr, 't'}, {"repeat", required_argument, nullptr, 'r'},
+      {"measure", required_argument, nullptr, 'm'}, {"warm-up", required_argument, nullptr, 'w'},
       {"help", no_argument, nullptr, 'h'},          {}};
   Arguments arguments;
   // The leading '-' reports a bare word as code 1: `--input a=x.npy b=y.npy` gives two inputs.
@@ -38,8 +42,10 @@ Arguments parse(int argc, char** argv) {
       case 1:
       case 'i': arguments.inputs.emplace_back(optarg); break;
       case 'o': arguments.output_dir = optarg; break;
-      case 't': arguments.threads = parse_count("--threads", optarg, kMaxThreads); break;
-      case 'r': arguments.repeat = parse_count("--repeat", optarg, INT32_MAX); break;
+      case 't': arguments.threads = parse_count("--threads", optarg, 1, kMaxThreads); break;
+      case 'r': arguments.repeat = parse_count("--repeat", optarg, 1, INT32_MAX); break;
+      case 'm': arguments.measure = optarg; break;
+      case 'w': arguments.warm_ups = parse_count("--warm-up", optarg, 0, INT32_MAX); break;
       case 'h': arguments.help = true; break;
       case ':': throw Error(Status::invalid, std::string(argv[optind - 1]) + " needs a value");
       default: throw Error(Status::invalid, "unknown flag " + std::string(argv[optind - 1]) + "; see --help");
@@ -59,7 +65,8 @@ void print_help(const char* program, const Signature& signature) {
   for (const Port& port : signature.inputs) std::printf(" --input %s=FILE", port.name);
   std::printf(
       " [--output-dir DIR] [--threads N] [--repeat N]\n\n"
-      "A model compiled by Ingot. Inputs are .npy or .pb files; outputs are DIR/output_0.npy and so on.\n");
+      "A model compiled by Ingot. Inputs are .npy or .pb files; outputs are DIR/output_0.npy and so on.\n"
+      "--measure STEM [--warm-up N] writes the times of its kernels to STEM.npy, for `ingot profile`.\n");
 }
 
 }  // namespace
@@ -78,7 +85,12 @@ int executable_main(int argc, char** argv, Isa isa, Model& model) {
     }
     const std::vector<Tensor> inputs = match_inputs(read_inputs(arguments.inputs), names_of(model.signature().inputs));
     Session session(model, static_cast<int>(arguments.threads));
-    run_repeatedly(arguments.repeat, [&] { session.run(inputs); });
+    if (!arguments.measure.empty()) {
+      write_tensor(arguments.measure, to_tensor(measure(session, inputs, arguments.warm_ups, arguments.repeat)));
+      return 0;
+    }
+    for (int64_t turn = 0; turn < arguments.warm_ups; ++turn) session.run(inputs);
+    run_repeatedly(arguments.repeat == kChooseCount ? 1 : arguments.repeat, [&] { session.run(inputs); });
     report_outputs(session.outputs(), names_of(model.signature().outputs), arguments.output_dir);
     return 0;
   } catch (const Error& error) {

@@ -1,8 +1,10 @@
 #include "backends/cpu/runtime/run_io.h"
 
+#include <strings.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdio>
 
@@ -39,16 +41,87 @@ std::string first_values(const Tensor& tensor) {
   return text + (tensor.count() > kShown ? " ..." : "");
 }
 
+/// By its first bytes, or by its name where a format has none that a tensor's file could not start with too.
+bool is_image(const std::string& path) {
+  const std::string extension = path.substr(std::min(path.rfind('.'), path.size()));
+  const auto is_named = [&](const char* known) { return strcasecmp(extension.c_str(), known) == 0; };
+  const MappedFile file(path);
+  const auto starts = [&](const char* signature) { return file.bytes().starts_with(signature); };
+  return starts("\xFF\xD8\xFF") || starts("\x89PNG") || starts("GIF8") ||
+         std::ranges::any_of(std::array{".bmp", ".tga", ".ppm", ".pgm", ".webp", ".heic", ".tif", ".tiff"}, is_named);
+}
+
+/// The outputs of a route that ends in top-k or in boxes.
+class Ranking {
+ public:
+  Ranking(const std::vector<Tensor>& outputs, const std::vector<std::string>& names) {
+    constexpr int64_t kMostRows = 1000;
+    const auto find = [&](const char* name, auto fits) -> const Tensor* {
+      const size_t index = std::ranges::find(names, name) - names.begin();
+      return index < names.size() && fits(outputs[index]) ? &outputs[index] : nullptr;
+    };
+    classes_ = find("classes", [](const Tensor& each) { return each.rank() > 0 && each.count() <= kMostRows; });
+    if (classes_ == nullptr) return;
+    const auto has_row_each = [&](const Tensor& each) {
+      return each.rank() == classes_->rank() + 1 &&
+             std::equal(each.shape().begin(), each.shape().end() - 1, classes_->shape().begin());
+    };
+    scores_ = find("scores", [&](const Tensor& each) { return each.shape() == classes_->shape(); });
+    boxes_ = find("boxes", [&](const Tensor& each) { return has_row_each(each) && each.shape().back() == 4; });
+    labels_ = find("labels", [&](const Tensor& each) { return has_row_each(each) && each.dtype() == DType::u8; });
+  }
+
+  [[nodiscard]] bool shows(const Tensor& output) const {
+    return scores_ != nullptr && std::ranges::count(std::array{scores_, classes_, boxes_, labels_}, &output) > 0;
+  }
+
+  void print() const {
+    if (scores_ == nullptr) return;
+    std::printf("%8s %6s%s%s\n", "score", "class", boxes_ != nullptr ? "       x1       y1       x2       y2" : "",
+                labels_ != nullptr ? "  label" : "");
+    for (int64_t row = 0; row < classes_->count(); ++row) {
+      if (row > 0 && row % classes_->shape().back() == 0) std::putchar('\n');
+      std::printf("%8.4f %6.0f", scores_->real(row), classes_->real(row));
+      for (int64_t k = 0; boxes_ != nullptr && k < 4; ++k) std::printf(" %8.1f", boxes_->real(4 * row + k));
+      std::printf("%s\n", labels_ != nullptr ? ("  " + label(row)).c_str() : "");
+    }
+  }
+
+ private:
+  [[nodiscard]] std::string label(int64_t row) const {
+    std::string text(labels_->bytes().substr(row * labels_->shape().back(), labels_->shape().back()));
+    std::ranges::replace_if(
+        text, [](unsigned char letter) { return letter != 0 && letter < ' '; }, ' ');
+    return text;
+  }
+
+  const Tensor* scores_ = nullptr;
+  const Tensor* classes_ = nullptr;
+  const Tensor* boxes_ = nullptr;
+  const Tensor* labels_ = nullptr;
+};
+
 }  // namespace
 
-std::vector<NamedTensor> read_inputs(const std::vector<std::string>& arguments) {
+std::vector<NamedTensor> read_inputs(const std::vector<std::string>& arguments,
+                                     const std::function<Tensor(const std::string& path)>& read_image) {
   std::vector<NamedTensor> inputs;
   for (const std::string& argument : arguments) {
     const size_t end = name_end(argument);
-    inputs.push_back({end == std::string::npos ? "" : argument.substr(0, end), read_tensor(argument.substr(end + 1))});
+    const std::string path = argument.substr(end + 1);
+    const bool needs_decoding = is_image(path);
+    if (needs_decoding && !read_image) {
+      throw Error(Status::invalid, path +
+                                       ": expected a .npy or .pb file, found an image; save its pixels as .npy, or use "
+                                       "`ingot run`, which decodes images");
+    }
+    inputs.push_back({end == std::string::npos ? "" : argument.substr(0, end),
+                      needs_decoding ? read_image(path) : read_tensor(path)});
   }
   return inputs;
 }
+
+std::string path_in(const std::string& argument) { return argument.substr(name_end(argument) + 1); }
 
 std::vector<Tensor> match_inputs(const std::vector<NamedTensor>& given, const std::vector<std::string>& names) {
   std::vector<const Tensor*> slots(names.size());
@@ -78,11 +151,14 @@ std::vector<Tensor> match_inputs(const std::vector<NamedTensor>& given, const st
 void report_outputs(const std::vector<Tensor>& outputs, const std::vector<std::string>& names,
                     const std::string& folder) {
   make_folders(folder);
+  const Ranking ranking(outputs, names);
   for (size_t i = 0; i < outputs.size(); ++i) {
+    if (folder.empty() && ranking.shows(outputs[i])) continue;
     const std::string detail = folder.empty() ? first_values(outputs[i])
                                               : " " + write_tensor(folder + "/output_" + std::to_string(i), outputs[i]);
     std::printf("%s %s%s\n", names[i].c_str(), describe(outputs[i]).c_str(), detail.c_str());
   }
+  ranking.print();
 }
 
 void run_repeatedly(int64_t repeat, const std::function<void()>& run) {

@@ -15,12 +15,16 @@ struct NamedTensor {
 };
 
 /// Reads each `NAME=FILE` or `FILE`. A name or a path may itself hold `=`: the split is where a file exists.
-std::vector<NamedTensor> read_inputs(const std::vector<std::string>& arguments);
+/// An image file goes to `read_image`, and is refused without that.
+std::vector<NamedTensor> read_inputs(const std::vector<std::string>& arguments,
+                                     const std::function<Tensor(const std::string& path)>& read_image = nullptr);
+std::string path_in(const std::string& argument);
 /// Puts the tensors in the order of `names`; those without a name fill the gaps. Refuses missing, unknown and repeated
 /// inputs.
 std::vector<Tensor> match_inputs(const std::vector<NamedTensor>& given, const std::vector<std::string>& names);
 
 /// Writes output_0.npy, … into `folder`, unless that is empty, and prints a line about each output.
+/// What a route's top-k or box stages gave is printed as a table.
 void report_outputs(const std::vector<Tensor>& outputs, const std::vector<std::string>& names,
                     const std::string& folder);
 

@@ -1,0 +1,40 @@
+// The route planner: it puts stages, as IR, between what the caller has and what a model takes and gives.
+#pragma once
+
+#include "core/ir/module.h"
+#include "core/route/request.h"
+#include "core/support/warning.h"
+
+namespace ingot::route {
+
+struct Stage {
+  std::string kernel;
+  std::string tensor;  // the model's input or output that it serves
+  std::string detail;
+  Ints perm = {};  // of a transpose
+
+  /// The source name of its nodes.
+  [[nodiscard]] std::string source() const { return "route/" + kernel; }
+};
+
+struct Routed {
+  Module module;
+  std::vector<Stage> before, after;
+  std::vector<Warning> warnings;
+};
+
+/// Fills in what one field implies of another, and refuses fields that would do nothing.
+Request completed(Request request);
+
+/// `request` is a completed one.
+Routed plan(const Module& core, const Request& request);
+
+/// Only the image's stages: from the caller's pixels to the tensor that `core` takes.
+Module image_stages(const Module& core, const ImageRequest& request);
+
+inline constexpr const char* kPackedName = "packed";
+
+/// Gives every output flat, one after another, in one tensor.
+Module pack_outputs(const Module& module);
+
+}  // namespace ingot::route
