@@ -15,6 +15,8 @@ struct Group {
   std::vector<const Node*> members;  // last first
   std::unordered_set<const Value*> operands;
   bool has_product = false;
+  /// Whether it holds the narrow end of a product's chain.
+  bool has_narrowed_product = false;
 };
 
 bool is_product(const Node& node) { return takes_epilogue(*node.op); }
@@ -22,6 +24,17 @@ bool is_product(const Node& node) { return takes_epilogue(*node.op); }
 /// A constant of one element is an immediate of the kernel, not an operand.
 bool is_immediate(const Value* value) {
   return produced_by(value, op::constant) != nullptr && product(value->type.shape) == 1;
+}
+
+/// Whether the node rounds a product, or what elementwise nodes made of one, to a type of fewer bytes.
+bool narrows_product(const Node& node) {
+  if (is_product(node) || size_of(node.inputs[0]->type.dtype) <= 2) return false;
+  if (size_of(node.type().dtype) > 2 || node.type().dtype == DType::boolean) return false;
+  const Node* source = &node;
+  for (size_t steps = 0; source != nullptr && source->op->kind == OpKind::elementwise && steps < kMaxFusedNodes;
+       ++steps)
+    source = source->inputs[0]->producer;
+  return source != nullptr && is_product(*source);
 }
 
 std::vector<const Node*> in_running_order(const Group& group) {
@@ -95,6 +108,8 @@ class Grouper {
       return "its result is broadcast, so it would be computed many times";
     if (is_product(node) && group.has_product) return "the reader is the epilogue of another product";
     if (!is_product(node) && group.members.size() >= kMaxFusedNodes) return "the chain is as long as a kernel takes";
+    if (narrows_product(node) && (group.has_product || group.has_narrowed_product))
+      return "the reader has another product, and this one is best stored where it is narrow";
     if (operands_with(group, node).size() > kMaxFusedOperands) return "the chain would read too many tensors";
     return nullptr;
   }
@@ -109,6 +124,7 @@ class Grouper {
 
   static void add(Group& group, const Node& node) {
     group.operands = operands_with(group, node);
+    group.has_narrowed_product |= !group.members.empty() && narrows_product(node);
     group.members.push_back(&node);
     group.has_product |= is_product(node);
   }

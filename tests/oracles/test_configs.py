@@ -113,7 +113,11 @@ def test_fusion_and_passes_change_the_plan_and_not_the_results():
 
 def test_precision_by_op_class(tmp_path):
     """The convolution gives one output and the matrix product the other."""
-    model = parse("g (float[1,4,8,8] x) => (float[1,6,8,8] a, float[1,4,8,5] b) { a = Conv(x, v) b = MatMul(x, w) }", v=noise(6, 4, 1, 1), w=noise(8, 5))  # fmt: skip
+    model = parse(
+        "g (float[1,4,8,8] x) => (float[1,6,8,8] a, float[1,4,8,5] b) { a = Conv(x, v) b = MatMul(x, w) }",
+        v=noise(6, 4, 1, 1),
+        w=noise(8, 5),
+    )
     feeds = {"x": noise(1, 4, 8, 8)}
     np.save(tmp_path / "samples.npy", feeds["x"])
     for settings, exact in [
@@ -226,7 +230,8 @@ def test_misspelt_words_get_a_suggestion():
     ],
 )
 def test_bash_completion(line, expected):
-    script = f'{ingot("completion", "bash").stdout}\nCOMP_WORDS=({line}); COMP_CWORD={line.count(" ")}; _ingot; echo "${{COMPREPLY[@]}}"'
+    script = ingot("completion", "bash").stdout + f"COMP_WORDS=({line}); COMP_CWORD={line.count(' ')}; _ingot;"
+    script += 'echo "${COMPREPLY[@]}"'
     assert subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True).stdout.split() == expected
 
 

@@ -98,7 +98,8 @@ def test_colour_order_normalization_and_layout(tmp_path):
 
 def test_nv12_colour_bars(tmp_path):
     """The 100% bars of BT.601, as Y, Cb and Cr."""
-    bars = np.uint8([[235, 128, 128], [210, 16, 146], [170, 166, 16], [145, 54, 34], [106, 202, 222], [81, 90, 240], [41, 240, 110], [16, 128, 128]])  # fmt: skip
+    luma, blue = [235, 210, 170, 145, 106, 81, 41, 16], [128, 16, 166, 54, 202, 90, 240, 128]
+    bars = np.uint8([luma, blue, [128, 146, 16, 34, 222, 240, 110, 128]]).T
     colours = 255 * np.int64([[1, 1, 1], [1, 1, 0], [0, 1, 1], [0, 1, 0], [1, 0, 1], [1, 0, 0], [0, 0, 1], [0, 0, 0]])
     frame = np.concatenate([bars[:, 0].reshape(2, 4).repeat(2, 0).repeat(2, 1), bars[:, 1:].reshape(2, 8)])
     tape = compile_model(identity(tmp_path, "1,4,8,3"), "tape", tmp_path / "t", "--image", "nv12", *RAW)

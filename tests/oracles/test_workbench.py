@@ -3,6 +3,7 @@
 import json
 import shutil
 from html.parser import HTMLParser
+from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -94,7 +95,7 @@ class TestInspect:
                 (s["offset"], s["bytes"], s["slot"]) for s in slots.values() if s["first"] <= step <= s["last"]
             )
             assert {*instruction["reads"], *instruction["writes"]} <= {slot for _, _, slot in live}
-            assert all(offset + size <= after[0] for (offset, size, _), after in zip(live, live[1:], strict=False))
+            assert all(offset + size <= after[0] for (offset, size, _), after in pairwise(live))
             peak = max(peak, sum(size for _, size, _ in live))
         assert peak == stats["arena_lower_bound"] <= stats["arena_bytes"]
         assert "live during steps" in ingot("inspect", artifacts[kind], "--plan").stdout
