@@ -73,6 +73,12 @@ class Summary {
     return contract_.contains(place) ? contract_[place] : none;
   }
 
+  [[nodiscard]] bool has_dynamic_core() const {
+    return std::ranges::any_of(part("/route/needs/inputs"), [](const Json& need) {
+      return std::ranges::any_of(need.at("shape"), [](const Json& size) { return size.is_string(); });
+    });
+  }
+
   void ports() {
     for (const auto& [label, key] : {std::pair("input", "inputs"), std::pair("output", "outputs")}) {
       for (const Json& port : contract_.at(key)) {
@@ -93,7 +99,7 @@ class Summary {
         row("arena", fmt::format("{}, which is {:.3f} times the lower bound of {}", byte_text(value),
                                  value.get<double>() / static_cast<double>(bound), byte_text(bound)));
       } else if (key == "parameters" || key == "operations") {
-        row(key, count_text(value) + (key == "operations" && !part("/dims").empty() ? ", at the largest sizes" : ""));
+        row(key, count_text(value) + (key == "operations" && has_dynamic_core() ? ", at the largest sizes" : ""));
       } else if (key == "compile_ms") {
         row("compiled in", fmt::format("{:.1f} ms", value.get<double>()));
       } else if (!key.starts_with("arena")) {

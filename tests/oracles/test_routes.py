@@ -29,19 +29,16 @@ def contract(path, *flags):
 
 
 def assert_like_pillow(planes, image):
-    """Pillow rounds fixed-point sums, so a sum that lies at a half may go the other way."""
-    difference = np.abs(planes[0].transpose(1, 2, 0) - np.asarray(image))
-    assert difference.max() <= 1
-    assert difference.mean() < 0.02
+    np.testing.assert_array_equal(planes[0].transpose(1, 2, 0), np.asarray(image))
 
 
 @pytest.mark.parametrize("interpolation", FILTERS)
 def test_stretch_takes_any_size(interpolation, tmp_path):
     tape = compile_model(
-        identity(tmp_path), "tape", tmp_path / "t", "--interpolation", interpolation, "--image=rgb", *RAW
+        identity(tmp_path, "1,3,20,150"), "tape", tmp_path / "t", "--interpolation", interpolation, "--image=rgb", *RAW
     )
-    for size in [(97, 131), (7, 301), (20, 24), (1, 1)]:
-        expected = Image.fromarray(pixels(*size)).resize((24, 20), FILTERS[interpolation])
+    for size in [(97, 131), (7, 1301), (20, 150), (1, 1), (333, 4001)]:
+        expected = Image.fromarray(pixels(*size)).resize((150, 20), FILTERS[interpolation])
         assert_like_pillow(run(tape, {"x": pixels(*size)}, tmp_path)[0], expected)
 
 
@@ -93,7 +90,8 @@ def test_colour_order_normalization_and_layout(tmp_path):
     assert_close(found, [expected.transpose(0, 3, 1, 2)])
     gray = run(identity(tmp_path, "1,1,20,24", "uint8"), {"x": image}, tmp_path, ["--image=rgb"])[0]
     assert gray.dtype == np.uint8
-    assert_like_pillow(gray.astype(int), np.asarray(Image.fromarray(image).convert("L"))[..., None])
+    # Pillow has these three weights in 16 bits, so a sum that lies near a half may go the other way.
+    assert np.abs(gray[0, 0].astype(int) - np.asarray(Image.fromarray(image).convert("L"))).max() <= 1
 
 
 def test_nv12_colour_bars(tmp_path):
