@@ -189,7 +189,8 @@ bool suits_target(const Option& option, const BuildFlags& flags) {
     case Group::native: return target == "native";
     case Group::tosa: return option.name == "level" ? is_tosa(target) : target == "tosa-bi";
     case Group::quantizer: return quantizes(flags);
-    case Group::precision: return target != "json" && target != "reference";
+    case Group::precision:
+      return target != "json" && target != "reference" && (option.name != "op-precision" || target != "tosa-fp");
     case Group::passes:
       return target != "json" && target != "reference" && (option.name != "fusion" || !is_tosa(target));
     default: return true;

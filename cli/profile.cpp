@@ -149,6 +149,16 @@ void print_rows(const Json& rows) {
   }
 }
 
+std::string shares_by_kind(const Json& rows) {
+  std::map<std::string, double> shares;
+  for (const Json& row : rows) shares[row["kernel"]] += row["share"].get<double>();
+  std::multimap<double, std::string, std::greater<>> largest_first;
+  for (const auto& [kernel, share] : shares) largest_first.emplace(share, kernel);
+  Strings parts;
+  for (const auto& [share, kernel] : largest_first) parts.push_back(fmt::format("{} {:.1f}%", kernel, 100 * share));
+  return join(parts);
+}
+
 void print_table(const Json& report) {
   const auto number = [&](const char* pointer) { return report[Json::json_pointer(pointer)].get<double>(); };
   Strings inputs;
@@ -166,6 +176,7 @@ void print_table(const Json& report) {
       "roofline  {:.0f} GFLOP/s, {:.0f} GOP/s in int8; reads {:.0f} GB/s from the nearest cache, {:.0f} GB/s from {}\n",
       number("/roofline/gflops"), number("/roofline/int8_gops"), bandwidths.front()["gbps"].get<double>(),
       bandwidths.back()["gbps"].get<double>(), byte_text(bandwidths.back()["working_set_bytes"]));
+  fmt::print("kernels   {}\n", shares_by_kind(report["kernels"]));
   if (report.contains("baseline")) {
     fmt::print("baseline  median {:.3f} ms; now {:+.1f}%\n", number("/baseline/median_ms"),
                100 * number("/baseline/change"));
@@ -189,7 +200,7 @@ Status profile(const BuildFlags& flags, const ProfileFlags& own) {
   Json report = make_report(loaded, measurement);
   const bool is_fast_enough = !baseline || baseline->judge(report);
 
-  own.json ? fmt::print("{}", to_text(report)) : print_table(report);
+  // Files come first: a reader of stdout that has seen enough ends this process.
   if (!own.trace.empty())
     write_report(own.trace, to_line(trace(loaded.plan, measurement, report["model"])), flags.path);
   if (!own.html.empty()) {
@@ -199,6 +210,7 @@ Status profile(const BuildFlags& flags, const ProfileFlags& own) {
                     {"profile", report}};
     write_report(own.html, html_page(data), flags.path);
   }
+  own.json ? fmt::print("{}", to_text(report)) : print_table(report);
   if (!is_fast_enough) {
     log_error(fmt::format("the median is {:.1f}% above the baseline's, and --max-regression allows {:g}%",
                           100 * report["baseline"]["change"].get<double>(),

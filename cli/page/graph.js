@@ -86,7 +86,7 @@ function drawGraph(nodes, repeat) {
   const places = layOut(nodes.filter((node) => standIn.get(node) === node), standIn);
   const half = places.reduce((most, place) => Math.max(most, Math.abs(place.x)), 0) + NODE.width / 2 + 60;
   const height = places.reduce((most, place) => Math.max(most, place.y), 0) + NODE.height + 8;
-  const picture = svg(null, "svg", { width: 2 * half, height, viewBox: `${-half} 0 ${2 * half} ${height}` });
+  const picture = svg(null, "svg", { viewBox: `${-half} 0 ${2 * half} ${height}` });
   for (const place of places) {
     for (const source of place.from.filter((each) => place.layer - each.layer <= LONGEST_EDGE))
       svg(picture, "path", { class: "edge", d: edgePath(source, place) });
@@ -100,13 +100,16 @@ function drawGraph(nodes, repeat) {
     svg(box, "rect", { width: NODE.width, height: NODE.height, rx: 5, fill, "fill-opacity": 0.18, stroke: fill });
     const share = twins.reduce((sum, twin) => sum + (twin.timing?.share ?? 0), 0);
     const corner = [twins.length > 1 ? `×${twins.length}` : "", node.timing ? percent(share) : ""].join(" ").trim();
-    svg(box, "text", { x: 7, y: 14, "font-weight": 600 }, shortened([node.kernel, ...(node.ops ?? [])].join(" "), 22 - corner.length));
+    svg(box, "text", { x: 7, y: 14, "font-weight": 600 }, shortened([node.kernel, ...(node.ops ?? [])].join(" "), 21 - corner.length));
     svg(box, "text", { x: NODE.width - 6, y: 14, "text-anchor": "end" }, corner);
-    svg(box, "text", { x: 7, y: 28, class: "faint" }, shortened(node.sources[0] ?? "", 26, true));
+    svg(box, "text", { x: 7, y: 28, class: "faint" }, shortened(node.sources[0] ?? "", 24, true));
     svg(box, "title", {}, node.sources.join("\n"));
     if (node.step !== undefined) link(box, twins);
   }
   const pane = byId("graph");
+  // A graph that is a little too wide shrinks to fit; a wider one scrolls.
+  const zoom = Math.min(1, Math.max(0.7, (pane.clientWidth - 20) / (2 * half)));
+  attach(null, picture, { width: 2 * half * zoom, height: height * zoom });
   pane.replaceChildren(picture);
   pane.scrollLeft = (pane.scrollWidth - pane.clientWidth) / 2;
 }

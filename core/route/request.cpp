@@ -3,6 +3,7 @@
 
 #include "core/route/route.h"
 #include "core/support/fail.h"
+#include "core/support/text.h"
 
 namespace ingot::route {
 namespace {
@@ -15,6 +16,11 @@ void require(bool holds, std::string_view message) {
 
 bool are_finite(const std::vector<double>& numbers) {
   return std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); });
+}
+
+/// A request may come from a contract, which someone may have edited.
+void require_known(const std::string& word, std::initializer_list<std::string_view> choices) {
+  if (std::ranges::count(choices, word) == 0) invalid("a route has no choice named {}", display(word));
 }
 
 void complete_image(ImageRequest& image) {
@@ -60,6 +66,14 @@ void check_boxes(const Request& request) {
 }  // namespace
 
 Request completed(Request request) {
+  require_known(request.image.format, {"", "rgb", "bgr", "gray", "nv12"});
+  require_known(request.image.color, {"rgb", "bgr"});
+  require_known(request.image.resize, {"", "stretch", "letterbox", "crop", "none"});
+  require_known(request.image.interpolation, {"bilinear", "bicubic", "nearest"});
+  require_known(request.boxes.coding, {"", "xyxy", "cxcywh", "deltas"});
+  require_known(request.boxes.units, {"pixels", "fraction"});
+  require_known(request.boxes.scores, {"probabilities", "sigmoid", "softmax", "objectness"});
+  require_known(request.boxes.background, {"none", "first", "last"});
   complete_image(request.image);
   check_boxes(request);
   const bool detects = !request.boxes.coding.empty();

@@ -28,6 +28,12 @@ def contract(path, *flags):
     return json.loads(ingot("inspect", path, "--json", *flags).stdout)
 
 
+def resized(image, size, interpolation):
+    """Along rows first. Pillow 13 goes the other way round where the height shrinks much more than the width."""
+    narrow = Image.fromarray(image).resize((size[0], image.shape[0]), FILTERS[interpolation])
+    return narrow.resize(size, FILTERS[interpolation])
+
+
 def assert_like_pillow(planes, image):
     np.testing.assert_array_equal(planes[0].transpose(1, 2, 0), np.asarray(image))
 
@@ -38,7 +44,7 @@ def test_stretch_takes_any_size(interpolation, tmp_path):
         identity(tmp_path, "1,3,20,150"), "tape", tmp_path / "t", "--interpolation", interpolation, "--image=rgb", *RAW
     )
     for size in [(97, 131), (7, 1301), (20, 150), (1, 1), (333, 4001)]:
-        expected = Image.fromarray(pixels(*size)).resize((150, 20), FILTERS[interpolation])
+        expected = resized(pixels(*size), (150, 20), interpolation)
         assert_like_pillow(run(tape, {"x": pixels(*size)}, tmp_path)[0], expected)
 
 
@@ -61,12 +67,10 @@ def test_crop_as_torchvision_defines_it(size, is_fixed, tmp_path):
     assert_like_pillow(run(identity(tmp_path, "1,3,20,20"), {"x": pixels(*size)}, tmp_path, flags)[0], expected)
 
 
-@pytest.mark.parametrize(("size", "resized", "corner"), [((31, 97), (24, 8), (0, 6)), ((99, 43), (9, 20), (7, 0))])
-def test_letterbox(size, resized, corner, tmp_path):
+@pytest.mark.parametrize(("size", "inner", "corner"), [((31, 97), (24, 8), (0, 6)), ((99, 43), (9, 20), (7, 0))])
+def test_letterbox(size, inner, corner, tmp_path):
     expected = Image.new("RGB", (24, 20), (114, 114, 114))
-    # Along rows first: for tall images, Pillow 13 goes the other way round, and so rounds elsewhere.
-    narrow = Image.fromarray(pixels(*size)).resize((resized[0], size[0]), Image.BILINEAR)
-    expected.paste(narrow.resize(resized, Image.BILINEAR), corner)
+    expected.paste(resized(pixels(*size), inner, "bilinear"), corner)
     assert_like_pillow(
         run(identity(tmp_path), {"x": pixels(*size)}, tmp_path, ["--resize", "letterbox", *RAW])[0], expected
     )
@@ -157,8 +161,8 @@ class TestClassifier:
         return folder
 
     def expected(self, photo):
-        resized = np.asarray(Image.open(photo).resize((16, 16), Image.BILINEAR))
-        x = ((resized / 255 - MEAN) / STD).astype(np.float32).transpose(2, 0, 1)[None]
+        small = np.asarray(Image.open(photo).resize((16, 16), Image.BILINEAR))
+        x = ((small / 255 - MEAN) / STD).astype(np.float32).transpose(2, 0, 1)[None]
         logits = {"x": onnx_runtime(self.model, {"x": x})[0].reshape(1, 12)}
         scores = {"x": onnx_runtime(one_node("Softmax", logits), logits)[0]}
         return onnx_runtime(one_node("TopK", scores, {"k": np.int64([3])}, outputs=2), scores)
@@ -172,7 +176,7 @@ class TestClassifier:
         assert [line.split(None, 2)[2] for line in table] == [self.names[index] for index in classes[0]]
         ingot("run", artifact, "--config", project / "config.json", "--input", photo, "-o", project / "out")
         found = read_outputs(project / "out")
-        np.testing.assert_allclose(found[0], scores, atol=0.02 if target == "tosa-bi" else 1e-3)
+        np.testing.assert_allclose(found[0], scores, atol=0.02 if target == "tosa-bi" else 1e-5)
         np.testing.assert_array_equal(found[1], classes)
         if target == "native":
             np.save(project / "x.npy", np.asarray(Image.open(photo)))

@@ -9,12 +9,12 @@ namespace {
 
 /// Placing by size packs best, but takes quadratic time.
 constexpr size_t kMaxPlacedBySize = 4096;
+constexpr size_t kMostTries = 200;
 
 using Order = std::vector<Buffer*>;
 
-/// Largest first, each in the lowest gap that is free for its whole life.
-int64_t place_by_size(Order order) {
-  std::ranges::stable_sort(order, std::greater(), &Buffer::bytes);
+/// Each in the lowest gap that is free for its whole life.
+int64_t place_lowest(const Order& order) {
   Order placed;  // by offset
   int64_t end = 0;
   for (Buffer* buffer : order) {
@@ -28,6 +28,25 @@ int64_t place_by_size(Order order) {
     end = std::max(end, buffer->offset + buffer->bytes);
   }
   return end;
+}
+
+/// Largest first. Then, while the arena is above `bound`, the buffer that reaches highest gets to choose first.
+int64_t place_by_size(Order order, int64_t bound) {
+  std::ranges::stable_sort(order, std::greater(), &Buffer::bytes);
+  int64_t least = place_lowest(order);
+  Order best = order;
+  const size_t tries = std::min(kMostTries, kMaxPlacedBySize * kMaxPlacedBySize / (order.size() * order.size() + 1));
+  if (least == bound) return least;
+  for (size_t turn = 0; turn < tries && least > bound; ++turn) {
+    const auto highest =
+        std::ranges::max_element(order, {}, [](const Buffer* each) { return each->offset + each->bytes; });
+    std::rotate(order.begin(), highest, highest + 1);
+    if (const int64_t end = place_lowest(order); end < least) {
+      least = end;
+      best = order;
+    }
+  }
+  return place_lowest(best);
 }
 
 class FreeList {
@@ -104,7 +123,7 @@ int64_t place_buffers(std::span<Buffer> buffers) {
   }
   const int64_t in_order = place_in_order(order);
   if (order.size() > kMaxPlacedBySize) return in_order;
-  const int64_t by_size = place_by_size(order);
+  const int64_t by_size = place_by_size(order, arena_lower_bound(buffers));
   return by_size <= in_order ? by_size : place_in_order(order);
 }
 
