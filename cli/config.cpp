@@ -44,7 +44,8 @@ std::string scalar_text(const Item& item, const Option& option) {
       item.is(Item::Kind::list) || item.is(Item::Kind::null)) {
     item.expected(option.kind == Option::Kind::toggle ? "true or false" : option.placeholder);
   }
-  return item.spelling;
+  // Programs that write JSON may spell 3 as 3.0.
+  return item.is(Item::Kind::real) ? fmt::format("{}", item.number) : item.spelling;
 }
 
 std::string value_text(const Item& item, const Option& option) {

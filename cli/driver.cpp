@@ -11,6 +11,7 @@
 #include "core/base/file.h"
 #include "core/passes/passes.h"
 #include "core/support/fail.h"
+#include "core/support/suggest.h"
 #include "core/support/text.h"
 #include "frontends/gguf/import.h"
 #include "frontends/json/document.h"
@@ -106,7 +107,7 @@ FileKind kind_of(const std::string& path) {
   if (bytes.starts_with("\x93NUMPY")) invalid("{}: expected a model, found a NumPy array", path);
   if (bytes.starts_with("PK\3\4"))
     invalid("{}: expected a model, found a zip archive; a PyTorch checkpoint must be exported to ONNX", path);
-  return json::looks_like_json(bytes) ? FileKind::json : FileKind::onnx;
+  return json::looks_like_json(bytes) || lower_case(path).ends_with(".json") ? FileKind::json : FileKind::onnx;
 }
 
 void log_warnings(const std::vector<Warning>& warnings) {

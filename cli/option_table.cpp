@@ -12,7 +12,7 @@ namespace ingot::cli {
 namespace {
 
 std::string chosen(const std::string& text, const Strings& choices) {
-  std::string word = lower_case(text);
+  std::string word = lower_case(std::string(trimmed(text)));
   if (std::ranges::count(choices, word) == 0) invalid("expected one of {}, found {}", join(choices), display(text));
   return word;
 }

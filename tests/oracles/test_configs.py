@@ -99,6 +99,16 @@ def test_presets_bound_sizes_by_their_role(batched, tmp_path):
     assert decode["stats"]["arena_bytes"] < prefill["stats"]["arena_bytes"]
 
 
+def test_a_tape_for_decoding_writes_the_same_text(tmp_path):
+    model = write(tmp_path / "m.gguf", RECIPES["llama"])
+    tape = compile_model(model, "tape", tmp_path / "t", "--preset", "decode")
+    texts = [
+        ingot("generate", each, "--prompt", "abc", "--max-tokens", 9, "--ignore-end").stdout for each in (model, tape)
+    ]
+    assert texts[0] == texts[1]
+    assert len(texts[0]) > 4
+
+
 def test_fusion_and_passes_change_the_plan_and_not_the_results():
     counts = [contract(DEMO, "--fusion", policy)["stats"]["instructions"] for policy in ("full", "elementwise", "none")]
     assert counts[0] < counts[1] < counts[2]

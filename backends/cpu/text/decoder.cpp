@@ -10,13 +10,17 @@ namespace {
 /// Longer runs are no faster, and reach more of the arena.
 constexpr int64_t kPrefillTokens = 512;
 
+constexpr int64_t kNoSymbol = -1;
+
 int64_t symbol_named(const Signature& signature, std::string_view name) {
   for (int64_t index = 0; index < signature.symbols.count; ++index) {
     if (signature.symbols[index].name == name && signature.outputs.count == 1 &&
         signature.outputs[0].dtype == DType::f32)
       return index;
   }
-  throw Error(Status::invalid, "this model cannot write text: that takes a decoder whose length `n` is not fixed");
+  if (name == "skip") return kNoSymbol;  // a model for one token at a time has none to skip
+  throw Error(Status::invalid,
+              "this model cannot write text: that takes a decoder whose length `n` is 1, or not fixed");
 }
 
 }  // namespace
@@ -28,11 +32,12 @@ Decoder::Decoder(Model& model, int threads)
       context_(model.signature().symbols[past_symbol_].max + 1) {}
 
 std::span<const float> Decoder::prefill(std::span<const int64_t> tokens) {
-  const int64_t most = std::min(kPrefillTokens, session_.signature().symbols[skip_symbol_].max + 1);
+  const int64_t most =
+      skip_symbol_ == kNoSymbol ? 1 : std::min(kPrefillTokens, session_.signature().symbols[skip_symbol_].max + 1);
   for (int64_t count = 0; !tokens.empty(); tokens = tokens.subspan(count), past_ += count) {
     count = std::min(std::ssize(tokens), std::max<int64_t>(most, 1));
     session_.set_symbol(past_symbol_, past_);
-    session_.set_symbol(skip_symbol_, count - 1);
+    if (skip_symbol_ != kNoSymbol) session_.set_symbol(skip_symbol_, count - 1);
     const Tensor input = Tensor::of_integers(DType::i64, {count}, tokens.first(count));
     session_.run({&input, 1});
   }
