@@ -249,7 +249,7 @@ void add_profile(Command& command, Flags& flags) {
   ProfileFlags& own = flags.profile;
   OptionTable table = begin(command, flags);
   add_file(table, flags, "file", "A model or an artifact");
-  add_run_flags(table, own.run, "Time N runs; default: as many as fit in 1.5 s, and at least 10");
+  add_run_flags(table, own.run, "Time N runs; default: as many as fit in 1.5 s; for a slow model, 10 to 50");
   table.integer("warm-up", 0, INT32_MAX, into(own.warm_up), "Runs before those; default: as many as fit in 0.2 s");
   table.toggle("json", own.json, "Print JSON");
   table.text("html", "FILE", own.html, "Write a page with the graph, the arena and the roofline");

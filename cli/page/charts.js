@@ -90,5 +90,5 @@ function drawRoofline(instructions, roofline, isMeasured) {
   const largest = bytes(roofline.bandwidths.at(-1).working_set_bytes);
   byId("roofline-note").textContent =
     `Measured on this machine: it reads ${slowest.toFixed(0)} GB/s from a working set of ${largest}, and ${fastest.toFixed(0)} GB/s from its nearest cache (dashed). ` +
-    (isMeasured ? "A dot is a product; its size shows its share of the time." : "Nothing was run: each product is drawn on the roof that limits it.");
+    (isMeasured ? "A dot is a product; its size shows its share of the time." : "Nothing was run: each product is drawn on the roof that limits it, at the sizes that a profile would make up.");
 }

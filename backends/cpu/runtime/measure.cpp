@@ -13,7 +13,8 @@ namespace {
 
 constexpr int64_t kMeasurementVersion = 1;
 constexpr int64_t kWarmUpNanoseconds = 200'000'000, kMeasuringNanoseconds = 1'500'000'000;
-constexpr int64_t kLeastRuns = 10, kMostRuns = 2000;
+/// A median of fewer than the usual runs is unsteady, so a slow model gets more time to reach them.
+constexpr int64_t kLeastRuns = 10, kUsualRuns = 50, kMostRuns = 2000, kLongestNanoseconds = 8'000'000'000;
 /// Bounds the memory for timings.
 constexpr int64_t kMostTimedRuns = 200;
 
@@ -77,9 +78,11 @@ Measurement measure(Session& session, std::span<const Tensor> inputs, int64_t wa
   for (; warm_ups == kChooseCount ? nanoseconds_now() < warm : measurement.warm_ups < warm_ups; ++measurement.warm_ups)
     session.run(inputs);
 
-  const int64_t deadline = nanoseconds_now() + kMeasuringNanoseconds;
+  const int64_t begin = nanoseconds_now();
   const auto wants_more = [&](int64_t done) {
-    return runs != kChooseCount ? done < runs : done < kLeastRuns || (done < kMostRuns && nanoseconds_now() < deadline);
+    if (runs != kChooseCount) return done < runs;
+    const int64_t allowed = done < kUsualRuns ? kLongestNanoseconds : kMeasuringNanoseconds;
+    return done < kLeastRuns || (done < kMostRuns && nanoseconds_now() - begin < allowed);
   };
   const auto one_run = [&] {
     const int64_t start = nanoseconds_now();
