@@ -184,7 +184,8 @@ void add_port_stages(route::Routed& routed, const tosa::Ports& ports, bool is_pa
   routed.before.insert(routed.before.end(), before.begin(), before.end());
   Stages after = port_stages(routed.after, ports.outputs, false);
   // A scale is the same for every element, so the layout may be undone first.
-  std::ranges::stable_partition(after, [](const route::Stage& stage) { return stage.kernel == "reshape"; });
+  std::stable_partition(after.begin(), after.end(),
+                        [](const route::Stage& stage) { return stage.kernel == "reshape"; });
   if (is_packed)
     after.insert(after.begin(), {"unpack", route::kPackedName, fmt::format("into {} outputs", ports.outputs.size())});
   routed.after.insert(routed.after.begin(), after.begin(), after.end());

@@ -39,7 +39,7 @@ bool narrows_product(const Node& node) {
 
 std::vector<const Node*> in_running_order(const Group& group) {
   std::vector<const Node*> members(group.members.rbegin(), group.members.rend());
-  std::ranges::stable_partition(members, [](const Node* member) { return is_product(*member); });
+  std::stable_partition(members.begin(), members.end(), [](const Node* member) { return is_product(*member); });
   return members;
 }
 

@@ -119,7 +119,7 @@ struct Detections {
 /// Each class by itself; then the best of all classes.
 Detections suppress(Val boxes, Val scores, const BoxRequest& request) {
   Builder& builder = boxes.builder();
-  const Dim count = boxes.dim(0);
+  const Dim& count = boxes.dim(0);
   const Dim each = min(count, request.max_candidates);
   // NaN would sort first, and so push real candidates out.
   const Val by_class = transpose(select(equal(scores, scores), scores, -INFINITY), {1, 0});
