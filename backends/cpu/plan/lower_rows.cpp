@@ -20,7 +20,7 @@ void lower_reduction(Planner& planner, const Node& node, const Ints& axes) {
     input = planner.dense(node.inputs[0]);
   } else {
     Ints perm = axis_range(0, node.type().rank());
-    std::ranges::stable_partition(perm, [&](int64_t axis) { return !std::ranges::binary_search(axes, axis); });
+    std::stable_partition(perm.begin(), perm.end(), [&](int64_t axis) { return !std::ranges::binary_search(axes, axis); });
     input = planner.dense(planner.view(node.inputs[0]).transposed(perm));
     first = node.type().rank() - count;
   }
