@@ -3,6 +3,7 @@ project(Ingot VERSION 0.1.0 LANGUAGES CXX)
 
 option(INGOT_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_COMPILER "Build the compiler, and not only what runs tapes" ON)
+option(INGOT_SANITIZE "With Clang: build under ASan and UBSan, ready for libFuzzer" OFF)
 option(INGOT_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -24,6 +25,13 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<B
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-Wno-restrict) # GCC 12 reports std::string's own operator+ (GCC bug 105329)
 endif()
+if(INGOT_SANITIZE)
+  # Kernels read elements through memcpy at any address, and convert any float to an integer.
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize=alignment,float-cast-overflow,vptr -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth -gline-tables-only)
+  add_link_options(${sanitizers})
+endif()
+
 set(INGOT_GENERATED ${PROJECT_BINARY_DIR}/generated)
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${INGOT_GENERATED})

@@ -7,7 +7,7 @@ CXX_FILES = $(shell find core frontends backends cli examples tests -name '*.cpp
 # Checkouts in other folders share one compiler cache.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: build demo test test-shipping package lint format conformance models-test bench packages
+.PHONY: build demo test test-shipping fuzz package lint format conformance models-test bench packages
 
 build: build/build.ninja
 	ninja -C build ingot
@@ -27,6 +27,17 @@ test-shipping: build $(PYTHON)
 	scripts/install_packages.sh shipping
 	ninja -C build ingot-tape ingot_tape_c
 	$(PYTHON) -m pytest -q -n auto --dist loadfile tests/shipping
+
+build/sanitized/build.ninja: | packages
+	scripts/install_packages.sh shipping
+	cmake -B build/sanitized -G Ninja -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
+		-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1 -DINGOT_SANITIZE=ON
+
+fuzz: build $(PYTHON) build/sanitized/build.ninja
+	$(PYTHON) scripts/fuzz_graphs.py tape 20000
+	for target in native reference tosa-fp; do $(PYTHON) scripts/fuzz_graphs.py $$target 500 || exit; done
+	ninja -C build/sanitized ingot_fuzz
+	$(PYTHON) scripts/fuzz_parsers.py build/sanitized
 
 package: build/build.ninja
 	ninja -C build ingot ingot-tape ingot_tape_c

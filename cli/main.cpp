@@ -3,6 +3,7 @@
 
 #include "cli/config.h"
 #include "cli/log.h"
+#include "core/support/interrupt.h"
 #include "core/support/suggest.h"
 #include "core/support/text.h"
 
@@ -101,6 +102,7 @@ Status run_command_line(int argc, char** argv) {
 Status run_and_report(int argc, char** argv) {
   start_logging();
   try {
+    clean_up_on_signals();
     return run_command_line(argc, argv);
   } catch (const Error& error) {
     log_error((error.status() == Status::bug ? "this is a bug in Ingot: " : "") + std::string(error.what()));

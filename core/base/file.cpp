@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/base/unfinished.h"
 
 namespace ingot {
 namespace {
@@ -46,6 +47,7 @@ OutputFile::OutputFile(std::string path)
   if (struct stat status{}; stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
     throw Error(Status::invalid, path_ + ": cannot write: it exists and is not a plain file");
   }
+  unfinished().add(temporary_);
   descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   if (descriptor_ < 0) fail_on(path_, "write");
 }
@@ -94,17 +96,8 @@ void OutputFile::commit() {
 }
 
 void commit_together(std::initializer_list<OutputFile*> files) {
-  struct HeldSignals {
-    sigset_t before{};
-    HeldSignals() {
-      sigset_t all;
-      sigfillset(&all);
-      pthread_sigmask(SIG_BLOCK, &all, &before);
-    }
-    ~HeldSignals() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
-  };
   for (OutputFile* file : files) file->close_file();
-  const HeldSignals held;
+  const std::lock_guard uninterrupted(unfinished().lock);
   for (OutputFile* file : files) file->commit();
 }
 

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "core/base/unfinished.h"
 #include "core/support/fail.h"
 
 namespace ingot {
@@ -25,7 +26,12 @@ Process::Process(const std::vector<std::string>& arguments, const std::filesyste
   std::vector<char*> pointers;
   for (const std::string& argument : arguments) pointers.push_back(const_cast<char*>(argument.c_str()));
   pointers.push_back(nullptr);
-  const int code = posix_spawnp(&id_, pointers[0], &actions, nullptr, pointers.data(), environ);
+  // The signals that this process holds for its clean-up must reach the other.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  const int code = posix_spawnp(&id_, pointers[0], &actions, &attributes, pointers.data(), environ);
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (code != 0) invalid("cannot start {}: {}", arguments[0], std::strerror(code));
 }
@@ -49,11 +55,13 @@ TemporaryFolder::TemporaryFolder(const std::filesystem::path& parent) {
   if (mkdtemp(pattern.data()) == nullptr)
     invalid("{}: cannot make a folder: {}", parent.string(), std::strerror(errno));
   path_ = pattern;
+  unfinished().add(pattern);
 }
 
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
+  unfinished().remove(path_);
 }
 
 }  // namespace ingot

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <mutex>
+#include <set>
+#include <string>
+
+namespace ingot {
+
+/// The files and folders that must not outlive the process. Whoever holds the lock is not interrupted.
+struct Unfinished {
+  std::recursive_mutex lock;
+  std::set<std::string> paths;
+
+  void add(const std::string& path) {
+    const std::lock_guard held(lock);
+    paths.insert(path);
+  }
+  void remove(const std::string& path) {
+    const std::lock_guard held(lock);
+    paths.erase(path);
+  }
+};
+
+inline Unfinished& unfinished() {
+  static auto* const all = new Unfinished;  // never destroyed, as a signal may come while the process ends
+  return *all;
+}
+
+}  // namespace ingot

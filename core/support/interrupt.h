@@ -1,0 +1,8 @@
+#pragma once
+
+namespace ingot {
+
+/// From now on, Ctrl-C and its kin first remove what is unfinished(). Call it before any other thread starts.
+void clean_up_on_signals();
+
+}  // namespace ingot

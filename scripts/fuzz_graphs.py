@@ -1,0 +1,141 @@
+"""Holds each target against ONNX Runtime on random graphs, and shrinks a failure to a golden case."""
+
+import argparse
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+
+from ingot_cli import ROOT, Array, compile_model, ingot, run
+from random_graphs import MOST_N, Generator
+from tosa_reference import Reference
+
+TOLERANCE = 1e-4
+ISAS = ["generic", "avx2", "avx512"]
+TARGETS = ["tape", "native", "reference", "tosa-fp"]
+
+onnxruntime.set_default_logger_severity(4)
+
+
+def samples_for(model: onnx.ModelProto) -> list[Array]:
+    axes = model.graph.input[0].type.tensor_type.shape.dim
+    shapes = [[n if axis.dim_param else axis.dim_value for axis in axes] for n in (MOST_N, 1, 4)]
+    return [np.random.default_rng(seed).standard_normal(shape, np.float32) for seed, shape in enumerate(shapes)]
+
+
+def oracle(model: onnx.ModelProto, samples: Sequence[Array]) -> list[list[Array]]:
+    """Without its optimizer, which has had wrong fusions."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return [session.run(None, {"x": x}) for x in samples]
+
+
+def write_case(model: onnx.ModelProto, x: Array, folder: Path) -> None:
+    (folder / "test_data_set_0").mkdir(parents=True, exist_ok=True)
+    onnx.save(model, folder / "model.onnx")
+    for kind, arrays in (("input", [x]), ("output", oracle(model, [x])[0])):
+        for index, array in enumerate(arrays):
+            onnx.save_tensor(onnx.numpy_helper.from_array(array), folder / f"test_data_set_0/{kind}_{index}.pb")
+
+
+def difference(actual: Array, expected: Array) -> str:
+    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
+        return f"expected {expected.dtype}{expected.shape}, found {actual.dtype}{actual.shape}"
+    # The inputs and weights are of size 1, so a smaller result is what cancellation left, and no more precise.
+    size = np.abs(expected.astype(np.float64)).max(initial=1)
+    error = np.abs(actual.astype(np.float64) - expected).max(initial=0) / size
+    return "" if error <= TOLERANCE else f"an error of {error:.1e}"
+
+
+def results_of(target: str, file: Path, samples: Sequence[Array]) -> list[list[Array]]:
+    """Of as many of the samples as one artifact takes."""
+    folder = file.parent
+    is_dynamic = samples[0].shape != samples[1].shape
+    if target == "tosa-fp":
+        flags = ["--dim", f"n={MOST_N}"] * is_dynamic
+        result = ingot("compile", file, "--target", target, "-o", folder / "m.tosa", *flags, check=False)
+        if result.returncode not in (0, 3):
+            raise RuntimeError(result.stderr)
+        return [] if result.returncode == 3 else [Reference(folder / "m.tosa").run({"x": samples[0]})]
+    artifact = compile_model(file, target, folder / "artifact", *["--dim", f"n=1..{MOST_N}"] * is_dynamic)
+    isas = np.roll(ISAS, file.stat().st_size)
+    return [run(artifact, {"x": x}, folder, env={"INGOT_ISA": isa}) for x, isa in zip(samples, isas, strict=True)]
+
+
+def fault(model: onnx.ModelProto, target: str) -> str | None:
+    """Empty if the target agrees, and None if it refuses the graph as unsupported."""
+    samples = samples_for(model)
+    with tempfile.TemporaryDirectory() as scratch:
+        if target == "reference":
+            write_case(model, samples[0], Path(scratch))
+            Path(scratch, "case.json").write_text(f'{{"atol": {TOLERANCE}}}')
+            result = ingot("check", scratch, "--target", target, check=False)
+            return result.stdout + result.stderr if result.returncode != 0 else ""
+        onnx.save(model, Path(scratch, "model.onnx"))
+        try:
+            results = results_of(target, Path(scratch, "model.onnx"), samples)
+        except (RuntimeError, ValueError) as error:
+            return str(error)
+    pairs = [pair for each in zip(results, oracle(model, samples), strict=False) for pair in zip(*each, strict=True)]
+    return max(difference(*pair) for pair in pairs) if pairs else None
+
+
+def cut_at(model: onnx.ModelProto, outputs: Sequence[str]) -> onnx.ModelProto:
+    needed, nodes = set(outputs), []
+    for node in reversed(model.graph.node):
+        if node.output[0] in needed:
+            nodes.append(node)
+            needed.update(node.input)
+    weights = [weight for weight in model.graph.initializer if weight.name in needed]
+    ports = [onnx.ValueInfoProto(name=name) for name in outputs]
+    graph = onnx.helper.make_graph(nodes[::-1], "g", model.graph.input, ports, weights)
+    return onnx.helper.make_model(graph, ir_version=model.ir_version, opset_imports=model.opset_import)
+
+
+def shrunk(model: onnx.ModelProto, target: str) -> onnx.ModelProto:
+    """The earliest value that is wrong alone, or else the fewest outputs that show the fault."""
+    outputs = [output.name for output in model.graph.output]
+    choices = [[node.output[0]] for node in model.graph.node] + [[*outputs[:i], *outputs[i + 1 :]] for i in range(3)]
+    return next((cut for cut in (cut_at(model, choice) for choice in choices) if fault(cut, target)), model)
+
+
+def try_seed(target: str, seed: int) -> str | None:
+    model = Generator(seed).build()
+    if not (found := fault(model, target)):
+        return found
+    folder = ROOT / f"build/failures/{target}-{seed}"
+    model = shrunk(model, target)
+    write_case(model, samples_for(model)[0], folder)
+    return f"{folder}: {len(model.graph.node)} nodes: {fault(model, target) or found}"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target", choices=TARGETS)
+    parser.add_argument("count", type=int)
+    parser.add_argument("--first", type=int, default=0, help="seed")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    arguments = parser.parse_args()
+    wrong = refused = 0
+    with ProcessPoolExecutor(arguments.jobs) as pool:
+        seeds = range(arguments.first, arguments.first + arguments.count)
+        for report in pool.map(partial(try_seed, arguments.target), seeds, chunksize=10):
+            refused += report is None
+            if report:
+                wrong += 1
+                print(report, flush=True)
+    print(f"{arguments.count} random graphs on {arguments.target}: {wrong} wrong, {refused} refused")
+    return int(wrong > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

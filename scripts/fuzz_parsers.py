@@ -1,0 +1,42 @@
+"""Runs each libFuzzer target of tests/fuzz. What they find is kept in the build folder, as fuzz/TARGET-*."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from fuzz_seeds import FORMATS, MOST_BYTES, write_seeds
+
+
+def fuzz(build: Path, seconds: int, target: str) -> bool:
+    folder = build / "fuzz"
+    limits = [f"-max_total_time={seconds}", f"-max_len={MOST_BYTES}", "-timeout=20", "-rss_limit_mb=4096"]
+    command = [str(build / "ingot_fuzz"), *limits, f"-artifact_prefix={folder}/{target}-", str(folder / target)]
+    # Ingot reports an allocation that fails, so that is no finding.
+    options = {"INGOT_FUZZ_TARGET": target, "ASAN_OPTIONS": "allocator_may_return_null=1:max_allocation_size_mb=1024"}
+    result = subprocess.run(command, env=os.environ | options, capture_output=True, text=True, errors="replace")
+    (folder / f"{target}.log").write_text(result.stderr)
+    print(f"{target}:", *re.findall(r"^(?:Done|BUG|SUMMARY|\S+ runtime error).*", result.stderr, re.M), flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="configured with Clang and -DINGOT_SANITIZE=ON")
+    parser.add_argument("targets", nargs="*", default=FORMATS)
+    parser.add_argument("--seconds", type=int, default=600)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    arguments = parser.parse_args()
+    if not (arguments.build / "fuzz").exists():
+        write_seeds(arguments.build / "fuzz", stride=1)
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        passed = list(pool.map(partial(fuzz, arguments.build, arguments.seconds), arguments.targets))
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,59 @@
+"""Small valid files of each format that Ingot reads, for fuzzers and tests to damage."""
+
+import shutil
+from pathlib import Path
+
+import gguf
+import numpy as np
+import onnx
+
+from conformance import CASES
+from ingot_cli import ROOT, ingot
+from random_graphs import Generator
+from tiny_gguf import RECIPES, Recipe, write
+
+FORMATS = ["onnx", "gguf", "json", "tosa", "tape", "tensor", "tokenizer"]
+MOST_BYTES = 40_000
+
+
+def write_vocabulary(path: Path, model: str, pre_tokenizer: str) -> None:
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_tokenizer_model(model)
+    writer.add_tokenizer_pre(pre_tokenizer)
+    writer.add_token_list(["<unk>", "<s>", "[UNK]", "<0x41>", *"abc12'.ĠĊ▁", "ab", "abc", "▁a", "Ġab"])
+    writer.add_token_types([2, 3, 3, 6] + [1] * 14)
+    writer.add_token_merges(["a b", "ab c", "Ġ ab"])
+    writer.add_description("abc ab's 1212.\n<s> a  c" * 9)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.close()
+
+
+def write_seeds(folder: Path, stride: int) -> None:
+    """Into a subfolder for each format. Every `stride`-th of ONNX's node tests is among the models."""
+    for name in FORMATS:
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    for seed in range(200 // stride + 1):
+        onnx.save(Generator(seed).build(), folder / f"onnx/graph{seed}")
+    for case in sorted(CASES.iterdir())[::stride]:
+        shutil.copy(case / "model.onnx", folder / "onnx" / case.name)
+        for file in case.glob("test_data_set_0/output_0.pb"):
+            shutil.copy(file, folder / "tensor" / case.name)
+    for index, (name, recipe) in enumerate(RECIPES.items()):
+        small = Recipe(recipe.architecture, 32, 32, 1, 2, 2, 16, 261, 16, True, recipe.settings, recipe.divisors)
+        kind = [gguf.GGMLQuantizationType.Q4_0, gguf.GGMLQuantizationType.Q5_1][index % 2]
+        write(folder / "gguf" / name, small, lambda _, kind=kind: kind)  # type: ignore[misc]
+    for model in [*sorted((folder / "onnx").iterdir())[::4], folder / "gguf/llama"]:
+        for name, target in (("tape", "tape"), ("tosa", "tosa-fp"), ("tosa", "tosa-bi"), ("json", "json")):
+            ingot("compile", model, "--target", target, "-o", folder / name / f"{model.name}-{target}", check=False)
+    for file in ROOT.glob("golden/*/model.json"):
+        shutil.copy(file, folder / "json" / file.parent.name)
+    for dtype in ("<f4", ">i8", "|b1", "<f2"):
+        np.save(folder / f"tensor/{dtype[1:]}.npy", np.ones((2, 3), dtype, order="F"))
+    for pre_tokenizer in ("gpt-2", "llama3", "gpt-4o", "default"):
+        write_vocabulary(folder / "tokenizer" / pre_tokenizer, "gpt2", pre_tokenizer)
+    for model_kind in ("llama", "bert"):
+        write_vocabulary(folder / "tokenizer" / model_kind, model_kind, "default")
+    for file in folder.glob("*/*"):
+        if file.stat().st_size > MOST_BYTES or file.suffix in (".json", ".safetensors"):
+            file.unlink()

@@ -1,0 +1,115 @@
+// libFuzzer targets, one for each parser. INGOT_FUZZ_TARGET chooses it; scripts/fuzz_parsers.py runs them all.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <map>
+
+#include "backends/cpu/compile.h"
+#include "backends/cpu/runtime/session.h"
+#include "backends/tape/tape.h"
+#include "core/base/tensor_file.h"
+#include "core/passes/passes.h"
+#include "core/support/fail.h"
+#include "core/text/tokenizer.h"
+#include "frontends/gguf/import.h"
+#include "frontends/json/model.h"
+#include "frontends/onnx/import.h"
+#include "frontends/tosa/import.h"
+
+namespace ingot {
+namespace {
+
+/// A valid model may take any time. Larger ones than this are compiled, or verified, and not run.
+constexpr int64_t kMostBytesToRun = 1 << 20;
+
+std::string as_file(std::string_view bytes) {
+  static const int descriptor = memfd_create("input", 0);
+  if (ftruncate(descriptor, 0) != 0 || pwrite(descriptor, bytes.data(), bytes.size(), 0) != std::ssize(bytes))
+    std::abort();
+  return "/proc/self/fd/" + std::to_string(descriptor);
+}
+
+bool is_quick(const cpu::Plan& plan) {
+  const auto loops = [&](const cpu::Instruction& each) {
+    return each.action == cpu::Action::jump_unless && each.target <= &each - plan.instructions.data();
+  };
+  return std::max({plan.arena_bytes, plan.scratch_bytes, plan.weight_bytes}) <= kMostBytesToRun &&
+         std::ranges::none_of(plan.instructions, loops);
+}
+
+void run_on_zeros(cpu::Interpreter& model) {
+  cpu::Session session(model, 1);
+  std::vector<Tensor> inputs;
+  for (const cpu::Port& port : model.signature().inputs) {
+    Ints shape;
+    for (int64_t axis = 0; axis < port.rank; ++axis) shape.push_back(session.size(port.shape[axis]));
+    if (element_count(shape) > kMostBytesToRun) return;
+    inputs.emplace_back(port.dtype, shape);
+  }
+  session.run(inputs);
+  (void)session.outputs();
+}
+
+/// What the compiler makes must pass the tape's own checks.
+void compile_and_run(const Module& module) {
+  PassManager passes;
+  const cpu::Compiled compiled = cpu::compile(passes.run(module, common_pipeline()), passes);
+  try {
+    if (is_quick(compiled.plan)) run_on_zeros(*cpu::Interpreter::in_memory(compiled));
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).find("the tape is damaged") != std::string_view::npos) bug("{}", error.what());
+    throw;
+  }
+}
+
+void fuzz_onnx(std::string_view bytes) { compile_and_run(onnx_import::import_file(as_file(bytes), {}).module); }
+
+void fuzz_gguf(std::string_view bytes) { compile_and_run(gguf::import_file(as_file(bytes), {}).module); }
+
+void fuzz_json(std::string_view bytes) {
+  const auto no_files = [](const std::string& path) -> Bindings { invalid("{} is not there", path); };
+  compile_and_run(json::import_file(as_file(bytes), {}, no_files).module);
+}
+
+void fuzz_tosa(std::string_view bytes) { compile_and_run(tosa::import_graph(tosa::read(bytes, nullptr))); }
+
+void fuzz_tape(std::string_view bytes) {
+  const tape::Tape tape = tape::load(as_file(bytes));
+  if (is_quick(tape.interpreter->plan())) run_on_zeros(*tape.interpreter);
+}
+
+void fuzz_tensor(std::string_view bytes) {
+  const Tensor tensor = is_npy(bytes) ? parse_npy(bytes, nullptr) : parse_tensor_proto(bytes, nullptr);
+  if (parse_tensor_proto(to_tensor_proto(tensor), nullptr).shape() != tensor.shape())
+    bug("a tensor changed when it was written");
+}
+
+/// The vocabulary's last bytes also serve as the text.
+void fuzz_tokenizer(std::string_view bytes) {
+  constexpr size_t kTextBytes = 200;
+  const std::string vocabulary = gguf::read_vocabulary(as_file(bytes));
+  const text::Tokenizer tokenizer(vocabulary);
+  const std::string_view text = bytes.substr(bytes.size() - std::min(bytes.size(), kTextBytes));
+  for (const int64_t token : tokenizer.framed(tokenizer.encode(text, bytes.size() % 2 == 0)))
+    (void)tokenizer.decode(token);
+}
+
+}  // namespace
+}  // namespace ingot
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
+  using namespace ingot;
+  static const std::map<std::string, void (*)(std::string_view)> targets{
+      {"onnx", fuzz_onnx}, {"gguf", fuzz_gguf},     {"json", fuzz_json},          {"tosa", fuzz_tosa},
+      {"tape", fuzz_tape}, {"tensor", fuzz_tensor}, {"tokenizer", fuzz_tokenizer}};
+  static const auto target = targets.at(std::getenv("INGOT_FUZZ_TARGET"));
+  try {
+    target({data, size});
+  } catch (const Error& error) {
+    if (error.status() != Status::bug) return 0;
+    std::fprintf(stderr, "BUG: %s\n", error.what());
+    std::abort();
+  }
+  return 0;
+}
