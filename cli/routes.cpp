@@ -31,6 +31,19 @@ std::vector<double> read_anchors(const std::string& path) {
   return anchors.reals();
 }
 
+/// The route in a TOSA file's contract, with the fields that the flags set.
+route::Request over_contract(const route::Request& given, const BuildFlags& flags) {
+  const Json contract = contract_beside(flags.path);
+  Json fields = all_fields(in_context(flags.path, [&] { return request_in(contract); }));
+  const Json changes = all_fields(given);
+  for (const Setting& setting : flags.settings) {
+    if (changes.contains(setting.name)) fields[setting.name] = changes[setting.name];
+  }
+  route::Request request;
+  route::Request::for_each_field(request, [&](const char* name, auto& value) { fields[name].get_to(value); });
+  return request;
+}
+
 /// Removes the route's transpose of a port that the graph's own layout undoes.
 bool cancels(Stages& stages, const tosa::Port& port, const Ints& undone) {
   return std::erase_if(
@@ -123,6 +136,7 @@ route::Request route_request(const BuildFlags& flags) {
   route::Request request = flags.route.request;
   if (!flags.route.labels.empty()) request.labels = read_labels(flags.route.labels);
   if (!flags.route.anchors.empty()) request.boxes.anchors = read_anchors(flags.route.anchors);
+  if (kind_of(flags.path) == FileKind::tosa) request = over_contract(request, flags);
   request = route::completed(request);
   route::ImageRequest& image = request.image;
   if (image.format.empty() && image != route::ImageRequest()) {
@@ -131,8 +145,7 @@ route::Request route_request(const BuildFlags& flags) {
       invalid("--image-mean and --image-std need --image or --calibrate");
     image = {};
   }
-  if (request == route::Request() && kind_of(flags.path) == FileKind::tosa)
-    return in_context(flags.path, [&] { return request_in(contract_beside(flags.path)); });
+
   if (image.format.empty()) return request;
   for (const auto& [name, bounds] : import_options({.dims = flags.model.dims}).dims) {
     if (name == route::kImageRows) image.rows = {bounds.min, bounds.max};

@@ -8,7 +8,7 @@
 
 namespace ingot::cli {
 
-/// Reads the files that the flags name. For a TOSA file, flags that ask for no stage leave those of its contract.
+/// Reads the files that the flags name. For a TOSA file, the flags change the route that its contract has.
 route::Request route_request(const BuildFlags& flags);
 
 /// Only the fields that differ from their defaults.

@@ -141,6 +141,13 @@ def test_precision_by_op_class(tmp_path):
         assert max(errors) < 0.02
 
 
+def test_weight_bits_by_op_class_in_tosa():
+    flags = ["--target", "tosa-bi", "--extension", "int4"]
+    choices = [[], ["--op-precision", "depthwise=int8"], ["--op-precision", "conv=int8,depthwise=int8"]]
+    sizes = [contract(DEMO, *flags, *choice)["stats"]["weight_bytes"] for choice in choices]
+    assert sizes[0] < sizes[1] < sizes[2]
+
+
 def test_the_schema_is_current_and_takes_the_manuals_configs(tmp_path):
     text = (ROOT / "schemas/config.schema.json").read_text()
     assert text == ingot("completion", "config").stdout, "rewrite it with `ingot completion config`"

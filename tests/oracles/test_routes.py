@@ -178,6 +178,8 @@ class TestClassifier:
         found = read_outputs(project / "out")
         np.testing.assert_allclose(found[0], scores, atol=0.02 if target == "tosa-bi" else 1e-5)
         np.testing.assert_array_equal(found[1], classes)
+        if target.startswith("tosa"):
+            assert ingot("run", artifact, "--input", photo, "--top-k", 2).stdout.splitlines()[1:] == table[:2]
         if target == "native":
             np.save(project / "x.npy", np.asarray(Image.open(photo)))
             alone = subprocess.run([artifact, "--input", project / "x.npy"], capture_output=True, text=True, check=True)
