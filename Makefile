@@ -16,7 +16,7 @@ demo: build $(PYTHON)
 	$(PYTHON) scripts/demo.py
 
 test: build $(PYTHON)
-	ninja -C build ingot_tests
+	ninja -C build ingot_tests ingot-tape
 	build/ingot_tests
 	build/ingot check golden --target tape
 	build/ingot check golden --target native
@@ -34,6 +34,7 @@ build/sanitized/build.ninja: | packages
 		-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1 -DINGOT_SANITIZE=ON
 
 fuzz: build $(PYTHON) build/sanitized/build.ninja
+	ninja -C build ingot-tape
 	$(PYTHON) scripts/fuzz_graphs.py tape 20000
 	for target in native reference tosa-fp; do $(PYTHON) scripts/fuzz_graphs.py $$target 500 || exit; done
 	ninja -C build/sanitized ingot_fuzz

@@ -5,7 +5,7 @@
 #include "backends/cpu/interpreter/interpreter.h"
 #include "backends/cpu/text/generate.h"
 #include "backends/tape/tape.h"
-#include "cli/driver.h"
+#include "cli/build.h"
 #include "core/support/fail.h"
 #include "core/support/process.h"
 #include "frontends/gguf/import.h"
@@ -38,6 +38,8 @@ Status generate(const std::vector<std::string>& arguments) {
   if (flags.context != 0 && kind != FileKind::gguf)
     invalid("{}: --context is for GGUF files; an artifact keeps the one it was compiled with", path);
   if (kind == FileKind::native) {
+    if (read_native(path).contract.value("emit", "exe") != "exe")
+      invalid("{}: this is a library; link it, or compile with --emit exe", path);
     std::vector<std::string> command{std::filesystem::absolute(path)};
 
     command.insert(command.end(), arguments.begin(), arguments.end());

@@ -15,12 +15,13 @@ constexpr size_t kHelpColumn = 36;
 std::string footer(const Strings& examples) { return "Examples:\n  " + join(examples, "\n  "); }
 
 /// CLI11 only collects the words. The table's options read them, as they do a config's.
-void declare(CLI::App& app, const Command& command) {
+void declare(CLI::App& app, const Command& command, bool is_named) {
   CLI::App& parser = *app.add_subcommand(command.name, command.summary);
   if (!command.own_flags.empty()) {
     parser.prefix_command()->set_help_flag();
     return;
   }
+  if (!is_named) return;  // declaring every command's flags would take longer than a small compile
   parser.footer(footer(command.examples));
   if (const std::optional<Option>& operand = command.operand) {
     CLI::Option* added = parser.add_option(operand->name, operand->help)->required()->type_name(operand->placeholder);
@@ -84,7 +85,7 @@ Status run_command_line(int argc, char** argv) {
   app.set_version_flag("--version", "ingot " INGOT_VERSION);
   app.add_flag("-q,--quiet")->description("Log errors only");
   app.add_flag("-v,--verbose")->description("Log each setting and pass");
-  for (const Command& command : commands) declare(app, command);
+  for (const Command& command : commands) declare(app, command, std::count(argv + 1, argv + argc, command.name) > 0);
   app.footer(footer({"ingot compile model.onnx --target tape", "ingot run model.tape --input x.npy --output-dir out",
                      "ingot compile --help"}));
   try {

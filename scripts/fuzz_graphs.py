@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from ingot_cli import ROOT, Array, compile_model, ingot, run
+from ingot_cli import INGOT, ROOT, Array, compile_model, ingot, read_outputs
 from random_graphs import MOST_N, Generator
 from tosa_reference import Reference
 
@@ -68,7 +69,17 @@ def results_of(target: str, file: Path, samples: Sequence[Array]) -> list[list[A
         return [] if result.returncode == 3 else [Reference(folder / "m.tosa").run({"x": samples[0]})]
     artifact = compile_model(file, target, folder / "artifact", *["--dim", f"n=1..{MOST_N}"] * is_dynamic)
     isas = np.roll(ISAS, file.stat().st_size)
-    return [run(artifact, {"x": x}, folder, env={"INGOT_ISA": isa}) for x, isa in zip(samples, isas, strict=True)]
+    # `ingot-tape` starts several times faster than `ingot run`.
+    command = [INGOT.with_name("ingot-tape"), artifact] if target == "tape" else [artifact]
+    results = []
+    for x, isa in zip(samples, isas, strict=True):
+        np.save(folder / "x.npy", x)
+        flags = [f"--input={folder}/x.npy", f"--output-dir={folder}"]
+        ended = subprocess.run([*map(str, command), *flags], env={"INGOT_ISA": isa}, capture_output=True, text=True)
+        if ended.returncode != 0:
+            raise RuntimeError(f"exit status {ended.returncode}: {ended.stderr}")
+        results.append(read_outputs(folder))
+    return results
 
 
 def fault(model: onnx.ModelProto, target: str) -> str | None:

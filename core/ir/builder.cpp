@@ -99,6 +99,9 @@ Vals Builder::emit_all(const OpDef& op, const Vals& inputs, Attributes attribute
   if (node->is(op::guard) && !is_new_guard(node->dims("slack")[0])) return {};
   if (const Val folded = fold_small(*this, *node)) return {folded};
 
+  constexpr size_t kMaxNodes = 2'000'000;
+  if (scopes_.back().graph->nodes.size() >= kMaxNodes)
+    unsupported("the graph is past the limit of {} nodes", kMaxNodes);
   Vals results;
   for (const Value& output : node->outputs) results.emplace_back(this, &output);
   scopes_.back().graph->nodes.push_back(std::move(node));

@@ -8,6 +8,7 @@ namespace ingot::onnx_import {
 namespace {
 
 constexpr int kMaxNesting = 64;
+constexpr int64_t kMaxImportedNodes = 1'000'000;
 
 /// The node's inputs, and the outer names that its subgraphs read.
 std::vector<std::string> names_read_by(const NodeDef& node) {
@@ -133,6 +134,8 @@ Items Scope::import_values(const GraphDef& graph, const std::vector<std::string>
 }
 
 Items Scope::import_node(const NodeDef& node) {
+  if (++state.imported_nodes > kMaxImportedNodes)
+    unsupported("with its functions spelt out, the model is past the limit of {} nodes", kMaxImportedNodes);
   Items inputs;
   for (const std::string& name : node.inputs) inputs.push_back(lookup(name));
   if (const FunctionDef* function = state.model.function_for(node)) return call_function(node, *function, inputs);

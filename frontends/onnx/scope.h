@@ -18,6 +18,8 @@ struct ModelState {
   decltype(ImportOptions::rebind) rebind;
   Builder builder = {};
   std::unordered_map<const Value*, std::string> input_names = {};
+  /// With each call of a function, and each turn of an unrolled loop, counted anew.
+  int64_t imported_nodes = 0;
 };
 
 /// The names of one graph, subgraph or function call.
