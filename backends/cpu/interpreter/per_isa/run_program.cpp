@@ -100,7 +100,7 @@ constexpr StepFunction step_function() {
 
 template <std::size_t... Index>
 constexpr auto make_table(std::index_sequence<Index...>) {
-  return std::array{
+  return std::array<StepFunction, sizeof...(Index)>{
       step_function<static_cast<Opcode>(Index / kDTypeCount), static_cast<DType>(Index % kDTypeCount)>()...};
 }
 
