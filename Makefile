@@ -31,7 +31,7 @@ test-shipping: build $(PYTHON)
 build/sanitized/build.ninja: | packages
 	scripts/install_packages.sh shipping
 	cmake -B build/sanitized -G Ninja -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
-		-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1 -DINGOT_SANITIZE=ON
+		-DCMAKE_BUILD_TYPE=None -DINGOT_SANITIZE=ON
 
 fuzz: build $(PYTHON) build/sanitized/build.ninja
 	ninja -C build ingot-tape

@@ -1,4 +1,4 @@
-"""Times Ingot beside ONNX Runtime and OpenVINO on the models of export_models.py. docs/performance.md has the method."""
+"""Times Ingot beside ONNX Runtime and OpenVINO on export_models.py's models. docs/performance.md has the method."""
 
 import argparse
 import os

@@ -13,7 +13,6 @@ from graphs import assert_close, noise, parse, save
 from ingot_cli import INGOT, compile_model, ingot
 from tools import ENCODER, FASHION, HERE, code_blocks, first_case, shell
 
-
 SHAPES = {FASHION: [], ENCODER: ["--input-shape", "ids=1x9", "--input-shape", "mask=1x9"]}
 
 
