@@ -48,12 +48,15 @@ def write_case(model: onnx.ModelProto, x: Array, folder: Path) -> None:
             onnx.save_tensor(onnx.numpy_helper.from_array(array), folder / f"test_data_set_0/{kind}_{index}.pb")
 
 
+def size_of(expected: Array) -> float:
+    """The inputs and weights are of size 1, so a smaller result is what cancellation left, and no more precise."""
+    return float(np.abs(expected.astype(np.float64)).max(initial=1))
+
+
 def difference(actual: Array, expected: Array) -> str:
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return f"expected {expected.dtype}{expected.shape}, found {actual.dtype}{actual.shape}"
-    # The inputs and weights are of size 1, so a smaller result is what cancellation left, and no more precise.
-    size = np.abs(expected.astype(np.float64)).max(initial=1)
-    error = np.abs(actual.astype(np.float64) - expected).max(initial=0) / size
+    error = np.abs(actual.astype(np.float64) - expected).max(initial=0) / size_of(expected)
     return "" if error <= TOLERANCE else f"an error of {error:.1e}"
 
 
@@ -88,7 +91,8 @@ def fault(model: onnx.ModelProto, target: str) -> str | None:
     with tempfile.TemporaryDirectory() as scratch:
         if target == "reference":
             write_case(model, samples[0], Path(scratch))
-            Path(scratch, "case.json").write_text(f'{{"atol": {TOLERANCE}}}')
+            allowed = TOLERANCE * max(map(size_of, oracle(model, samples[:1])[0]))
+            Path(scratch, "case.json").write_text(f'{{"atol": {allowed}}}')
             result = ingot("check", scratch, "--target", target, check=False)
             return result.stdout + result.stderr if result.returncode != 0 else ""
         onnx.save(model, Path(scratch, "model.onnx"))
