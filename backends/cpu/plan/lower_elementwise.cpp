@@ -113,7 +113,7 @@ ProgramViews build_program(Planner& planner, Nodes chain, const View& result, co
   ProgramWriter writer(planner, result);
   if (product != nullptr) writer.take_from_kernel(product);
   for (const Node* node : chain) writer.add(*node, node == chain.back());
-  return writer.finish(chain.back()->output());
+  return writer.finish(chain.empty() ? product : chain.back()->output());
 }
 
 void emit_map(Planner& planner, ProgramViews program) {
