@@ -98,6 +98,9 @@ Shape windowed_shape(const Node& node, Constraints& constraints) {
     if (std::min({kernel.at(axis), window.strides.at(axis), window.dilations.at(axis)}) < 1) {
       invalid("kernel sizes, strides and dilations must be at least 1");
     }
+    if (std::max({kernel[axis], window.strides[axis], window.dilations[axis]}) > INT32_MAX) {
+      invalid("a kernel size, stride or dilation is past the limit of 2^31 - 1");
+    }
     constraints.at_most(0, min(window.pads.at(2 * axis), window.pads.at(2 * axis + 1)), "padding cannot be negative");
     const Dim padded = shape[axis + 1] + window.pads[2 * axis] + window.pads[2 * axis + 1];
     const Dim reach = Dim(kernel[axis] - 1) * window.dilations[axis] + 1;

@@ -191,10 +191,12 @@ Ints result_shape(const Site& site) {
     case Op::gather:
       require_same(x[0], site.in(1).shape[0], "the batch sizes");
       return {x[0], site.in(1).shape[1], x[2]};
-    case Op::scatter:
+    case Op::scatter: {
       require_same(x[0], site.in(1).shape[0], "the batch sizes");
-      require(site.in(2).shape == Ints{x[0], site.in(1).shape[1], x[2]}, shape, "the updates do not fit their places");
+      const Ints places{x[0], site.in(1).shape[1], x[2]};
+      require(site.in(2).shape == places, shape, "the updates do not fit their places");
       return x;
+    }
     default: return x;
   }
 }

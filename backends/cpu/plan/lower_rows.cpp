@@ -20,7 +20,8 @@ void lower_reduction(Planner& planner, const Node& node, const Ints& axes) {
     input = planner.dense(node.inputs[0]);
   } else {
     Ints perm = axis_range(0, node.type().rank());
-    std::stable_partition(perm.begin(), perm.end(), [&](int64_t axis) { return !std::ranges::binary_search(axes, axis); });
+    std::stable_partition(perm.begin(), perm.end(),
+                          [&](int64_t axis) { return !std::ranges::binary_search(axes, axis); });
     input = planner.dense(planner.view(node.inputs[0]).transposed(perm));
     first = node.type().rank() - count;
   }
@@ -40,7 +41,8 @@ void lower_rowwise(Planner& planner, const Node& node) {
   const Dim rows = product(shape, 0, shape.size() - 1);
   if (node.is(op::top_k)) {
     const auto dtype = static_cast<int64_t>(node.input_type(0).dtype);
-    planner.plan.call(TopKParams<Dim>{dtype, rows, shape.back(), node.dims("k")[0], node.integer("largest")}, operands);
+    planner.plan.call(
+        TopKParams<Dim>{dtype, rows, shape.back(), node.dims("k")[0], node.integer("largest") != 0 ? 1 : 0}, operands);
     return;
   }
   planner.plan.allow_in_place(operands[0], operands[1]);
@@ -73,6 +75,7 @@ void lower_attention(Planner& planner, const Node& node) {
   // Heads side by side, as the projection that follows wants them.
   const View result = planner.plan.allocate({DType::f32, {q.shape[0], q.shape[2], q.shape[1], v.shape[3]}});
   planner.define(node.output(), result.transposed({0, 2, 1, 3}));
+  if (product(result.shape) == 0) return;
   const AttentionParams<Dim> params{q.shape[0],
                                     k.shape[1],
                                     floor_div(q.shape[1], k.shape[1]),
@@ -82,7 +85,7 @@ void lower_attention(Planner& planner, const Node& node) {
                                     v.shape[3],
                                     float_bits(node.real("scale")),
                                     node.inputs.size() > 3 ? 1 : 0,
-                                    node.integer("zero_masked_rows"),
+                                    node.integer("zero_masked_rows") != 0 ? 1 : 0,
                                     q.strides[0],
                                     q.strides[1],
                                     q.strides[2],

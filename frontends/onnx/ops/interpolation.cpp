@@ -16,10 +16,11 @@ Val cubic(Val d, double a) {
 }  // namespace
 
 Taps filter_taps(Val position, std::optional<double> cubic_coefficient, Val compression, double least_compression) {
-  constexpr double kMaxRadius = 4096;
+  constexpr double kMaxRadius = 1024;
   const double radius = std::ceil((cubic_coefficient ? 2 : 1) / least_compression);
   if (!(radius <= kMaxRadius))
-    unsupported("an antialiasing filter of more than {} taps is not supported", 2 * kMaxRadius);
+    unsupported("an antialiasing filter of more than {} taps is not supported; fix the sizes with --dim or --const",
+                2 * kMaxRadius);
   const Val base = floor(position);
   Taps taps;
   for (auto offset = static_cast<int64_t>(1 - radius); offset <= static_cast<int64_t>(radius); ++offset) {
