@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kLeastDepth = 16;
 /// From about this many pixels on, Winograd's transform in f32 beats the plain way in bf16.
-constexpr int64_t kWinogradPixels = 400;
+constexpr int64_t kWinogradPixels = 150;
 
 bool gains_from_bf16(const Node& node) {
   if ((!node.is(op::conv) && !node.is(op::matmul)) || node.type().dtype != DType::f32) return false;
