@@ -25,6 +25,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<B
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-Wno-restrict) # GCC 12 reports std::string's own operator+ (GCC bug 105329)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  add_compile_definitions(FMT_CONSTEVAL=) # it destroys temporaries wrongly beside a consteval call
+endif()
 if(INGOT_SANITIZE)
   # Kernels read elements through memcpy at any address, and convert any float to an integer.
   set(sanitizers -fsanitize=address,undefined -fno-sanitize=alignment,float-cast-overflow,vptr -fno-sanitize-recover=all)

@@ -20,6 +20,12 @@ set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS INGOT_VERSIO
 
 add_executable(ingot)
 target_link_libraries(ingot PRIVATE ingot_cli)
+if(NOT INGOT_SANITIZE)
+  # Passes make and drop many small objects. glibc scatters them, which doubles the time of a large graph.
+  find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
+  target_sources(ingot PRIVATE allocator/new.cpp)
+  target_link_libraries(ingot PRIVATE -Wl,--push-state,--no-as-needed ${MIMALLOC_LIBRARY} -Wl,--pop-state)
+endif()
 install(TARGETS ingot EXPORT IngotTargets)
 
 if(NOT CMAKE_CROSSCOMPILING)

@@ -30,7 +30,7 @@ Module PassManager::run(Module module, const Pipeline& pipeline) {
     PassRecord record{.name = pass.name, .nodes_before = node_count(*module.program)};
     in_context("pass " + pass.name, [&] {
       module = pass.rules.empty() ? pass.run(module) : rewrite(module, counted(pass.rules, options, record));
-      verify(module);
+      if (pass.rules.empty() || !record.rewrites.empty() || records_.empty()) verify(module);
     });
     record.milliseconds = stopwatch.milliseconds();
     record.nodes_after = node_count(*module.program);

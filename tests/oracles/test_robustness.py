@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 import pytest
 
+from check_scale import many_nodes
 from fuzz_seeds import FORMATS, write_seeds
 from graphs import one_node, parse, save
 from ingot_cli import INGOT, ROOT, compile_model, ingot
@@ -86,6 +87,13 @@ def test_folding_does_not_spell_out_a_large_constant(tmp_path):
     model = parse(text, row=np.ones((1, 50_000), np.float32), column=np.ones((50_000, 1), np.float32))
     assert limited("compile", save(model, tmp_path), "--target", "tape", "-o", tmp_path / "out").returncode == 0
     assert (tmp_path / "out").stat().st_size < 1_000_000
+
+
+def test_running_out_of_memory_is_an_error(tmp_path):
+    if "sanitized" in INGOT.parts:
+        pytest.skip("the sanitizers cannot run under a limit")
+    result = limited("compile", many_nodes(tmp_path, 100_000), "--target", "tape", "-o", tmp_path / "out", to=200 << 20)
+    assert (result.returncode, "not enough memory" in result.stderr) == (2, True)
 
 
 def contents(folder):
