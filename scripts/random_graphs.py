@@ -235,7 +235,7 @@ class Generator:
         steps += [self.norm, self.gelu, self.attention, self.integers]
         while len(self.values) < 16:
             x = self.pick(self.values[-2:] if self.pick([True, True, False]) else self.values)
-            if prod(MOST_N if size == N else size for size in x.shape) < 100_000:
+            if x is self.input or prod(MOST_N if size == N else size for size in x.shape) < 100_000:
                 self.pick(for_empty if 0 in x.shape else steps)(x, self.pick(range(len(x.shape))))
         for value in (self.values[-1], self.values[-2], self.pick(self.values[1:-2])):
             self.graph.output.add(name=value.name)
