@@ -13,7 +13,7 @@ import pytest
 from check_scale import many_nodes
 from fuzz_seeds import FORMATS, write_seeds
 from graphs import one_node, parse, save
-from ingot_cli import INGOT, ROOT, compile_model, ingot
+from ingot_cli import INGOT, ROOT, compile_model, ingot, run
 
 FASHION = ROOT / "golden/fashion/model.onnx"
 MEMORY_BYTES = 4 << 30
@@ -73,8 +73,12 @@ def nested_functions(depth, calls):
         (nested_functions(70, 1), "64 deep"),
         (nested_functions(40, 2), "1000000 nodes"),
         (one_node("ConstantOfShape", {}, {"shape": np.array([1 << 30, 1 << 30])}), "limit"),
+        (
+            one_node("MaxPool", {"x": np.zeros((1, 1, 2, 2), np.float32)}, kernel_shape=[1, 1], strides=[1, 1 << 40]),
+            "limit",
+        ),
     ],
-    ids=["rank", "nesting", "nodes", "elements"],
+    ids=["rank", "nesting", "nodes", "elements", "stride"],
 )
 def test_past_a_limit(model, cause, tmp_path):
     result = limited("compile", save(model, tmp_path), "--target", "tape", "-o", tmp_path / "out")
@@ -94,6 +98,12 @@ def test_running_out_of_memory_is_an_error(tmp_path):
         pytest.skip("the sanitizers cannot run under a limit")
     result = limited("compile", many_nodes(tmp_path, 100_000), "--target", "tape", "-o", tmp_path / "out", to=200 << 20)
     assert (result.returncode, "not enough memory" in result.stderr) == (2, True)
+
+
+def test_attention_with_an_empty_result(tmp_path):
+    feeds = {name: np.ones((1, 2, 3, depth), np.float32) for name, depth in (("q", 4), ("k", 4), ("v", 0))}
+    model = save(one_node("Attention", feeds, opset=23), tmp_path)
+    assert run(model, feeds, tmp_path)[0].shape == (1, 2, 3, 0)
 
 
 def contents(folder):
