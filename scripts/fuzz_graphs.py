@@ -12,17 +12,15 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 
 from ingot_cli import INGOT, ROOT, Array, compile_model, ingot, read_outputs
+from plain_onnx_runtime import plain_session
 from random_graphs import MOST_N, Generator
 from tosa_reference import Reference
 
 TOLERANCE = 1e-4
 ISAS = ["generic", "avx2", "avx512"]
 TARGETS = ["tape", "native", "reference", "tosa-fp"]
-
-onnxruntime.set_default_logger_severity(4)
 
 
 def samples_for(model: onnx.ModelProto) -> list[Array]:
@@ -32,11 +30,7 @@ def samples_for(model: onnx.ModelProto) -> list[Array]:
 
 
 def oracle(model: onnx.ModelProto, samples: Sequence[Array]) -> list[list[Array]]:
-    """Without its optimizer, which has had wrong fusions."""
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    session = plain_session(model)
     return [session.run(None, {"x": x}) for x in samples]
 
 

@@ -2,12 +2,10 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx.reference import ReferenceEvaluator
 
 from ingot_cli import compile_model, run
-
-onnxruntime.set_default_logger_severity(3)
+from plain_onnx_runtime import plain_session
 
 
 def parse(text, opset=18, **weights):
@@ -46,11 +44,7 @@ def integers(low, high, *shape, dtype=np.int64):
 
 
 def onnx_runtime(model, feeds):
-    """Without its optimizer, which has had wrong fusions."""
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+    return plain_session(model).run(None, feeds)
 
 
 def reference(model, feeds):
