@@ -31,7 +31,7 @@ endif()
 if(INGOT_SANITIZE)
   # Kernels read elements through memcpy at any address, and convert any float to an integer.
   set(sanitizers -fsanitize=address,undefined -fno-sanitize=alignment,float-cast-overflow,vptr -fno-sanitize-recover=all)
-  add_compile_options(${sanitizers} -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth -gline-tables-only)
+  add_compile_options(${sanitizers} -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth -O1 -gline-tables-only)
   add_link_options(${sanitizers})
 endif()
 
@@ -68,7 +68,6 @@ find_package(nlohmann_json REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(spdlog REQUIRED)
 find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 add_subdirectory(core)
 file(GLOB frontends CONFIGURE_DEPENDS frontends/*)

@@ -6,11 +6,11 @@
 #include "backends/tape/tape.h"
 #include "cli/flags.h"
 #include "cli/log.h"
+#include "cli/native_file.h"
 #include "cli/quantizer.h"
 #include "cli/routes.h"
 #include "cli/tosa_file.h"
 #include "cli/tosa_target.h"
-#include "core/base/file.h"
 #include "core/passes/fuse.h"
 #include "core/passes/passes.h"
 #include "core/support/fail.h"
@@ -19,9 +19,6 @@
 
 namespace ingot::cli {
 namespace {
-
-/// In native code the plan follows the contract's text, where no reader of that text sees it.
-constexpr std::string_view kPlanMarker{"\0ingot plan\0", 12};
 
 Json fusion_entries(const FusionReport& report) {
   Json made = Json::array();
@@ -186,25 +183,15 @@ std::string write_artifact(const std::string& path, const Build& built, const Bu
   }
   const cpu::Plan& plan = built.compiled->plan;
   // Compact, because in native code it counts against the size of a program.
-  std::string contract = to_line(built.contract);
+  const std::string contract = to_line(built.contract);
   if (flags.target == "native") {
-    if (flags.build.emit != "source") contract.append(kPlanMarker).append(tape::plan_bytes(plan));
-    native::build(path, *built.compiled, contract, flags.build);
+    native::build(path, *built.compiled, flags.build.emit == "source" ? contract : with_plan(contract, plan),
+                  flags.build);
   } else {
     tape::write(path, *built.compiled, contract);
   }
   return fmt::format("{} instructions, {} of weights, an arena of {}", plan.instructions.size(),
                      byte_text(plan.weight_bytes), byte_text(plan.arena_bytes));
-}
-
-NativeArtifact read_native(const std::string& path) {
-  const MappedFile file(path);
-  const std::string_view section = native::contract_section(file.bytes()).value_or("");
-  const std::string_view text = section.substr(0, section.find('\0'));
-  NativeArtifact artifact{parse_contract(path, text)};
-  if (const std::string_view rest = section.substr(text.size()); rest.starts_with(kPlanMarker))
-    artifact.plan = in_context(path, [&] { return tape::parse_plan(rest.substr(kPlanMarker.size())); });
-  return artifact;
 }
 
 }  // namespace ingot::cli

@@ -28,10 +28,4 @@ void add_circumstances(Json& contract, const BuildFlags& flags, const PassManage
 /// Returns a few words on what is in it.
 std::string write_artifact(const std::string& path, const Build& built, const BuildFlags& flags);
 
-struct NativeArtifact {
-  Json contract;
-  std::optional<cpu::Plan> plan;
-};
-NativeArtifact read_native(const std::string& path);
-
 }  // namespace ingot::cli

@@ -5,8 +5,9 @@
 #include "cli/golden_case.h"
 #include "cli/junit.h"
 #include "cli/layers.h"
-#include "cli/loaded.h"
 #include "cli/log.h"
+#include "cli/native_file.h"
+#include "cli/output_files.h"
 #include "core/base/file.h"
 #include "core/base/tensor_file.h"
 #include "core/eval/evaluator.h"
@@ -25,9 +26,8 @@ namespace fs = std::filesystem;
 
 void check_ir(const fs::path& path, const std::string& actual, bool update) {
   std::ifstream file(path);
-  std::string expected(std::istreambuf_iterator<char>(file), {});
+  std::string expected(without_byte_order_mark(std::string(std::istreambuf_iterator<char>(file), {})));
   std::erase(expected, '\r');
-  if (expected.starts_with("\xEF\xBB\xBF")) expected.erase(0, 3);
   if (expected == actual || (!file.is_open() && !update)) return;
   if (update) {
     write_file(path, actual);
@@ -129,6 +129,7 @@ Status check(const BuildFlags& given, const CheckFlags& own) {
   std::vector<GoldenCase> cases;
   for (const std::string& folder : own.folders) std::ranges::move(find_cases(folder), std::back_inserter(cases));
 
+  for (const GoldenCase& golden : cases) refuse_overwriting({own.junit}, {golden.model, flags.config});
   std::vector<CaseResult> results;
   std::vector<Status> failures;
   for (const GoldenCase& golden : cases) {
@@ -144,7 +145,7 @@ Status check(const BuildFlags& given, const CheckFlags& own) {
   const auto skipped = std::ranges::count_if(results, &CaseResult::is_skipped);
   fmt::print("{} passed, {} failed{}\n", std::ssize(results) - std::ssize(failures) - skipped, failures.size(),
              skipped > 0 ? fmt::format(", {} skipped", skipped) : "");
-  if (!own.junit.empty()) write_report(own.junit, junit_report("ingot." + flags.target, results), "");
+  if (!own.junit.empty()) write_report(own.junit, junit_report("ingot." + flags.target, results));
   // A bug outranks all else, and a wrong result outranks a case that could not be run.
   if (std::ranges::count(failures, Status::bug) > 0) return Status::bug;
   return failures.empty() ? Status::done : std::ranges::min(failures);

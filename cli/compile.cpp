@@ -5,12 +5,14 @@
 #include "cli/build.h"
 #include "cli/flags.h"
 #include "cli/log.h"
+#include "cli/output_files.h"
 #include "cli/routes.h"
 #include "core/base/file.h"
 #include "core/ir/printer.h"
 #include "core/support/fail.h"
 #include "core/support/stopwatch.h"
 #include "core/support/text.h"
+#include "frontends/json/model.h"
 
 namespace ingot::cli {
 namespace {
@@ -44,37 +46,11 @@ std::string output_path(const BuildFlags& flags, const CompileFlags& own) {
                                     : stem + (is_tosa(flags.target) ? ".tosa" : "." + flags.target);
 }
 
-/// Every file that the artifact depends on. A folder of samples is listed too, so that a new file in it is noticed.
-Strings files_read(const BuildFlags& flags, const Imported& imported) {
-  Strings files{flags.path};
-  if (kind_of(flags.path) == FileKind::tosa && fs::exists(flags.path + ".json")) files.push_back(flags.path + ".json");
-  files.insert(files.end(), imported.files.begin(), imported.files.end());
-  const std::string& samples = flags.target_flags.quantizer.calibrate;
-  for (const std::string& path : {flags.config, flags.route.labels, flags.route.anchors, samples}) {
-    if (!path.empty()) files.push_back(path);
-  }
-  for (const std::string& constant : flags.model.constants) files.push_back(cpu::path_in(constant));
-  if (fs::is_directory(samples)) {
-    const std::set<fs::path> sorted(fs::recursive_directory_iterator(samples), {});
-    for (const fs::path& path : sorted) {
-      if (fs::exists(path)) files.push_back(path);
-    }
-  }
-  return files;
-}
-
-void refuse_overwriting(const Strings& written, const Strings& read) {
-  std::set<fs::path> places;
-  for (const std::string& path : written) {
-    if (path.empty() || fs::is_other(path)) continue;
-    if (!places.insert(fs::weakly_canonical(fs::absolute(path))).second)
-      invalid("{}: two outputs have this name", path);
-    for (const std::string& input : read) {
-      if (std::error_code absent; fs::equivalent(path, input, absent))
-        invalid("{}: the output would replace {}; name another", path,
-                input == read[0] ? "the model" : "a file that the compile reads");
-    }
-  }
+/// The artifact, and the files that belong to it.
+Strings files_written(const std::string& output, const BuildFlags& flags) {
+  if (flags.target == "native") return native::files_written(output, flags.build);
+  if (flags.target == "tape" || fs::is_other(output)) return {output};
+  return {output, flags.target == "json" ? json::weights_path(output) : output + ".json"};
 }
 
 /// As GCC writes names for Make, which Ninja reads too.
@@ -112,9 +88,10 @@ Status compile(const BuildFlags& flags, const CompileFlags& own) {
   const std::optional<int64_t> max_arena = arena_limit(own.max_arena);
   const std::string output = output_path(flags, own);
   const Source source = read_source(flags, route_request(flags));
-  const Strings files = files_read(flags, source.imported);
-  refuse_overwriting(
-      {output, is_tosa(flags.target) && !fs::is_other(output) ? output + ".json" : "", own.report, own.depfile}, files);
+  const Strings files = files_read(flags, source.imported.files);
+  Strings written = files_written(output, flags);
+  written.insert(written.end(), {own.report, own.depfile});
+  refuse_overwriting(written, files);
   const std::string rule = own.depfile.empty() ? "" : dependency_rule(output, files);
 
   Dumper dumper(own.dump_ir);
@@ -136,12 +113,12 @@ Status compile(const BuildFlags& flags, const CompileFlags& own) {
     make_folders(fs::path(output).parent_path());
     const std::string contents = write_artifact(output, built, flags);
     log_info(fmt::format("wrote {} in {:.2f} s: {}", output, stopwatch.milliseconds() / 1000, contents));
-    if (!own.depfile.empty()) write_report(own.depfile, rule, flags.path);
+    if (!own.depfile.empty()) write_report(own.depfile, rule);
   }
   if (!own.report.empty()) {
     add_circumstances(built.contract, flags, passes, stopwatch.milliseconds());
     built.contract.update({{"artifact", has_failed ? Json() : Json(output)}, {"files", files}});
-    write_report(own.report, to_text(built.contract), flags.path);
+    write_report(own.report, to_text(built.contract));
   }
   return has_failed ? Status::check_failed : Status::done;
 }

@@ -11,6 +11,7 @@ namespace ingot::cli {
 namespace {
 
 constexpr int kFormat = 1;
+constexpr int kMaxDepth = 200;
 
 Json port(const std::string& name, const Type& type) {
   Json shape = Json::array();
@@ -18,16 +19,6 @@ Json port(const std::string& name, const Type& type) {
   Json json{{"name", name}, {"dtype", name_of(type.dtype)}, {"shape", shape}};
   json["physical"] = Json(json);
   return json;
-}
-
-void add_symbols(const Dim& dim, Json& dims) {
-  for (const Term& term : dim.terms()) {
-    for (const auto& atom : term.factors) {
-      if (atom->kind == Atom::Kind::symbol) dims[atom->name] = {{"min", atom->bounds.min}, {"max", atom->bounds.max}};
-      add_symbols(atom->left, dims);
-      add_symbols(atom->right, dims);
-    }
-  }
 }
 
 std::string options_hash(const ImportOptions& import, const std::string& options) {
@@ -121,7 +112,10 @@ void set_ports(Json& contract, const Module& module) {
   Json dims = Json::object();
   const auto add_port = [&](Json& ports, const std::vector<std::string>& names, const Type& type) {
     ports.push_back(port(names[ports.size()], type));
-    for (const Dim& dim : type.shape) add_symbols(dim, dims);
+    for (const Dim& dim : type.shape) {
+      for (const Atom* symbol : dim.symbols())
+        dims[symbol->name] = {{"min", symbol->bounds.min}, {"max", symbol->bounds.max}};
+    }
   };
   for (const Value& input : module.program->inputs) add_port(inputs, module.input_names, input.type);
   for (const Value* output : module.program->outputs) add_port(outputs, module.output_names, output->type);
@@ -147,7 +141,12 @@ std::string to_text(const Json& json) { return json.dump(2, ' ', false, Json::er
 std::string to_line(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 Json parse_contract(const std::string& path, std::string_view text) {
-  Json contract = Json::parse(text, nullptr, false);
+  // Copying and printing JSON are recursive.
+  const auto limit_depth = [&](int depth, Json::parse_event_t, const Json&) {
+    if (depth > kMaxDepth) invalid("{}: its contract is nested more than {} deep", path, kMaxDepth);
+    return true;
+  };
+  Json contract = Json::parse(text, limit_depth, false);
   if (!contract.is_object() || !contract["format"].is_number_integer()) invalid("{}: its contract is damaged", path);
   if (contract["format"] > kFormat)
     unsupported("{}: its contract has format {}, and this Ingot reads up to {}", path, contract["format"].dump(),

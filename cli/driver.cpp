@@ -2,19 +2,14 @@
 
 #include <algorithm>
 
-#include "backends/native/native.h"
-#include "backends/tape/tape.h"
 #include "cli/flags.h"
 #include "cli/log.h"
 #include "cli/tosa_file.h"
 #include "cli/weights.h"
-#include "core/base/file.h"
 #include "core/passes/passes.h"
 #include "core/support/fail.h"
-#include "core/support/suggest.h"
 #include "core/support/text.h"
 #include "frontends/gguf/import.h"
-#include "frontends/json/document.h"
 #include "frontends/json/model.h"
 #include "frontends/onnx/import.h"
 
@@ -95,20 +90,6 @@ void bound_by_role(const BuildFlags& flags, bool takes_one_image, ImportOptions&
 }
 
 }  // namespace
-
-FileKind kind_of(const std::string& path) {
-  const MappedFile file(path);
-  const std::string_view bytes = file.bytes();
-  if (tosa::has_identifier(bytes)) return FileKind::tosa;
-  if (tape::is_tape(bytes)) return FileKind::tape;
-  if (native::contract_section(bytes)) return FileKind::native;
-  if (bytes.starts_with("\177ELF")) invalid("{}: this executable is cut off, or Ingot did not make it", path);
-  if (bytes.starts_with("GGUF")) return FileKind::gguf;
-  if (bytes.starts_with("\x93NUMPY")) invalid("{}: expected a model, found a NumPy array", path);
-  if (bytes.starts_with("PK\3\4"))
-    invalid("{}: expected a model, found a zip archive; a PyTorch checkpoint must be exported to ONNX", path);
-  return json::looks_like_json(bytes) || lower_case(path).ends_with(".json") ? FileKind::json : FileKind::onnx;
-}
 
 void log_warnings(const std::vector<Warning>& warnings) {
   for (const Warning& warning : warnings)

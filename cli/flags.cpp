@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "backends/cpu/compile.h"
 #include "backends/cpu/runtime/run_io.h"
 #include "cli/log.h"
-#include "core/base/file.h"
 #include "core/passes/passes.h"
 #include "core/support/fail.h"
 #include "core/support/numbers.h"
@@ -161,13 +159,6 @@ bool exceeds_arena(int64_t bytes, std::optional<int64_t> limit) {
   if (!limit || bytes <= *limit) return false;
   log_error(fmt::format("the arena has {} bytes, and --max-arena allows {}", bytes, *limit));
   return true;
-}
-
-void write_report(const std::string& path, std::string_view text, const std::string& subject) {
-  if (std::error_code absent; std::filesystem::equivalent(path, subject, absent))
-    invalid("{}: the report would replace the file that it is about", path);
-  make_folders(std::filesystem::path(path).parent_path());
-  write_file(path, text);
 }
 
 }  // namespace ingot::cli

@@ -31,7 +31,4 @@ std::optional<int64_t> arena_limit(const std::string& limit);
 /// Logs it if so.
 bool exceeds_arena(int64_t bytes, std::optional<int64_t> limit);
 
-/// Writes a report beside its place and renames it. Refuses to replace the file that the report is about.
-void write_report(const std::string& path, std::string_view text, const std::string& subject);
-
 }  // namespace ingot::cli

@@ -5,9 +5,9 @@
 #include "backends/cpu/interpreter/interpreter.h"
 #include "backends/cpu/text/generate.h"
 #include "backends/tape/tape.h"
-#include "cli/build.h"
+#include "cli/driver.h"
+#include "cli/native_file.h"
 #include "core/support/fail.h"
-#include "core/support/process.h"
 #include "frontends/gguf/import.h"
 
 namespace ingot::cli {
@@ -38,15 +38,10 @@ Status generate(const std::vector<std::string>& arguments) {
   if (flags.context != 0 && kind != FileKind::gguf)
     invalid("{}: --context is for GGUF files; an artifact keeps the one it was compiled with", path);
   if (kind == FileKind::native) {
-    if (read_native(path).contract.value("emit", "exe") != "exe")
-      invalid("{}: this is a library; link it, or compile with --emit exe", path);
-    std::vector<std::string> command{std::filesystem::absolute(path)};
-
-    command.insert(command.end(), arguments.begin(), arguments.end());
-    command.erase(command.begin() + 1 + flags.file_position);
-    const int status = Process(command).wait();
-    if (status > static_cast<int>(Status::bug)) bug("{} ended with status {}", path, status);
-    return static_cast<Status>(status);
+    read_executable(path);
+    Strings others = arguments;
+    others.erase(others.begin() + flags.file_position);
+    return run_attached(path, others);
   }
   const auto model = load_text_model(path, flags.context);
   in_context(path, [&] { cpu::generate_text(*model, flags); });

@@ -4,6 +4,8 @@
 #include "cli/build.h"
 #include "cli/flags.h"
 #include "cli/loaded.h"
+#include "cli/native_file.h"
+#include "cli/output_files.h"
 #include "cli/page.h"
 #include "cli/plan_report.h"
 #include "cli/routes.h"
@@ -35,7 +37,7 @@ Subject of_artifact(const BuildFlags& flags, FileKind kind) {
     const NativeArtifact artifact = read_native(flags.path);
     return {artifact.contract, artifact.plan};
   }
-  const tape::Tape tape = tape::load(flags.path);
+  const tape::Tape tape = tape::load(flags.path, tape::Weights::checked);
   return {parse_contract(flags.path, tape.contract), tape.interpreter->plan()};
 }
 
@@ -97,7 +99,7 @@ Status report(Subject subject, const std::string& path, const InspectFlags& own)
     if (subject.plan)
       data["roofline"] =
           roofline_report(roofline_for(*subject.plan, isa_in_use(subject.contract), cpu::available_threads()));
-    write_report(own.html, html_page(data), path);
+    write_report(own.html, html_page(data));
   }
   if (own.fusions && !is_blocked && !subject.contract.contains("fusions"))
     invalid("{}: --fusions is for tape and native", path);
@@ -113,6 +115,7 @@ Status report(Subject subject, const std::string& path, const InspectFlags& own)
 }  // namespace
 
 Status inspect(const BuildFlags& flags, const InspectFlags& own) {
+  refuse_overwriting({own.html}, files_read(flags, {flags.model.weights}));
   try {
     return report(subject_of(flags, own), flags.path, own);
   } catch (const Json::exception&) {

@@ -3,7 +3,7 @@
 #include "core/base/file.h"
 #include "core/support/fail.h"
 #include "core/support/numbers.h"
-#include "core/support/suggest.h"
+#include "core/support/text.h"
 #include "frontends/json/document.h"
 
 namespace ingot::cli {
@@ -31,8 +31,7 @@ Labels from_json(const json::Item& root) {
   return labels;
 }
 
-Labels from_lines(std::string text, const std::string& path) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+Labels from_lines(const std::string& text, const std::string& path) {
   if (text.find('\0') != std::string::npos || json::quoted(text).find(kReplacementCharacter) != std::string::npos)
     invalid("{}: this file is not UTF-8; save it as UTF-8", path);
   Labels labels;
@@ -46,8 +45,9 @@ Labels from_lines(std::string text, const std::string& path) {
 
 Labels read_labels(const std::string& path) {
   const MappedFile file(path);
-  Labels labels = lower_case(path).ends_with(".json") ? from_json(json::parse(file.bytes(), path))
-                                                      : from_lines(std::string(file.bytes()), path);
+  Labels labels = lower_case(path).ends_with(".json")
+                      ? from_json(json::parse(file.bytes(), path))
+                      : from_lines(std::string(without_byte_order_mark(file.bytes())), path);
   if (labels.empty()) invalid("{}: it holds no labels", path);
   for (const std::string& label : labels) {
     if (label.size() > kLongestLabel)

@@ -7,7 +7,7 @@
 #include <unordered_set>
 
 #include "core/eval/evaluator.h"
-#include "core/quant/calibration.h"
+#include "core/passes/cloner.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
 
@@ -104,7 +104,7 @@ class Search {
   [[nodiscard]] Module cut(const Chosen& chosen) const {
     std::vector<const Value*> values;
     for (const size_t tap : chosen) values.push_back(taps_[tap].value);
-    return quant::with_outputs(module_, values);
+    return with_outputs(module_, values);
   }
 
   [[nodiscard]] std::optional<Difference> first_difference(const Chosen& chosen, const Tensors& found) const {

@@ -6,14 +6,12 @@
 #include "backends/cpu/runtime/thread_pool.h"
 #include "backends/tape/tape.h"
 #include "cli/build.h"
+#include "cli/native_file.h"
 #include "cli/routes.h"
-#include "core/base/tensor_file.h"
 #include "core/support/fail.h"
 
 namespace ingot::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// A made-up input's dynamic first axis is 1, and its others this, as far as their bounds allow.
 constexpr int64_t kMadeUpLength = 128;
@@ -95,12 +93,9 @@ void open_artifact(const std::string& path, Loaded& loaded) {
     loaded.interpreter = std::move(tape.interpreter);
     return;
   }
-  NativeArtifact artifact = read_native(path);
-  if (artifact.contract.value("emit", Json("exe")) != "exe")
-    invalid("{} is a library; only an executable or a tape runs by itself", path);
-  if (!artifact.plan) invalid("{}: this executable holds no plan; compile it again", path);
+  const NativeArtifact artifact = read_executable(path);
   loaded.contract = artifact.contract;
-  loaded.plan = std::move(*artifact.plan);
+  loaded.plan = artifact.plan.value_or(cpu::Plan());
 }
 
 }  // namespace
@@ -155,28 +150,6 @@ Loaded load(const BuildFlags& flags, const RunFlags& own, bool make_up_inputs) {
   loaded.inputs = in_context(flags.path, [&] { return cpu::match_inputs(given, names_of(loaded.plan.inputs)); });
   loaded.threads = own.threads > 0 ? static_cast<int>(own.threads) : cpu::available_threads();
   return loaded;
-}
-
-std::string run_executable(const std::string& path, const std::vector<Tensor>& inputs, Strings arguments,
-                           const TemporaryFolder& scratch) {
-  arguments.insert(arguments.begin(), fs::absolute(path));
-  for (size_t i = 0; i < inputs.size(); ++i)
-    arguments.push_back("--input=" + write_tensor(scratch.path() / fmt::format("input_{}", i), inputs[i]));
-  Process process(arguments, scratch.path() / "log");
-  const int status = process.wait();
-  std::string output = process.output();
-  if (status == 0) return output;
-  if (status > static_cast<int>(Status::bug)) bug("{} ended with status {}: {}", path, status, output);
-  if (output.starts_with("error: ")) output.erase(0, output.find(' ') + 1);
-  throw Error(static_cast<Status>(status), output.substr(0, output.find_last_not_of('\n') + 1));
-}
-
-std::vector<Tensor> read_numbered(const fs::path& folder, const char* prefix) {
-  for (std::vector<Tensor> tensors;;) {
-    fs::path path = folder / fmt::format("{}_{}.pb", prefix, tensors.size());
-    if (!fs::exists(path) && !fs::exists(path.replace_extension(".npy"))) return tensors;
-    tensors.push_back(read_tensor(path));
-  }
 }
 
 }  // namespace ingot::cli

@@ -4,7 +4,6 @@
 #include "backends/cpu/runtime/run_io.h"
 #include "cli/commands.h"
 #include "cli/contract.h"
-#include "core/support/process.h"
 
 namespace ingot::cli {
 
@@ -26,13 +25,6 @@ void require_same_route(const BuildFlags& flags, const Json& contract);
 
 /// The size that a made-up input has along this dimension.
 int64_t made_up_size(const cpu::Plan& plan, const cpu::SymbolInfo& symbol);
-
-/// Runs an executable on `inputs`, which go through files in `scratch`. Its failure becomes an Error with its message.
-/// Returns what it wrote to stdout and stderr.
-std::string run_executable(const std::string& path, const std::vector<Tensor>& inputs, Strings arguments,
-                           const TemporaryFolder& scratch);
-/// PREFIX_0, PREFIX_1, … as far as they exist, as .pb or .npy.
-std::vector<Tensor> read_numbered(const std::filesystem::path& folder, const char* prefix);
 
 Strings names_of(const std::vector<cpu::PortInfo>& ports);
 

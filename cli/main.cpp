@@ -3,6 +3,7 @@
 
 #include "cli/config.h"
 #include "cli/log.h"
+#include "core/base/file.h"
 #include "core/support/interrupt.h"
 #include "core/support/suggest.h"
 #include "core/support/text.h"
@@ -104,14 +105,22 @@ Status run_and_report(int argc, char** argv) {
   start_logging();
   try {
     clean_up_on_signals();
-    return run_command_line(argc, argv);
+    const Status status = run_command_line(argc, argv);
+    flush_stdout();
+    return status;
   } catch (const Error& error) {
     log_error((error.status() == Status::bug ? "this is a bug in Ingot: " : "") + std::string(error.what()));
     return error.status();
   } catch (const std::filesystem::filesystem_error& error) {
     log_error(error.path1().string() + ": " + error.code().message());
     return Status::invalid;
+  } catch (const std::system_error& error) {  // the system refused a write or a thread
+    log_error(error.what());
+    return Status::invalid;
   } catch (const std::bad_alloc&) {
+    log_error("not enough memory");
+    return Status::invalid;
+  } catch (const std::length_error&) {
     log_error("not enough memory");
     return Status::invalid;
   } catch (const std::exception& error) {

@@ -5,7 +5,6 @@
 
 #include "core/support/fail.h"
 #include "core/support/numbers.h"
-#include "core/support/suggest.h"
 #include "core/support/text.h"
 
 namespace ingot::cli {

@@ -10,7 +10,7 @@
 #include "cli/flags.h"
 #include "cli/generate.h"
 #include "cli/option_table.h"
-#include "core/support/suggest.h"
+#include "core/support/text.h"
 #include "frontends/onnx/import.h"
 
 namespace ingot::cli {

@@ -2,10 +2,13 @@
 
 #include "backends/cpu/plan/memory.h"
 #include "backends/cpu/runtime/measure.h"
+#include "backends/cpu/runtime/run_io.h"
 #include "cli/baseline.h"
 #include "cli/flags.h"
 #include "cli/loaded.h"
 #include "cli/log.h"
+#include "cli/native_file.h"
+#include "cli/output_files.h"
 #include "cli/page.h"
 #include "cli/plan_report.h"
 #include "core/base/tensor_file.h"
@@ -193,6 +196,9 @@ void print_table(const Json& report) {
 Status profile(const BuildFlags& flags, const ProfileFlags& own) {
   if (own.baseline.empty() && flags.is_on_command_line("max-regression")) invalid("--max-regression needs --baseline");
   const std::optional<int64_t> max_arena = arena_limit(own.max_arena);
+  Strings read{own.baseline, flags.model.weights};
+  for (const std::string& input : own.run.inputs) read.push_back(cpu::path_in(input));
+  refuse_overwriting({own.html, own.trace}, files_read(flags, read));
   std::optional<Baseline> baseline;
   if (!own.baseline.empty()) baseline.emplace(own.baseline, own.max_regression);
   const Loaded loaded = load(flags, own.run, true);
@@ -201,14 +207,13 @@ Status profile(const BuildFlags& flags, const ProfileFlags& own) {
   const bool is_fast_enough = !baseline || baseline->judge(report);
 
   // Files come first: a reader of stdout that has seen enough ends this process.
-  if (!own.trace.empty())
-    write_report(own.trace, to_line(trace(loaded.plan, measurement, report["model"])), flags.path);
+  if (!own.trace.empty()) write_report(own.trace, to_line(trace(loaded.plan, measurement, report["model"])));
   if (!own.html.empty()) {
     const Json data{{"contract", loaded.contract},
                     {"plan", plan_report(loaded.plan, measurement.sizes)},
                     {"roofline", report["roofline"]},
                     {"profile", report}};
-    write_report(own.html, html_page(data), flags.path);
+    write_report(own.html, html_page(data));
   }
   own.json ? fmt::print("{}", to_text(report)) : print_table(report);
   if (!is_fast_enough) {

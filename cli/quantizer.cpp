@@ -6,12 +6,12 @@
 #include "cli/driver.h"
 #include "cli/log.h"
 #include "cli/routes.h"
+#include "core/passes/cloner.h"
 #include "core/passes/passes.h"
 #include "core/quant/accuracy.h"
 #include "core/support/fail.h"
 #include "core/support/numbers.h"
 #include "core/support/stopwatch.h"
-#include "core/support/suggest.h"
 #include "core/support/text.h"
 
 namespace ingot::cli {
@@ -145,7 +145,7 @@ void record_quantization(Json& contract, const QuantizerFlags& flags, const quan
 void print_accuracy(Json& contract, const Module& reference, const std::vector<const Value*>& values,
                     const Module& candidate, const quant::Samples& samples) {
   const std::vector<double> ratios =
-      quant::signal_to_noise(quant::with_outputs(reference, values), candidate, samples, kReportedSamples, cpu_host());
+      quant::signal_to_noise(with_outputs(reference, values), candidate, samples, kReportedSamples, cpu_host());
   // A source node's result is the last value made of it.
   std::map<std::string, size_t> last;
   for (size_t i = 0; i < values.size(); ++i) {

@@ -1,5 +1,6 @@
 #include "backends/cpu/runtime/session.h"
 #include "cli/loaded.h"
+#include "cli/native_file.h"
 #include "cli/routes.h"
 #include "core/support/fail.h"
 #include "core/support/numbers.h"

@@ -3,7 +3,7 @@
 #include "backends/cpu/runtime/session.h"
 #include "backends/tape/tape.h"
 #include "cli/build.h"
-#include "cli/loaded.h"
+#include "cli/native_file.h"
 #include "core/eval/evaluator.h"
 
 namespace ingot::cli {

@@ -4,8 +4,6 @@
 
 namespace ingot::cli {
 
-using Tensors = std::vector<Tensor>;
-
 /// Compiles `module` as the flags say, writes the artifact, and runs that file on `inputs`.
 /// They also calibrate it, unless --calibrate is given.
 Tensors run_on_target(const BuildFlags& flags, const Module& module, const Tensors& inputs, PassManager& passes);

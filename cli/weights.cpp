@@ -1,8 +1,8 @@
 #include "cli/weights.h"
 
 #include "core/base/file.h"
-#include "core/quant/samples.h"
 #include "core/support/fail.h"
+#include "core/support/npz.h"
 #include "core/support/suggest.h"
 #include "core/support/text.h"
 #include "frontends/gguf/import.h"
@@ -16,7 +16,7 @@ Bindings read_weights(const std::string& path) {
   if (file.bytes().starts_with("GGUF")) return gguf::read_weights(path);
   if (!file.bytes().starts_with("PK\3\4")) return json::read_safetensors(path);
   Bindings weights;
-  for (const auto& [name, tensor] : in_context(path, [&] { return quant::read_npz(path); }))
+  for (const auto& [name, tensor] : in_context(path, [&] { return read_npz(path); }))
     weights[name] = Binding::of(tensor);
   return weights;
 }

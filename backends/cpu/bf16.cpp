@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "core/ops/ops.h"
+#include "backends/cpu/plan/planner.h"
 #include "core/passes/cloner.h"
 
 namespace ingot::cpu {
@@ -19,11 +19,8 @@ bool gains_from_bf16(const Node& node) {
   const int64_t depth = node.input_type(1).shape.end()[node.is(op::conv) ? -1 : -2].value();
   // Values are read in pairs.
   if (depth < kLeastDepth || depth % 2 != 0) return false;
-  if (node.is(op::matmul)) return true;
-  const Window window = window_of(node);
-  const bool is_plain = kernel_of(node) == Ints{3, 3} && window.strides == Ints{1, 1} &&
-                        window.dilations == Ints{1, 1} && node.integer("groups") == 1;
-  return !is_plain || product(node.type().shape, 0, 3).bounds().max < kWinogradPixels;
+  return node.is(op::matmul) || !suits_winograd(node) ||
+         product(node.type().shape, 0, 3).bounds().max < kWinogradPixels;
 }
 
 Val narrowed(Val x) {

@@ -43,6 +43,7 @@ Val widen_to_lanes(Val x) {
 Vals window_taps(Val x, Val input, double fill) {
   const Window window = window_of(x.node());
   const Ints kernel = kernel_of(x.node());
+  require_few_taps(kernel);
   const Val padded = pad(input, {0, window.pads[0], window.pads[2], 0}, {0, window.pads[1], window.pads[3], 0}, fill);
   Vals taps;
   for (int64_t y = 0; y < kernel[0]; ++y) {
@@ -53,20 +54,14 @@ Vals window_taps(Val x, Val input, double fill) {
   return taps;
 }
 
-Val joined(const OpDef& op, const Vals& parts) {
-  Val total = parts[0];
-  for (size_t i = 1; i < parts.size(); ++i) total = apply(op, total, parts[i]);
-  return total;
-}
-
 Val pool_by_taps(Val x) {
   const Val input = x.operand(0);
   if (x.is(op::max_pool))
-    return joined(
+    return combined(
         op::max,
         window_taps(x, input, is_float(x.dtype()) ? -INFINITY : static_cast<double>(lowest_integer(x.dtype()))));
   const Val ones = filled(x.builder(), x.dtype(), {1, input.dim(1), input.dim(2), 1}, 1);
-  return joined(op::add, window_taps(x, input, 0)) / joined(op::add, window_taps(x, ones, 0));
+  return combined(op::add, window_taps(x, input, 0)) / combined(op::add, window_taps(x, ones, 0));
 }
 
 Val conv_by_taps(Val x) {

@@ -1,10 +1,13 @@
 // Makes each form of native artifact from the generated code.
 #include <fmt/format.h>
 
+#include <fstream>
+
 #include "backends/native/entry.h"
 #include "backends/native/toolchain.h"
 #include "core/base/file.h"
 #include "core/support/fail.h"
+#include "core/support/hash.h"
 #include "core/support/process.h"
 #include "core/support/text.h"
 
@@ -60,9 +63,10 @@ void emit_source(const fs::path& folder, const cpu::Compiled& compiled, const st
   });
 
   make_folders(folder);
-  OutputFile header(folder / (library.prefix + ".h"));
-  OutputFile source(folder / (library.prefix + ".cpp"));
-  OutputFile weights(folder / (library.prefix + ".cpp.weights"));
+  const Words paths = files_written(folder, options);
+  OutputFile source(paths[0]);
+  OutputFile header(paths[1]);
+  OutputFile weights(paths[2]);
   header.write(api_header(library, compiled.plan));
   source.write(fmt::format(fmt::runtime(kSourceStart), fmt::arg("p", library.prefix),
                            fmt::arg("flags", join(flags, " ")), fmt::arg("requirement", requirement_of(isas[0]))));
@@ -107,7 +111,28 @@ void link(const Toolchain& toolchain, const Words& objects, const std::string& e
   toolchain.run_tool("ar", {"rcsD", "artifact", "model.o"});
 }
 
+/// Returns the checksum of what it copied.
+uint64_t copy_into(OutputFile& to, const fs::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  Hasher hasher;
+  std::string chunk(1 << 20, '\0');
+  while (const size_t size = file.read(chunk.data(), std::ssize(chunk)).gcount()) {
+    to.write({chunk.data(), size});
+    hasher.append({chunk.data(), size});
+  }
+  if (!file.eof()) invalid("{}: cannot read what the linker made", path.string());
+  return hasher.low_bits();
+}
+
 }  // namespace
+
+Words files_written(const std::string& path, const BuildOptions& options) {
+  if (options.emit == "exe") return {path};
+  const std::string prefix = prefix_of(path, options);
+  if (options.emit != "source") return {path, fs::path(path).replace_filename(prefix + ".h")};
+  const std::string stem = fs::path(path) / prefix;
+  return {stem + ".cpp", stem + ".h", stem + ".cpp.weights"};
+}
 
 void build(const std::string& path, const cpu::Compiled& compiled, const std::string& contract,
            const BuildOptions& options) {
@@ -122,10 +147,9 @@ void build(const std::string& path, const cpu::Compiled& compiled, const std::st
     artifact.make_executable();
   } else {
     const Library library{prefix_of(path, options), true};
-    const fs::path header_path = fs::path(path).replace_filename(library.prefix + ".h");
-    if (header_path == path) invalid("{}: that is the name of the library's header; name the library with -o", path);
+
     const std::string declarations = api_header(library, compiled.plan);
-    header.emplace(header_path).write(declarations);
+    header.emplace(files_written(path, options)[1]).write(declarations);
     entry += "#pragma GCC visibility push(default)\n" + declarations + "#pragma GCC visibility pop\n" +
              api_source(library, isas_of(options));
   }
@@ -136,7 +160,11 @@ void build(const std::string& path, const cpu::Compiled& compiled, const std::st
   write_weights(weights, compiled);
   weights.commit();
   link(toolchain, toolchain.compile(units_of(compiled.plan, options, entry)), options.emit, fs::path(path).filename());
-  artifact.append_file(scratch.path() / "artifact");
+  const uint64_t checksum = copy_into(artifact, scratch.path() / "artifact");
+  if (options.emit == "exe") {
+    artifact.write(kChecksumMarker);
+    artifact.write({reinterpret_cast<const char*>(&checksum), sizeof checksum});
+  }
   header ? commit_together({&*header, &artifact}) : artifact.commit();
 }
 

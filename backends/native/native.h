@@ -39,6 +39,13 @@ std::string generate_source(const cpu::Plan& plan);
 void build(const std::string& path, const cpu::Compiled& compiled, const std::string& contract,
            const BuildOptions& options);
 
+/// The files that build() writes.
+std::vector<std::string> files_written(const std::string& path, const BuildOptions& options);
+
+/// An executable ends in this, then a checksum of all before it. `strip` and its like drop both.
+inline constexpr std::string_view kChecksumMarker = "INGOTSUM";
+bool fails_checksum(std::string_view artifact);
+
 /// What build() was given as the contract, and a NUL, inside an executable or a library that Ingot made.
 std::optional<std::string_view> contract_section(std::string_view artifact);
 

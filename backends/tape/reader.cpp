@@ -1,6 +1,7 @@
 #include "backends/tape/tape.h"
 #include "core/base/file.h"
 #include "core/support/fail.h"
+#include "core/support/hash.h"
 #include "tape_generated.h"
 
 namespace ingot::tape {
@@ -91,7 +92,15 @@ cpu::Plan parse_plan(std::string_view bytes) {
 
 bool is_tape(std::string_view bytes) { return bytes.size() >= 8 && fb::TapeBufferHasIdentifier(bytes.data()); }
 
-Tape load(const std::string& path) {
+uint64_t plan_checksum(std::string_view head) {
+  const size_t place = reinterpret_cast<const char*>(fb::GetTape(head.data())->checksums()) - head.data();
+  return Hasher()
+      .append(head.substr(0, place))
+      .append(head.substr(std::min(place + sizeof(fb::Checksums), head.size())))
+      .low_bits();
+}
+
+Tape load(const std::string& path, Weights weights) {
   const auto file = std::make_shared<MappedFile>(path);
   return in_context(path, [&] {
     const std::string_view bytes = file->bytes();
@@ -100,6 +109,12 @@ Tape load(const std::string& path) {
     if (offset < 0 || offset % cpu::kCacheLine != 0 || std::ssize(bytes) - offset != tape.weight_bytes()) {
       invalid("the tape is cut off or damaged: expected {} bytes of weights from offset {} on, but it has {} in all",
               tape.weight_bytes(), offset, bytes.size());
+    }
+    if (const fb::Checksums* stored = tape.checksums()) {
+      if (stored->plan() != plan_checksum(bytes.substr(0, offset)))
+        invalid("the tape is damaged: its plan fails its checksum");
+      if (weights == Weights::checked && stored->weights() != Hasher().append(bytes.substr(offset)).low_bits())
+        invalid("the tape is damaged: its weights fail their checksum");
     }
     return Tape{tape.contract()->str(), std::make_unique<cpu::Interpreter>(plan_of(tape), bytes.data() + offset, file)};
   });

@@ -22,7 +22,12 @@ struct Tape {
   std::unique_ptr<cpu::Interpreter> interpreter;
 };
 
-/// Verifies the file. The weights are mapped, not read.
-Tape load(const std::string& path);
+enum class Weights { mapped, checked };
+
+/// Verifies the file. Its weights are read only to be checked.
+Tape load(const std::string& path, Weights weights = Weights::mapped);
+
+/// What a tape stores as `checksums.plan`. `head` is all that comes before its weights.
+uint64_t plan_checksum(std::string_view head);
 
 }  // namespace ingot::tape

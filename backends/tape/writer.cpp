@@ -1,5 +1,6 @@
 #include "backends/tape/tape.h"
 #include "core/base/file.h"
+#include "core/support/hash.h"
 #include "tape_generated.h"
 
 namespace ingot::tape {
@@ -9,7 +10,7 @@ constexpr int64_t kWeightAlignment = 4096;
 
 class Writer {
  public:
-  flatbuffers::DetachedBuffer run(const cpu::Plan& plan, const std::string& contract) {
+  std::string run(const cpu::Plan& plan, const std::string& contract, const fb::Checksums* checksums = nullptr) {
     const auto port = [&](const cpu::PortInfo& each) {
       const auto name = builder_.CreateString(each.name);
       return fb::CreatePort(builder_, name, static_cast<uint8_t>(each.dtype), indices(each.shape), each.buffer);
@@ -32,8 +33,8 @@ class Writer {
         tables(plan.instructions, [&](const cpu::Instruction& each) { return instruction(each); });
     fb::FinishTapeBuffer(
         builder_, fb::CreateTape(builder_, kVersion, 0, plan.weight_bytes, plan.arena_bytes, plan.scratch_bytes, text,
-                                 sizes, symbols, buffers, inputs, outputs, instructions, plan.vocabulary));
-    return builder_.Release();
+                                 sizes, symbols, buffers, inputs, outputs, instructions, plan.vocabulary, checksums));
+    return {reinterpret_cast<const char*>(builder_.GetBufferPointer()), builder_.GetSize()};
   }
 
  private:
@@ -87,19 +88,25 @@ class Writer {
 
 }  // namespace
 
-std::string plan_bytes(const cpu::Plan& plan) {
-  const flatbuffers::DetachedBuffer head = Writer().run(plan, "");
-  return {reinterpret_cast<const char*>(head.data()), head.size()};
-}
+std::string plan_bytes(const cpu::Plan& plan) { return Writer().run(plan, ""); }
 
 void write(const std::string& path, const cpu::Compiled& compiled, const std::string& contract) {
-  flatbuffers::DetachedBuffer head = Writer().run(compiled.plan, contract);
-  const int64_t weights_offset = cpu::round_up(static_cast<int64_t>(head.size()), kWeightAlignment);
-  fb::GetMutableTape(head.data())->mutate_weights_offset(weights_offset);
+  const fb::Checksums not_known_yet;
+  std::string head = Writer().run(compiled.plan, contract, &not_known_yet);
+  head.resize(cpu::round_up(std::ssize(head), kWeightAlignment));
+
   OutputFile file(path);
-  file.write({reinterpret_cast<const char*>(head.data()), head.size()});
-  file.pad_to(weights_offset);
-  compiled.write_weights([&](std::string_view bytes) { file.write(bytes); });
+  file.write(head);
+  Hasher weights;
+  compiled.write_weights([&](std::string_view bytes) {
+    file.write(bytes);
+    weights.append(bytes);
+  });
+
+  fb::Tape& tape = *fb::GetMutableTape(head.data());
+  tape.mutate_weights_offset(std::ssize(head));
+  *tape.mutable_checksums() = {plan_checksum(head), weights.low_bits()};
+  file.overwrite(0, head);
   file.commit();
 }
 

@@ -49,7 +49,7 @@ Module with_transposed_input(const Module& module, size_t index, const Ints& per
   std::ranges::copy(layout_rules(), std::back_inserter(sinking));
   Rules tidying = algebra_rules();
   tidying.push_back({"transpose-as-reshape", transpose_as_reshape});
-  return rule_pass("", tidying).run(rule_pass("", sinking).run(cloner.finish()));
+  return PassManager().run(cloner.finish(), {rule_pass("channels-last", sinking), rule_pass("tidy-layout", tidying)});
 }
 
 /// `x` before the transpose under its flatten, in the order that its elements had there. Sets `transposed`.
@@ -97,7 +97,7 @@ Relaid peel_transposes(const Module& module) {
     result.input_perms[i] = perm;
   }
   Cloner cloner(result.module);
-  cloner.walk([&](const Node& node) { cloner.copy(node); });
+  cloner.copy_all();
   Vals outputs = cloner[result.module.program->outputs];
   for (Val& output : outputs) {
     result.output_perms.push_back(output.is(op::transpose) ? inverse(output.node().ints("perm")) : Ints());

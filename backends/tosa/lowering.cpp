@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/base/minifloat.h"
-#include "core/eval/evaluator.h"
+#include "core/eval/fold.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
 
@@ -31,10 +31,10 @@ Constants::Constants(const Module& module) : module_(module) {
 }
 
 Tensor Constants::at(const Value* value) const {
-  if (const BindingPtr binding = module_.binding_of(value)) return binding->load();
-  std::vector<Tensor> inputs;
-  for (const Value* input : value->producer->inputs) inputs.push_back(at(input));
-  return evaluate_static(*value->producer, inputs);
+  if (const std::optional<Tensor> known =
+          evaluate_constant(value, [&](const Value* each) { return module_.binding_of(each); }))
+    return *known;
+  unsupported("it reads a constant that is too large to fold");
 }
 
 std::optional<double> Constants::scalar(const Value* value) const {

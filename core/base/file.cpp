@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -53,7 +52,8 @@ OutputFile::OutputFile(std::string path)
 
 OutputFile::~OutputFile() {
   if (descriptor_ >= 0) close(descriptor_);
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+  if (!is_committed_) unlink(temporary_.c_str());
+  unfinished().remove(temporary_);
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -61,20 +61,11 @@ void OutputFile::write(std::string_view bytes) {
     const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
     if (written < 0) fail_on(path_, "write");
     bytes.remove_prefix(written);
-    size_ += written;
   }
 }
 
-void OutputFile::pad_to(int64_t offset) { write(std::string(offset - size_, '\0')); }
-
-void OutputFile::append_file(const std::string& path) {
-  const int source = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (source < 0) fail_on(path, "read");
-  ssize_t copied = 0;
-  while ((copied = sendfile(descriptor_, source, nullptr, 1 << 30)) > 0) size_ += copied;
-  const int code = errno;
-  close(source);
-  if (copied < 0) fail_on(path_, "write", code);
+void OutputFile::overwrite(int64_t offset, std::string_view bytes) {
+  if (pwrite(descriptor_, bytes.data(), bytes.size(), offset) != std::ssize(bytes)) fail_on(path_, "write");
 }
 
 void OutputFile::make_executable() {
@@ -91,7 +82,7 @@ void OutputFile::close_file() {
 void OutputFile::commit() {
   close_file();
   if (std::rename(temporary_.c_str(), path_.c_str()) != 0) fail_on(path_, "write");
-  temporary_.clear();
+  is_committed_ = true;
 }
 
 void commit_together(std::initializer_list<OutputFile*> files) {
@@ -104,6 +95,10 @@ void write_file(const std::string& path, std::string_view bytes) {
   OutputFile file(path);
   file.write(bytes);
   file.commit();
+}
+
+void flush_stdout() {
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail_on("standard output", "write");
 }
 
 // Not std::filesystem: it would link the locale machinery into every native executable.

@@ -30,9 +30,10 @@ class OutputFile {
   ~OutputFile();
 
   void write(std::string_view bytes);
-  /// Writes zeros up to `offset`.
-  void pad_to(int64_t offset);
-  void append_file(const std::string& path);
+
+  /// Replaces bytes that are written already.
+  void overwrite(int64_t offset, std::string_view bytes);
+
   void make_executable();
   void commit();
   /// Renames them all once all are complete, and lets no signal that can be held come between.
@@ -44,11 +45,14 @@ class OutputFile {
   std::string path_;
   std::string temporary_;
   int descriptor_;
-  int64_t size_ = 0;
+
+  bool is_committed_ = false;
 };
 
 void commit_together(std::initializer_list<OutputFile*> files);
 void write_file(const std::string& path, std::string_view bytes);
 void make_folders(const std::string& path);
+/// A result that did not reach stdout, as on a full disk, is an error.
+void flush_stdout();
 
 }  // namespace ingot

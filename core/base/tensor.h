@@ -81,6 +81,8 @@ class Tensor {
   std::shared_ptr<const void> data_;
 };
 
+using Tensors = std::vector<Tensor>;
+
 /// "f32[1, 3, 224]"
 std::string describe(const Tensor& tensor);
 

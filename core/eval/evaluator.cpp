@@ -10,10 +10,10 @@
 namespace ingot {
 namespace {
 
-using Tensors = std::vector<Tensor>;
-
 Tensor evaluate_op(const Evaluation& evaluation) {
   const OpDef& op = *evaluation.node.op;
+  // The other axes of an empty tensor may be far too long to walk.
+  if (element_count(evaluation.output_shape()) == 0) return evaluation.zeroed_output();
   if (op.evaluate) return op.evaluate(evaluation);
   Builder builder;
   Vals operands;

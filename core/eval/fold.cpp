@@ -13,8 +13,30 @@ namespace {
 /// Bounds the work, and the recursion, of loading one lazy constant.
 constexpr int64_t kMaxPendingOps = 48;
 
+/// The evaluator takes seconds for this many multiply-adds, or elements of one result. More is left to the kernels.
+constexpr double kMaxProducts = 0x1p31, kMaxElements = 0x1p26;
+
+double elements_of(const Shape& shape, size_t begin = 0) {
+  return static_cast<double>(product(shape, begin).bounds().max);
+}
+
+bool is_affordable(const Node& node) {
+  const double results = elements_of(node.type().shape);
+  if (node.is(op::max_pool) || node.is(op::avg_pool))
+    return results * elements_of(to_shape(kernel_of(node))) <= kMaxElements;
+  if (node.is(op::conv)) return results * elements_of(node.input_type(1).shape, 1) <= kMaxProducts;
+  return !node.is(op::matmul) || results * elements_of({node.input_type(0).shape.back()}) <= kMaxProducts;
+}
+
+bool grows_too_large(const Node& node) {
+  double allowed = kMaxElements;
+  for (const Value* input : node.inputs) allowed += elements_of(input->type.shape);
+  return elements_of(node.type().shape) > allowed;
+}
+
 bool is_fixed(const Node& node) {
   if (node.outputs.size() != 1 || node.op->kind == OpKind::structure || !is_static(node.type().shape)) return false;
+  if (!is_affordable(node)) return false;
   return std::ranges::all_of(node.attributes, [](const NamedAttribute& attribute) {
     const Shape* dims = std::get_if<Shape>(&attribute.value);
     return dims == nullptr || is_static(*dims);
@@ -135,11 +157,16 @@ Val fold_lazily(Builder& builder, const Node& node) {
 }
 
 std::optional<Tensor> evaluate_constant(Val value) {
+  return evaluate_constant(value.value(), [&](const Value* each) { return value.builder().binding_of(each); });
+}
+
+std::optional<Tensor> evaluate_constant(const Value* value, const std::function<BindingPtr(const Value*)>& binding_of) {
   std::unordered_map<const Value*, Tensor> known;
-  for (std::vector<const Value*> pending{value.value()}; !pending.empty();) {
+  for (std::vector<const Value*> pending{value}; !pending.empty();) {
     const Value* next = pending.back();
     const Node* node = next->producer;
-    if (node == nullptr || (!node->is(op::constant) && !is_fixed(*node))) return std::nullopt;
+    if (node == nullptr) return std::nullopt;
+    if (!node->is(op::constant) && (!is_fixed(*node) || grows_too_large(*node))) return std::nullopt;
     const auto missing = std::ranges::find_if(node->inputs, [&](const Value* input) { return !known.contains(input); });
     if (missing != node->inputs.end()) {
       pending.push_back(*missing);
@@ -147,10 +174,10 @@ std::optional<Tensor> evaluate_constant(Val value) {
     }
     std::vector<Tensor> inputs;
     for (const Value* input : node->inputs) inputs.push_back(known.at(input));
-    known[next] = node->is(op::constant) ? value.builder().binding_of(next)->load() : evaluate_static(*node, inputs);
+    known[next] = node->is(op::constant) ? binding_of(next)->load() : evaluate_static(*node, inputs);
     pending.pop_back();
   }
-  return known.at(value.value());
+  return known.at(value);
 }
 
 }  // namespace ingot

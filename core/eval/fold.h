@@ -14,7 +14,8 @@ Val fold_small(Builder& builder, const Node& node);
 /// A constant that evaluates the node when it is read, if all operands are constants.
 Val fold_lazily(Builder& builder, const Node& node);
 
-/// Evaluates everything that `value` is computed from, whatever its size. Empty if it depends on an input.
+/// Evaluates everything that `value` is computed from. Empty if that takes an input, or a node adds over 2^26 elements.
+std::optional<Tensor> evaluate_constant(const Value* value, const std::function<BindingPtr(const Value*)>& binding_of);
 std::optional<Tensor> evaluate_constant(Val value);
 
 }  // namespace ingot

@@ -64,6 +64,7 @@ std::optional<Shape> Val::known_elements() const {
 Builder::Builder() { scopes_.push_back({std::make_shared<Graph>(), scope_count_++, {}}); }
 
 Val Builder::input(std::string name, Type type) {
+  check_limits(type);
   module_.input_names.push_back(std::move(name));
   return {this, &scopes_.front().graph->inputs.emplace_back(Value{std::move(type)})};
 }
@@ -100,8 +101,7 @@ Vals Builder::emit_all(const OpDef& op, const Vals& inputs, Attributes attribute
   if (const Val folded = fold_small(*this, *node)) return {folded};
 
   constexpr size_t kMaxNodes = 2'000'000;
-  if (scopes_.back().graph->nodes.size() >= kMaxNodes)
-    unsupported("the graph is past the limit of {} nodes", kMaxNodes);
+  if (++node_count_ > kMaxNodes) unsupported("the graph is past the limit of {} nodes", kMaxNodes);
   Vals results;
   for (const Value& output : node->outputs) results.emplace_back(this, &output);
   scopes_.back().graph->nodes.push_back(std::move(node));

@@ -110,6 +110,7 @@ class Builder {
   std::vector<Scope> scopes_;
   int64_t scope_count_ = 0;
   int64_t name_count_ = 0;
+  size_t node_count_ = 0;
 };
 
 }  // namespace ingot

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "core/support/fail.h"
 #include "core/support/text.h"
@@ -20,7 +22,21 @@ using AtomPtr = std::shared_ptr<const Atom>;
 using Wide = __int128_t;
 
 constexpr size_t kMaxTerms = 4096;
+constexpr int kMaxDepth = 1024;
 constexpr int kProofDepth = 3;
+/// In atoms: what is shown of a size, and what is written out at all.
+constexpr double kLongestShown = 1e4, kLongestWritten = 1e6;
+
+[[noreturn]] void too_intricate() {
+  unsupported("a size is too intricate to keep symbolic; fix dimensions with --dim NAME=N");
+}
+
+template <class Visit>
+void for_each_factor(const Dim& dim, Visit visit) {
+  for (const Term& term : dim.terms()) {
+    for (const AtomPtr& factor : term.factors) visit(*factor);
+  }
+}
 
 uint64_t mix(uint64_t seed, uint64_t value) {
   seed = (seed ^ value ^ (value >> 31)) * 0x9E3779B97F4A7C15ULL + 0x632BE59BD9B4E019ULL;
@@ -70,7 +86,15 @@ bool term_before(const Term& a, const Term& b) {
 Dim make_atom(Atom::Kind kind, const Dim& left, const Dim& right, Interval bounds) {
   if (bounds.min == bounds.max) return bounds.min;
   const uint64_t hash = mix(mix(static_cast<uint64_t>(kind), left.hash()), right.hash());
-  return {{{1, {std::make_shared<Atom>(Atom{kind, "", left, right, bounds, hash})}}}, 0};
+  const auto atom = std::make_shared<Atom>(Atom{kind, "", left, right, bounds, hash});
+  for (const Dim& side : {left, right}) {
+    for_each_factor(side, [&](const Atom& part) {
+      atom->length += part.length;
+      atom->depth = std::max(atom->depth, part.depth + 1);
+    });
+  }
+  if (atom->depth > kMaxDepth) too_intricate();
+  return {{{1, {atom}}}, 0};
 }
 
 /// The atom, if the expression is that atom plus a constant.
@@ -148,17 +172,57 @@ Dim extreme(Atom::Kind kind, const Dim& a, const Dim& b) {
   return a.hash() < b.hash() ? make_atom(kind, a, b, bounds) : make_atom(kind, b, a, bounds);
 }
 
-std::string atom_text(const Atom& atom) {
-  if (atom.kind == Atom::Kind::symbol) return atom.name;
-  const char* function = atom.kind == Atom::Kind::floor_div ? "floordiv" : atom.kind == Atom::Kind::min ? "min" : "max";
-  return fmt::format("{}({}, {})", function, atom.left.text(), atom.right.text());
+std::string sum_text(const Dim& dim, const std::function<std::string(const Atom&)>& atom_text) {
+  std::string text;
+  const auto append = [&](int64_t coefficient, std::vector<std::string> factors) {
+    text += text.empty() ? (coefficient < 0 ? "-" : "") : (coefficient < 0 ? " - " : " + ");
+    const uint64_t magnitude = coefficient < 0 ? 0 - static_cast<uint64_t>(coefficient) : coefficient;
+    if (magnitude != 1 || factors.empty()) factors.insert(factors.begin(), std::to_string(magnitude));
+    text += join(factors, "*");
+  };
+  for (const Term& term : dim.terms()) {
+    std::vector<std::string> factors;
+    for (const AtomPtr& factor : term.factors) factors.push_back(atom_text(*factor));
+    append(term.coefficient, factors);
+  }
+  if (dim.constant() != 0 || text.empty()) append(dim.constant(), {});
+  return text;
 }
+
+const char* function_of(const Atom& atom) {
+  return atom.kind == Atom::Kind::floor_div ? "floordiv" : atom.kind == Atom::Kind::min ? "min" : "max";
+}
+
+/// Computes each atom once.
+struct Evaluator {
+  const std::function<int64_t(const std::string&)>& symbol_value;
+  std::unordered_map<uint64_t, int64_t> known = {};
+
+  int64_t operator()(const Dim& dim) {
+    Wide total = dim.constant();
+    for (const Term& term : dim.terms()) {
+      int64_t value = term.coefficient;
+      for (const AtomPtr& factor : term.factors) value = checked(Wide{value} * (*this)(*factor));
+      total += value;
+    }
+    return checked(total);
+  }
+
+  int64_t operator()(const Atom& atom) {
+    if (atom.kind == Atom::Kind::symbol) return symbol_value(atom.name);
+    if (const auto found = known.find(atom.hash); found != known.end()) return found->second;
+    const int64_t left = (*this)(atom.left);
+    const int64_t right = (*this)(atom.right);
+    return known[atom.hash] = atom.kind == Atom::Kind::floor_div ? floor_quotient(left, right)
+                              : atom.kind == Atom::Kind::min     ? std::min(left, right)
+                                                                 : std::max(left, right);
+  }
+};
 
 }  // namespace
 
 Dim::Dim(std::vector<Term> terms, int64_t constant) : constant_(constant) {
-  if (terms.size() > kMaxTerms)
-    unsupported("a size is too intricate to keep symbolic; fix dimensions with --dim NAME=N");
+  if (terms.size() > kMaxTerms) too_intricate();
   std::ranges::sort(terms, term_before);
   Sum sum{{}, {0, 0}, 0};
   for (Term& term : terms) {
@@ -213,37 +277,36 @@ const std::vector<Term>& Dim::terms() const {
 uint64_t Dim::hash() const { return mix(sum_ ? sum_->hash : 0, constant_); }
 
 int64_t Dim::evaluate(const std::function<int64_t(const std::string&)>& symbol_value) const {
-  const auto atom_value = [&](const Atom& atom) {
-    if (atom.kind == Atom::Kind::symbol) return symbol_value(atom.name);
-    const int64_t left = atom.left.evaluate(symbol_value);
-    const int64_t right = atom.right.evaluate(symbol_value);
-    if (atom.kind == Atom::Kind::floor_div) return floor_quotient(left, right);
-    return atom.kind == Atom::Kind::min ? std::min(left, right) : std::max(left, right);
-  };
-  Wide total = constant_;
-  for (const Term& term : terms()) {
-    int64_t value = term.coefficient;
-    for (const AtomPtr& factor : term.factors) value = checked(Wide{value} * atom_value(*factor));
-    total += value;
-  }
-  return checked(total);
+  return Evaluator{symbol_value}(*this);
 }
 
 std::string Dim::text() const {
-  std::string text;
-  const auto append = [&](int64_t coefficient, std::vector<std::string> factors) {
-    text += text.empty() ? (coefficient < 0 ? "-" : "") : (coefficient < 0 ? " - " : " + ");
-    const uint64_t magnitude = coefficient < 0 ? 0 - static_cast<uint64_t>(coefficient) : coefficient;
-    if (magnitude != 1 || factors.empty()) factors.insert(factors.begin(), std::to_string(magnitude));
-    text += join(factors, "*");
+  return sum_text(*this, [](const Atom& atom) {
+    if (atom.kind == Atom::Kind::symbol) return atom.name;
+    if (atom.length > kLongestShown) return fmt::format("{}(#{:x})", function_of(atom), atom.hash);
+    return fmt::format("{}({}, {})", function_of(atom), atom.left.text(), atom.right.text());
+  });
+}
+
+std::string Dim::text(const std::function<std::string(const Atom&)>& spell) const {
+  return sum_text(*this, [&](const Atom& atom) {
+    if (atom.kind == Atom::Kind::symbol) return spell(atom);
+    if (atom.length > kLongestWritten) too_intricate();
+    return fmt::format("{}({}, {})", function_of(atom), atom.left.text(spell), atom.right.text(spell));
+  });
+}
+
+std::vector<const Atom*> Dim::symbols() const {
+  std::vector<const Atom*> found;
+  std::unordered_set<uint64_t> seen;
+  const std::function<void(const Atom&)> visit = [&](const Atom& atom) {
+    if (!seen.insert(atom.hash).second) return;
+    if (atom.kind == Atom::Kind::symbol) found.push_back(&atom);
+    for_each_factor(atom.left, std::cref(visit));
+    for_each_factor(atom.right, std::cref(visit));
   };
-  for (const Term& term : terms()) {
-    std::vector<std::string> factors;
-    for (const AtomPtr& factor : term.factors) factors.push_back(atom_text(*factor));
-    append(term.coefficient, factors);
-  }
-  if (constant_ != 0 || text.empty()) append(constant_, {});
-  return text;
+  for_each_factor(*this, std::cref(visit));
+  return found;
 }
 
 bool operator==(const Dim& a, const Dim& b) {
@@ -267,6 +330,7 @@ Dim operator*(const Dim& a, const Dim& b) {
   const int64_t constant = checked(Wide{a.constant_} * b.constant_);
   if (a.is_static() && b.is_static()) return constant;
   if (a == 1 || b == 1) return a == 1 ? b : a;
+  if (a.terms().size() * b.terms().size() > kMaxTerms) too_intricate();
   std::vector<Term> terms;
   for (const Term& term : a.terms()) terms.push_back({checked(Wide{term.coefficient} * b.constant_), term.factors});
   for (const Term& right : b.terms()) {
@@ -274,6 +338,7 @@ Dim operator*(const Dim& a, const Dim& b) {
     for (const Term& left : a.terms()) {
       Term& term = terms.emplace_back(Term{checked(Wide{left.coefficient} * right.coefficient), {}});
       std::ranges::merge(left.factors, right.factors, std::back_inserter(term.factors), atom_before);
+      if (term.factors.size() > kMaxDepth) too_intricate();
     }
   }
   return {std::move(terms), constant};

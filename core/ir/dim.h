@@ -35,7 +35,12 @@ class Dim {
   [[nodiscard]] const std::string* symbol_name() const;
   [[nodiscard]] int64_t evaluate(const std::function<int64_t(const std::string&)>& symbol_value) const;
   [[nodiscard]] uint64_t hash() const;
+  /// A part that is too long to read is abbreviated.
   [[nodiscard]] std::string text() const;
+  /// In full, with each symbol as `spell` gives it.
+  [[nodiscard]] std::string text(const std::function<std::string(const Atom&)>& spell) const;
+  /// Each once.
+  [[nodiscard]] std::vector<const Atom*> symbols() const;
 
   [[nodiscard]] int64_t constant() const { return constant_; }
   [[nodiscard]] const std::vector<Term>& terms() const;
@@ -64,6 +69,9 @@ struct Atom {
   Dim left, right;   // of the other kinds
   Interval bounds;
   uint64_t hash;
+  /// Atoms share their parts, so written out, one may be exponentially longer than it is deep.
+  double length = 1;
+  int depth = 0;
 };
 
 struct Term {

@@ -27,6 +27,8 @@ struct Type {
   [[nodiscard]] std::string text() const { return name_of(dtype) + to_text(shape); }
 };
 
+using Types = std::vector<Type>;
+
 inline Type type_of(const Tensor& tensor) { return {tensor.dtype(), to_shape(tensor.shape())}; }
 
 using Attribute = std::variant<int64_t, double, std::string, DType, Ints, Shape>;

@@ -45,12 +45,9 @@ Dim SymbolTable::of_data(Interval bounds, bool is_default, const std::string& pl
 }
 
 bool SymbolTable::depends_on_data_after(const Dim& dim, size_t count) const {
-  return std::ranges::any_of(dim.terms(), [&](const Term& term) {
-    return std::ranges::any_of(term.factors, [&](const auto& atom) {
-      const auto found = data_symbols_.find(atom->name);
-      return (found != data_symbols_.end() && found->second >= count) || depends_on_data_after(atom->left, count) ||
-             depends_on_data_after(atom->right, count);
-    });
+  return std::ranges::any_of(dim.symbols(), [&](const Atom* symbol) {
+    const auto found = data_symbols_.find(symbol->name);
+    return found != data_symbols_.end() && found->second >= count;
   });
 }
 

@@ -27,6 +27,11 @@ Ints Evaluation::sizes(const Shape& shape) const {
   return result;
 }
 
+void check_limits(const Type& type) {
+  if (type.rank() > kMaxRank) unsupported("rank {} is past the limit of {}", type.rank(), kMaxRank);
+  if (is_static(type.shape)) element_count(to_ints(type.shape));
+}
+
 std::vector<Type> infer_types(const Node& node, Constraints& constraints) {
   const OpDef& op = *node.op;
   if (node.inputs.size() < op.min_inputs || node.inputs.size() > op.max_inputs) {
@@ -36,10 +41,7 @@ std::vector<Type> infer_types(const Node& node, Constraints& constraints) {
     bug("{} has the wrong attributes", op.name);
   }
   std::vector<Type> types = op.infer(node, constraints);
-  for (const Type& type : types) {
-    if (type.rank() > kMaxRank) unsupported("rank {} is past the limit of {}", type.rank(), kMaxRank);
-    if (is_static(type.shape)) element_count(to_ints(type.shape));
-  }
+  std::ranges::for_each(types, check_limits);
   return types;
 }
 

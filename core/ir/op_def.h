@@ -65,6 +65,9 @@ struct OpDef {
 
 inline constexpr size_t kAnyCount = SIZE_MAX;
 
+/// Refuses a rank or a number of elements that is too large.
+void check_limits(const Type& type);
+
 /// Checks operand count and attribute names, then infers the result types.
 std::vector<Type> infer_types(const Node& node, Constraints& constraints);
 

@@ -9,8 +9,6 @@
 namespace ingot {
 namespace {
 
-using Types = std::vector<Type>;
-
 Types same_float_type(const Node& node, Constraints&) {
   if (!is_float(node.input_type(0).dtype))
     invalid("{} is not defined for {}", node.op->name, node.input_type(0).text());

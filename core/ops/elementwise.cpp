@@ -257,6 +257,12 @@ Val select(Val condition, Operand yes, Operand no) {
   return emit_aligned(op::select, {condition, as_value(yes, no.value), as_value(no, yes.value)});
 }
 
+Val combined(const OpDef& op, const Vals& parts) {
+  Val total = parts.at(0);
+  for (size_t i = 1; i < parts.size(); ++i) total = apply(op, total, parts[i]);
+  return total;
+}
+
 Val cast(Val x, DType dtype) { return x.dtype() == dtype ? x : x.builder().emit(op::cast, {x}, {{"dtype", dtype}}); }
 
 }  // namespace ingot

@@ -9,8 +9,6 @@
 namespace ingot {
 namespace {
 
-using Types = std::vector<Type>;
-
 void require_type(const Type& type, DType dtype, int64_t rank) {
   if (type.dtype != dtype || type.rank() != rank)
     invalid("expected {} of rank {}, found {}", name_of(dtype), rank, type.text());

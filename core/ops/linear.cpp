@@ -8,8 +8,6 @@
 namespace ingot {
 namespace {
 
-using Types = std::vector<Type>;
-
 /// Also checks the bias, if there is one.
 DType product_dtype(const Node& node, const Dim& columns, Constraints& constraints) {
   const DType a = node.input_type(0).dtype;
@@ -223,6 +221,12 @@ const OpDef max_pool = pooling("max_pool");
 const OpDef avg_pool = pooling("avg_pool");
 
 }  // namespace op
+
+void require_few_taps(const Ints& kernel) {
+  constexpr int64_t kMaxTaps = 1 << 16;
+  if (element_count(kernel) > kMaxTaps)
+    unsupported("its window of {} is past the limit of {} taps", to_text(kernel), kMaxTaps);
+}
 
 Window window_of(const Node& node) { return {node.ints("strides"), node.ints("dilations"), node.dims("pads")}; }
 

@@ -8,8 +8,6 @@
 namespace ingot {
 namespace {
 
-using Types = std::vector<Type>;
-
 void require_rank(const Type& type, size_t rank) {
   if (type.shape.size() != rank) invalid("expected rank {}, found {}", rank, type.text());
 }
@@ -94,7 +92,7 @@ Tensor evaluate_slice(const Evaluation& e) {
   Ints strides = dense_strides(e.inputs[0].shape());
   int64_t& stride = strides[e.node.integer("axis")];
   const int64_t offset = e.size(e.node.dims("start")[0]) * stride;
-  stride *= e.node.integer("step");
+  if (e.size(e.node.dims("size")[0]) > 1) stride *= e.node.integer("step");  // else the step may be any number
   return e.inputs[0].strided(e.output_shape(), strides, offset);
 }
 

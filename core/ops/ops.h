@@ -75,6 +75,8 @@ Val apply(const OpDef& op, Val x);
 Val apply(const OpDef& op, Operand a, Operand b);
 Val select(Val condition, Operand yes, Operand no);
 Val cast(Val x, DType dtype);
+/// ((a op b) op c) op …
+Val combined(const OpDef& op, const Vals& parts);
 
 inline Val operator-(Val x) { return apply(op::neg, x); }
 inline Val operator+(Operand a, Operand b) { return apply(op::add, a, b); }
@@ -142,6 +144,8 @@ struct Window {
   Ints dilations{1, 1};
   Shape pads{0, 0, 0, 0};  // top, bottom, left, right
 };
+/// For a window that is spelt out as nodes for each tap: refuses one that would make too many.
+void require_few_taps(const Ints& kernel);
 Window window_of(const Node& node);
 Ints kernel_of(const Node& node);
 /// Weights are [out, height, width, in / groups]. u8 × i8 gives i32, and pads with `pad_value`.

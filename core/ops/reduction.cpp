@@ -9,7 +9,6 @@
 namespace ingot {
 namespace {
 
-using Types = std::vector<Type>;
 enum class Fold { sum, mean, prod, min, max };
 
 /// Exact for every 64-bit integer, and wider than f64.

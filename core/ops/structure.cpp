@@ -7,8 +7,6 @@
 namespace ingot {
 namespace {
 
-using Types = std::vector<Type>;
-
 Types declared_type(const Node& node, Constraints&) { return {{node.dtype("dtype"), node.dims("shape")}}; }
 Types no_results(const Node&, Constraints&) { return {}; }
 
@@ -21,6 +19,14 @@ void require_alike(const Type& a, const Type& b, std::string_view what) {
   if (a.dtype != b.dtype || a.rank() != b.rank()) invalid("{} differ: {} and {}", what, a.text(), b.text());
 }
 
+/// Sizes that cannot be compared now are compared when the program runs.
+void require_fit(const Type& given, const Type& declared, std::string_view what) {
+  require_alike(given, declared, what);
+  const auto may_agree = [](const Dim& a, const Dim& b) { return !a.is_static() || !b.is_static() || a == b; };
+  if (!std::ranges::equal(given.shape, declared.shape, may_agree))
+    invalid("{} differ: {} and {}", what, given.text(), declared.text());
+}
+
 Types infer_if(const Node& node, Constraints&) {
   require_condition(node.input_type(0));
   const auto& yes = node.regions.at(0)->outputs;
@@ -31,6 +37,8 @@ Types infer_if(const Node& node, Constraints&) {
   for (size_t i = 0; i < yes.size(); ++i) {
     require_alike(yes[i]->type, no[i]->type, "the results of its branches");
     types.push_back({yes[i]->type.dtype, Shape(next, next + yes[i]->type.rank())});
+    for (const Value* result : {yes[i], no[i]})
+      require_fit(result->type, types.back(), "the result of a branch and its sizes");
     next += yes[i]->type.rank();
   }
   return types;
@@ -46,8 +54,8 @@ Types infer_loop(const Node& node, Constraints&) {
   Types types;
   for (size_t i = 1; i < body.outputs.size(); ++i) {
     if (i < node.inputs.size()) {
-      require_alike(node.input_type(i), body.inputs[i].type, "the types of a carried value");
-      require_alike(node.input_type(i), body.outputs[i]->type, "the types of a carried value");
+      require_fit(node.input_type(i), body.inputs[i].type, "the types of a carried value");
+      require_fit(body.outputs[i]->type, body.inputs[i].type, "the types of a carried value");
       types.push_back(body.inputs[i].type);
     } else {
       Type& stacked = types.emplace_back(body.outputs[i]->type);

@@ -61,6 +61,10 @@ void Cloner::walk(std::function<void(const Node&)> visit) {
   walk(inputs, std::move(visit));
 }
 
+void Cloner::copy_all() {
+  walk([this](const Node& node) { copy(node); });
+}
+
 Vals Cloner::walk(const Vals& inputs, std::function<void(const Node&)> visit) {
   visit_ = std::move(visit);
   return walk_graph(*source_.program, inputs);
@@ -70,6 +74,14 @@ Module Cloner::finish() {
   Module module = builder_.finish((*this)[source_.program->outputs], source_.output_names);
   module.vocabulary = source_.vocabulary;
   return module;
+}
+
+Module with_outputs(const Module& module, const std::vector<const Value*>& values) {
+  Cloner cloner(module);
+  cloner.copy_all();
+  std::vector<std::string> names;
+  for (size_t i = 0; i < values.size(); ++i) names.push_back(std::to_string(i));
+  return cloner.builder().finish(cloner[values], names);
 }
 
 }  // namespace ingot

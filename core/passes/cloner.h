@@ -23,7 +23,9 @@ class Cloner {
 
   /// Calls `visit` for each node, those in regions included. It must bind the results that others read.
   void walk(std::function<void(const Node&)> visit);
-  /// The same, on values that the caller has built in place of the inputs. Returns what the outputs have become.
+  /// Copies each node.
+  void copy_all();
+  /// As walk(), on values that the caller has built in place of the inputs. Returns what the outputs have become.
   Vals walk(const Vals& inputs, std::function<void(const Node&)> visit);
   /// With the source's outputs.
   Module finish();
@@ -36,5 +38,8 @@ class Cloner {
   std::unordered_map<const Value*, Val> mapped_;
   std::function<void(const Node&)> visit_;
 };
+
+/// `module` with these of its values as outputs.
+Module with_outputs(const Module& module, const std::vector<const Value*>& values);
 
 }  // namespace ingot

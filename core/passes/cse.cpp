@@ -57,7 +57,7 @@ Module eliminate_common_subexpressions(const Module& module) {
     earlier = {x, open_scopes.back()};
     return {};
   };
-  cloner.walk([&](const Node& node) { cloner.copy(node); });
+  cloner.copy_all();
   return cloner.finish();
 }
 

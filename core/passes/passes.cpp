@@ -25,7 +25,7 @@ Val fold_constant(Val x) {
 
 Pass rule_pass(std::string name, Rules rules) {
   rules.insert(rules.begin(), {"fold-constant", fold_constant});
-  return {std::move(name), [rules](const Module& module) { return rewrite(module, rules); }, rules};
+  return {std::move(name), nullptr, std::move(rules)};
 }
 
 Pipeline common_pipeline() {

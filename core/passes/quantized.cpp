@@ -45,7 +45,8 @@ Val integer_product(Val x) {
 }
 
 /// `x / scale`, if x is an integer product's scaled sums, with constants added or clamped to. They take the division.
-Val divided_sums(Val x, Val scale) {
+Val divided_sums(Val x, Val scale, size_t steps = 0) {
+  if (steps == kMaxFusedNodes) return {};
   if ((!x.is(op::mul) && !x.is(op::add) && !x.is(op::min) && !x.is(op::max)) || !x.operand(1).is(op::constant))
     return {};
   const Val inner = x.operand(0);
@@ -55,7 +56,7 @@ Val divided_sums(Val x, Val scale) {
     const Val product = has_sums && (sums.is(op::add) || sums.is(op::sub)) ? sums.operand(0) : sums;
     return has_sums && (product.is(op::conv) || product.is(op::matmul)) ? inner * (x.operand(1) / scale) : Val();
   }
-  const Val divided = divided_sums(inner, scale);
+  const Val divided = divided_sums(inner, scale, steps + 1);
   return divided ? with_operands(x, {divided, x.operand(1) / scale}) : Val();
 }
 

@@ -59,7 +59,7 @@ Module rewrite(const Module& module, const Rules& rules) {
     --nesting;
     return replacement;
   };
-  cloner.walk([&](const Node& node) { cloner.copy(node); });
+  cloner.copy_all();
   return cloner.finish();
 }
 

@@ -59,14 +59,6 @@ void Options::check_overrides(const Module& module) const {
   }
 }
 
-Module with_outputs(const Module& module, const std::vector<const Value*>& values) {
-  Cloner cloner(module);
-  cloner.walk([&](const Node& node) { cloner.copy(node); });
-  std::vector<std::string> names;
-  for (size_t i = 0; i < values.size(); ++i) names.push_back(std::to_string(i));
-  return cloner.builder().finish(cloner[values], names);
-}
-
 Calibration::Calibration(const Module& module, const Samples& samples, const Host& host, std::string_view stage) {
   const std::vector<const Value*> values = computed_numbers(*module.program);
   if (values.empty()) return;

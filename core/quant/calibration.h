@@ -41,9 +41,6 @@ struct Host {
   std::function<void(std::string_view stage, int64_t done, int64_t total)> progress = {};
 };
 
-/// `module` with these of its values as outputs.
-Module with_outputs(const Module& module, const std::vector<const Value*>& values);
-
 /// The statistics of every computed number in a module, which must outlive this.
 class Calibration {
  public:

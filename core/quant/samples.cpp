@@ -9,21 +9,17 @@
 #include "core/base/tensor_file.h"
 #include "core/ops/ops.h"
 #include "core/support/fail.h"
+#include "core/support/npz.h"
 #include "core/support/text.h"
 
 namespace ingot::quant {
 namespace {
 
 namespace fs = std::filesystem;
-using Tensors = std::vector<Tensor>;
 
 constexpr int64_t kSyntheticSamples = 8, kUsualLength = 128;
 
-std::string extension_of(const fs::path& path) {
-  std::string extension = path.extension().string();
-  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
-  return extension;
-}
+std::string extension_of(const fs::path& path) { return lower_case(path.extension()); }
 
 bool is_image(const fs::path& path) {
   const std::array known{".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tga", ".ppm", ".pgm"};
@@ -123,7 +119,7 @@ class SampleFiles {
       } else if (!is_npy(mapped->bytes()) && !is_image(path)) {
         invalid("expected samples as .npy, .npz or an image");
       } else if (types_.size() > 1) {
-        invalid("the model has several inputs, so it needs a .npz with an array for each of {}", input_list());
+        invalid("the model has several inputs, so it needs a .npz with an array for each of {}", display_all(names_));
       } else if (is_npy(mapped->bytes())) {
         arrays_ = {parse_npy(mapped->bytes(), mapped)};
       } else {
@@ -145,16 +141,11 @@ class SampleFiles {
     if (arrays.size() == 1 && names_.size() == 1) return {arrays.begin()->second};
     Tensors ordered;
     for (const std::string& name : names_) {
-      if (!arrays.contains(name)) invalid("it has no array {}; the model's inputs are {}", display(name), input_list());
+      if (!arrays.contains(name))
+        invalid("it has no array {}; the model's inputs are {}", display(name), display_all(names_));
       ordered.push_back(arrays.at(name));
     }
     return ordered;
-  }
-
-  [[nodiscard]] std::string input_list() const {
-    std::vector<std::string> names;
-    for (const std::string& name : names_) names.push_back(display(name));
-    return join(names);
   }
 
   std::vector<std::string> files_, names_;

@@ -24,8 +24,6 @@ Samples open_samples(const std::string& path, const Module& module, const ImageS
 /// The same on every machine.
 Samples synthetic_samples(const Module& module);
 
-/// The arrays of a .npz file, without ".npy" in their names.
-std::map<std::string, Tensor> read_npz(const std::string& path);
 /// Decodes an image and resizes it to `type`, which is one image with channels first or last.
 Tensor read_image(const std::string& path, const Type& type, const ImageScaling& scaling);
 

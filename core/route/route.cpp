@@ -232,7 +232,7 @@ Module image_stages(const Module& core, const ImageRequest& request) {
 
 Module pack_outputs(const Module& module) {
   Cloner cloner(module);
-  cloner.walk([&](const Node& node) { cloner.copy(node); });
+  cloner.copy_all();
   cloner.builder().sources = {Stage{"pack"}.source()};
   Vals parts = cloner[module.program->outputs];
   for (size_t i = 0; i < parts.size(); ++i) {

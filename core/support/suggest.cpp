@@ -31,11 +31,6 @@ size_t edit_distance(const std::string& a, const std::string& b) {
 
 }  // namespace
 
-std::string lower_case(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
-
 std::string suggestion(std::string_view unknown, const std::vector<std::string>& known) {
   const std::string wanted = lower_case(std::string(unknown.substr(0, kLongestCompared)));
   const std::string* nearest = nullptr;
@@ -48,9 +43,7 @@ std::string suggestion(std::string_view unknown, const std::vector<std::string>&
   }
   if (nearest != nullptr) return "; did you mean " + display(*nearest) + "?";
   if (known.empty() || known.size() > kMostListed) return "";
-  std::vector<std::string> names;
-  for (const std::string& name : known) names.push_back(display(name));
-  return "; expected one of " + join(names);
+  return "; expected one of " + display_all(known);
 }
 
 }  // namespace ingot

@@ -25,6 +25,22 @@ std::string display(std::string_view name) {
   return plain && !name.empty() ? std::string(name) : quote(name);
 }
 
+std::string display_all(const std::vector<std::string>& names) {
+  std::vector<std::string> shown;
+  for (const std::string& name : names) shown.push_back(display(name));
+  return join(shown);
+}
+
+std::string lower_case(std::string text) {
+  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return text;
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
+}
+
 std::string byte_text(int64_t bytes) {
   if (bytes < 1000) return fmt::format("{} B", bytes);
   auto amount = static_cast<double>(bytes) / 1000;

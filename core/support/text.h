@@ -14,6 +14,12 @@ std::string quote(std::string_view text);
 /// For names inside one-line messages and listings: as it is where that is unambiguous, else quoted.
 std::string display(std::string_view name);
 
+/// Each as display() shows it, with commas between.
+std::string display_all(const std::vector<std::string>& names);
+
+std::string lower_case(std::string text);
+std::string_view without_byte_order_mark(std::string_view text);
+
 /// "1.5 MB"
 std::string byte_text(int64_t bytes);
 

@@ -9,7 +9,7 @@ namespace {
 
 using enum RuleClass;
 
-constexpr int64_t kLevelKernel = 8192, kLevelScale = 256, kLevelNesting = 6, kAnyNesting = 256;
+constexpr int64_t kLevelKernel = 8192, kLevelScale = 256, kLevelNesting = 6, kAnyNesting = 256, kMaxBodies = 1 << 14;
 constexpr int64_t kLevelBytes = (int64_t{1} << 31) - 1;
 
 /// Where an operator's parameters start among its operands. They are constants, unless EXT-DYNAMIC is there.
@@ -180,6 +180,7 @@ class Validator {
     const int64_t count = element_count(slot.shape);
     require(count > 0, shape, "{} is empty", slot.type_text());
     if (slot.dtype == DType::f16 || slot.dtype == DType::f32) use(kProFp, slot.type_text());
+    require(std::ssize(slot.shape) <= kMaxRank, rank, "rank {} is past the limit of {}", slot.shape.size(), kMaxRank);
     if (!target_.level_8k) return;
     require(std::ssize(slot.shape) <= kLevelRank, level, "level 8K allows rank 6, not {}", slot.type_text());
     require(count * size_of(slot.dtype) <= kLevelBytes, level, "level 8K allows 2 GB, not {}", slot.type_text());
@@ -221,6 +222,8 @@ class Validator {
     require(!is_if || (!site.node.inputs.empty() && is_condition(site.in(0))), type, "the condition must be one bool");
     require(std::ranges::count(active_, true) <= (target_.level_8k ? kLevelNesting : kAnyNesting), level,
             "control flow is nested too deeply");
+    require(++bodies_ <= kMaxBodies, level,
+            "with each use of a block counted, control flow is past the limit of {} operators", kMaxBodies);
     const auto arguments = types(site.block, std::span(site.node.inputs).subspan(is_if ? 1 : 0));
     const auto results = types(site.block, site.node.outputs);
     for (size_t i = 0; i < 2; ++i) {
@@ -240,6 +243,7 @@ class Validator {
   const Blocks& blocks_;
   Target target_;
   std::vector<bool> active_;
+  int64_t bodies_ = 0;
 };
 
 }  // namespace

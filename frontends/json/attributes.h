@@ -10,6 +10,13 @@ namespace ingot::json {
 enum class Form { integer, real, text, dtype, ints, sizes, one_size, axis, axes };
 inline constexpr std::string_view kFormTags[] = {"integer", "real", "text", "dtype", "ints", "sizes"};
 
+constexpr Form kind_of(Form form) {
+  return form == Form::one_size ? Form::sizes
+         : form == Form::axis   ? Form::integer
+         : form == Form::axes   ? Form::ints
+                                : form;
+}
+
 struct AttributeForm {
   std::string_view name;
   Form form;

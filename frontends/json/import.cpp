@@ -24,16 +24,20 @@ Interval declared_bounds(const Item& entry) {
 
 /// Refuses a symbol that neither an input nor a node gives a value.
 void require_symbols_set(const Graph& program) {
-  Symbols set;
-  Symbols read;
-  for (const Value& input : program.inputs) type_text(input.type, set);
+  std::set<std::string> set;
+  std::set<std::string> read;
+  const auto add = [](const Shape& sizes, std::set<std::string>& names) {
+    for (const Dim& size : sizes) {
+      for (const Atom* symbol : size.symbols()) names.insert(symbol->name);
+    }
+  };
+  for (const Value& input : program.inputs) add(input.type.shape, set);
   for_each_node(program, [&](const Node& node) {
     for (const auto& [key, value] : node.attributes) {
-      const Shape* sizes = std::get_if<Shape>(&value);
-      for (const Dim& size : sizes != nullptr ? *sizes : Shape()) size_text(size, key == "symbols" ? set : read);
+      if (const Shape* sizes = std::get_if<Shape>(&value)) add(*sizes, key == "symbols" ? set : read);
     }
   });
-  for (const auto& [name, bounds] : read) {
+  for (const std::string& name : read) {
     // Text generation sets these two. In a plain run they are 0.
     if (name == "past" || name == "skip") continue;
     if (!set.contains(name)) invalid("the dimension {} is in no input's shape, so nothing sets it", display(name));

@@ -38,7 +38,11 @@ Attribute read_attribute(const Item& item, const AttributeForm* form, const Call
     item.expected(R"(a value with its kind, as in {"integer": 1})");
   item.allow_only({std::begin(kFormTags), std::end(kFormTags)});
   const Item& tagged = item.children[0];
-  return read_form(tagged, static_cast<Form>(std::ranges::find(kFormTags, tagged.key) - kFormTags), 0, call);
+  const auto kind = static_cast<Form>(std::ranges::find(kFormTags, tagged.key) - kFormTags);
+  if (form == nullptr) return read_form(tagged, kind, 0, call);
+  if (kind != kind_of(form->form)) invalid("an attribute is of the wrong kind");
+  return form->form == Form::one_size ? read_form(tagged, kind, 1, call)
+                                      : read_form(tagged, form->form, form->length, call);
 }
 
 /// Defaults that follow from the operands.
@@ -88,6 +92,10 @@ void check_assumptions(const Node& node, const Vals& in) {
   if (node.is(op::fused)) invalid("fused nodes are the compiler's to make");
   if (node.regions.size() != regions) invalid("expected {} regions, found {}", regions, node.regions.size());
   if (node.is(op::slice) && node.integer("step") == 0) invalid("the step cannot be 0");
+  if (is_reduction(*node.op) && node.ints("axes").empty()) invalid("it needs an axis");
+  if (node.is(op::conv) &&
+      static_cast<uint64_t>(node.integer("pad_value")) > (in[0].dtype() == DType::u8 ? UINT8_MAX : 0))
+    invalid("pad_value is from 0 to 255 for u8, and else 0");
   if (node.is(op::iota) && node.dims("shape").size() != 1) invalid("its shape must have one axis");
   if (node.is(op::scatter) && static_cast<uint64_t>(node.integer("combine")) > static_cast<uint64_t>(Combine::max))
     invalid("combine is 0 (replace), 1 (add), 2 (mul), 3 (min) or 4 (max)");
@@ -102,6 +110,8 @@ void check_assumptions(const Node& node, const Vals& in) {
   }
   if (node.is(op::loop) && (node.regions[0]->inputs.empty() || node.regions[0]->inputs[0].type != Type{DType::i64, {}}))
     invalid("the first input of its body is the index, an i64[]");
+  if (node.is(op::loop) && node.dims("trips") != node.dims("limit") && !sets_symbol(node, node.dims("trips")[0]))
+    invalid("\"trips\" must be its limit, or one of its symbols");
   if (!node.is(op::if_)) return;
   int64_t axes = 0;
   for (const Value* result : node.regions[0]->outputs) axes += result->type.rank();

@@ -124,14 +124,7 @@ class SizeParser {
   int nesting_ = 0;
 };
 
-std::string atom_text(const Atom& atom, Symbols& symbols) {
-  if (atom.kind != Atom::Kind::symbol) {
-    const char* function = atom.kind == Atom::Kind::floor_div ? "floordiv"
-                           : atom.kind == Atom::Kind::min     ? "min"
-                                                              : "max";
-    return fmt::format("{}({}, {})", function, size_text(atom.left, symbols), size_text(atom.right, symbols));
-  }
-  symbols[atom.name] = atom.bounds;
+std::string symbol_text(const Atom& atom) {
   if (!atom.name.empty() && !is_digit(atom.name[0]) && std::ranges::all_of(atom.name, is_name_letter)) return atom.name;
   std::string text = "`";
   for (const char letter : atom.name) text.append(letter == '`' ? 2 : 1, letter);
@@ -177,20 +170,10 @@ Type parse_type(std::string_view text, const std::function<Dim(const std::string
 }
 
 std::string size_text(const Dim& size, Symbols& symbols) {
-  std::string text;
-  const auto append = [&](int64_t coefficient, std::vector<std::string> factors) {
-    text += text.empty() ? (coefficient < 0 ? "-" : "") : (coefficient < 0 ? " - " : " + ");
-    const std::string digits = std::to_string(coefficient).substr(coefficient < 0 ? 1 : 0);
-    if (digits != "1" || factors.empty()) factors.insert(factors.begin(), digits);
-    text += join(factors, "*");
-  };
-  for (const Term& term : size.terms()) {
-    std::vector<std::string> factors;
-    for (const auto& factor : term.factors) factors.push_back(atom_text(*factor, symbols));
-    append(term.coefficient, factors);
-  }
-  if (size.constant() != 0 || text.empty()) append(size.constant(), {});
-  return text;
+  return size.text([&](const Atom& symbol) {
+    symbols[symbol.name] = symbol.bounds;
+    return symbol_text(symbol);
+  });
 }
 
 std::string type_text(const Type& type, Symbols& symbols) {

@@ -52,19 +52,6 @@ std::string values_text(const Tensor& tensor) {
   return again.bytes() == tensor.bytes() ? list_text(values) : "";
 }
 
-bool fits(const AttributeForm& form, const Attribute& value, const Node& node) {
-  const auto* ints = std::get_if<Ints>(&value);
-  const auto* sizes = std::get_if<Shape>(&value);
-  const auto is_axis = [&](int64_t axis) {
-    return !node.inputs.empty() && axis >= 0 && axis < node.input_type(0).rank();
-  };
-  if (form.form == Form::one_size) return sizes != nullptr && sizes->size() == 1;
-  if (form.form == Form::axis) return std::holds_alternative<int64_t>(value) && is_axis(std::get<int64_t>(value));
-  if (form.form == Form::axes) return ints != nullptr && std::ranges::all_of(*ints, is_axis);
-  const size_t length = ints != nullptr ? ints->size() : sizes != nullptr ? sizes->size() : 0;
-  return static_cast<size_t>(form.form) == value.index() && (form.length == 0 || form.length == length);
-}
-
 class Writer {
  public:
   explicit Writer(const Module& module) : module_(module) {}
@@ -134,11 +121,10 @@ class Writer {
     return list_text(sizes);
   }
 
-  std::string attribute_text(const NamedAttribute& attribute, const Node& node) {
+  std::string attribute_text(const NamedAttribute& attribute) {
     const auto& [key, value] = attribute;
     const AttributeForm* form = form_of(key);
-    if (form == nullptr || !fits(*form, value, node))
-      return "{" + member(std::string(kFormTags[value.index()]), value_text(value)) + "}";
+    if (form == nullptr) return "{" + member(std::string(kFormTags[value.index()]), value_text(value)) + "}";
     return form->form == Form::one_size ? size(std::get<Shape>(value)[0]) : value_text(value);
   }
 
@@ -166,7 +152,7 @@ class Writer {
     parts.push_back(member("op", quoted(op)));
     if (!node.inputs.empty()) parts.push_back(member("in", references(node.inputs)));
     for (const NamedAttribute& each : node.attributes) {
-      const std::string text = attribute_text(each, node);
+      const std::string text = attribute_text(each);
       if (!is_constant || each.name != "name" || text != results[0])
         parts.push_back(member(std::string(each.name), text));
     }
@@ -205,12 +191,10 @@ void write_model(const std::string& path, const Module& module) {
   Writer writer(module);
   OutputFile text(path);
   text.write(writer.run(std::filesystem::path(weights_path(path)).filename()));
-  if (!writer.stored.empty()) {
-    OutputFile weights(weights_path(path));
-    write_safetensors(weights, writer.stored);
-    weights.commit();
-  }
-  text.commit();
+  if (writer.stored.empty()) return text.commit();
+  OutputFile weights(weights_path(path));
+  write_safetensors(weights, writer.stored);
+  commit_together({&weights, &text});
 }
 
 }  // namespace ingot::json

@@ -136,8 +136,9 @@ Tensor Call::known(Val value) {
         name, name);
   }
   if (const std::optional<Tensor> tensor = roots.only_inputs ? evaluate_constant(value) : std::nullopt) return *tensor;
-  unsupported(
-      "a value that must be known when compiling depends on a dynamic size or on a loop; fix sizes with --dim NAME=N");
+  unsupported("a value that must be known when compiling depends on {}",
+              roots.only_inputs ? "tensors that are too large to fold"
+                                : "a dynamic size or on a loop; fix sizes with --dim NAME=N");
 }
 
 std::optional<Tensor> Call::try_known(Val value) {
@@ -154,8 +155,13 @@ Ints Call::known_ints(size_t index, std::string_view attribute_name) {
 
 Shape Call::sizes(Val value, std::optional<Interval> limits, int64_t least) {
   if (const std::optional<Shape> elements = value.known_elements()) return *elements;
-  if (value.is(op::reshape) || (value.is(op::cast) && is_integer(value.operand(0).dtype())))
-    return sizes(value.operand(0), limits, least);
+  const auto keeps_elements = [](Val x) {
+    return x.is(op::reshape) || (x.is(op::cast) && is_integer(x.operand(0).dtype()));
+  };
+  while (keeps_elements(value)) {
+    value = value.operand(0);
+    if (const std::optional<Shape> elements = value.known_elements()) return *elements;
+  }
   Shape elements;
   if (value.is(op::concat) && value.rank() == 1) {
     for (const Val part : value.operands()) std::ranges::copy(sizes(part, limits, least), std::back_inserter(elements));

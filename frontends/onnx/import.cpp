@@ -18,13 +18,14 @@ class OperatorCensus {
  public:
   explicit OperatorCensus(const ModelDef& model) : model_(model) {}
 
-  void visit(const GraphDef& graph, const std::vector<std::string>& outputs) {
+  void visit(const GraphDef& graph, const std::vector<std::string>& outputs, int depth = 0) {
+    check_nesting(depth);
     for (const NodeDef* node : needed_nodes(graph, outputs)) {
       for (const auto& [name, attribute] : node->attributes) {
-        if (attribute.graph) visit(*attribute.graph, names_of(attribute.graph->outputs));
+        if (attribute.graph) visit(*attribute.graph, names_of(attribute.graph->outputs), depth + 1);
       }
       if (const FunctionDef* function = model_.function_for(*node)) {
-        if (seen_.insert(function).second) visit(function->body, names_of(function->body.outputs));
+        if (seen_.insert(function).second) visit(function->body, names_of(function->body.outputs), depth + 1);
       } else if (find_operator(node->domain, node->op_type) == nullptr) {
         missing_[display(node->domain.empty() ? node->op_type : node->domain + "." + node->op_type)].push_back(
             display(node->name));
@@ -141,6 +142,7 @@ class Importer {
 
   /// Compares what the user gave with what the model declares, and learns its named sizes.
   void check_given(const ValueDef& input) {
+    if (!declared_.insert(input.name).second) invalid("the model has two inputs of this name");
     if (!input.is_tensor) unsupported("it is a sequence, a map or an optional, and inputs must be tensors");
     const Ints* shape = shape_for(input.name);
     if (shape == nullptr) return;
@@ -180,9 +182,7 @@ class Importer {
     if (tensor == nullptr && state_.may_freeze) {
       invalid("it is missing; give it with --input {}=FILE", display(input.name));
     }
-    const Type type{dtype_from_onnx(input.element_type), shape_of(input)};
-    if (type.rank() > kMaxRank) unsupported("rank {} is past the limit of {}", type.rank(), kMaxRank);
-    const Val value = state_.builder.input(input.name, type);
+    const Val value = state_.builder.input(input.name, {dtype_from_onnx(input.element_type), shape_of(input)});
     state_.input_names[value.value()] = input.name;
     scope_.define(input.name, value);
     if (tensor != nullptr) imported_.run_inputs.emplace_back(input.name, *tensor);
@@ -192,6 +192,7 @@ class Importer {
   const ImportOptions& options_;
   const NamedTensors& given_;
   const std::set<std::string>& frozen_;
+  std::set<std::string> declared_;
   ModelState state_;
   Scope scope_;
   Imported imported_;

@@ -7,7 +7,6 @@
 namespace ingot::onnx_import {
 namespace {
 
-constexpr int kMaxNesting = 64;
 constexpr int64_t kMaxImportedNodes = 1'000'000;
 
 /// The node's inputs, and the outer names that its subgraphs read.
@@ -76,8 +75,13 @@ std::vector<const NodeDef*> needed_nodes(const GraphDef& graph, const std::vecto
   return nodes;
 }
 
+void check_nesting(int depth) {
+  constexpr int kMaxNesting = 64;
+  if (depth > kMaxNesting) invalid("subgraphs and functions nest more than {} deep", kMaxNesting);
+}
+
 Scope Scope::nested() {
-  if (depth_ == kMaxNesting) invalid("subgraphs and functions nest more than {} deep", kMaxNesting);
+  check_nesting(depth_ + 1);
   Scope inner(state);
   inner.parent_ = this;
   inner.opsets_ = opsets_;

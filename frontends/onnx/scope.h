@@ -55,6 +55,8 @@ class Scope {
 /// The nodes that `outputs` depend on, each after those that it reads, whatever the file's order.
 std::vector<const NodeDef*> needed_nodes(const GraphDef& graph, const std::vector<std::string>& outputs);
 
+/// Refuses subgraphs and functions that lie too deep in each other.
+void check_nesting(int depth);
 std::vector<std::string> names_of(const std::vector<ValueDef>& values);
 
 }  // namespace ingot::onnx_import

@@ -110,10 +110,12 @@ Val import_extreme_reduction(const Call& call, const OpDef& op, double neutral) 
   return cleaned == x ? result : select(reduce(op::reduce_max, equal(x, x), axes), result, NAN);
 }
 
-/// The indices of GATHER and SCATTER, into the rows of all batches together.
+/// The indices of GATHER and SCATTER, into the rows of all batches together. One outside its batch stays out of range.
 Val flat_indices(Val indices, const Dim& rows) {
   Builder& builder = indices.builder();
-  return wide(indices) + unsqueeze(iota(builder, indices.dim(0)) * builder.dim(rows), 1);
+  const Val index = wide(indices);
+  const Val flat = index + unsqueeze(iota(builder, indices.dim(0)) * builder.dim(rows), 1);
+  return select(less_equal(0, index) & less(index, builder.dim(rows)), flat, builder.dim(INT64_MAX));
 }
 
 Val as_rows(Val x) { return reshape(x, {x.dim(0) * x.dim(1), x.dim(2)}); }

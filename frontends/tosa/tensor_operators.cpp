@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "core/ops/integer_products.h"
+#include "core/support/fail.h"
 #include "frontends/tosa/operators.h"
 
 namespace ingot::tosa {
@@ -11,6 +12,12 @@ namespace {
 
 Val integers(Builder& builder, const Ints& shape, const Ints& values) {
   return builder.constant(Tensor::of_integers(DType::i64, shape, values));
+}
+
+/// For a table that is filled while importing.
+void require_small(const Ints& shape) {
+  if (element_count(shape) > int64_t{1} << 26)
+    unsupported("it needs a table of {}, past the limit of 2^26 elements", to_text(shape));
 }
 
 /// Of the last two spatial axes.
@@ -46,6 +53,7 @@ Val convolve_3d(const Call& call) {
   const Fields& fields = call.fields();
   const Val x = pad_axis(call.in[0], 1, fields.pad[0], fields.pad[1], call.in[3]);
   const int64_t depth = call.result.shape[1];
+  require_few_taps({call.in[1].dim(1).value()});
   Val total;
   for (int64_t layer = 0; layer < call.in[1].dim(1).value(); ++layer) {
     const Val images = reshape(slice(x, 1, layer * fields.dilation[0], depth, fields.stride[0]),
@@ -124,6 +132,7 @@ Val import_average_pool(const Call& call) {
     return std::min(start + fields.kernel[axis], x.dim(axis + 1).value()) - std::max<int64_t>(start, 0);
   };
   const Ints shape{1, call.result.shape[1], call.result.shape[2], 1};
+  require_small(shape);
   Ints multipliers;
   Ints shifts;
   for (int64_t pixel = 0; pixel < element_count(shape); ++pixel) {
@@ -174,6 +183,7 @@ Val import_resize(const Call& call) {
 /// A discrete Fourier transform along the last axis, as a matrix product, keeping `bins`.
 Vals transform_rows(const Vals& parts, int64_t bins, double direction) {
   const int64_t length = parts[0].dim(-1).value();
+  require_small({length, bins});
   Tensor cosines(DType::f32, {length, bins});
   Tensor sines(DType::f32, {length, bins});
   for (int64_t i = 0; i < cosines.count(); ++i) {

@@ -1,6 +1,6 @@
 #include "backends/cpu/compile.h"
 #include "backends/cpu/interpreter/interpreter.h"
-#include "backends/cpu/plan/memory.h"
+
 #include "backends/cpu/runtime/session.h"
 #include "core/eval/evaluator.h"
 #include "tests/helpers.h"
@@ -31,32 +31,6 @@ Tensor awkward_values(DType dtype, unsigned seed) {
 }
 
 }  // namespace
-
-TEST_CASE("buffers that are live together never overlap") {
-  for (const int count : {200, 5000}) {  // on each side of the switch between the two strategies
-    std::mt19937 random(count);
-    std::vector<Buffer> buffers;
-    for (int64_t i = 0; i < count; ++i) {
-      buffers.push_back({.bytes = static_cast<int64_t>(1 + random() % 50) * kCacheLine,
-                         .first = i,
-                         .last = i + static_cast<int64_t>(random() % 30)});
-    }
-    const int64_t arena = place_buffers(buffers);
-    int clashes = 0;
-    for (int i = 0; i < count; ++i) {
-      clashes += buffers[i].offset + buffers[i].bytes > arena ? 1 : 0;
-      for (int k = i + 1; k < count && buffers[k].first <= buffers[i].last; ++k) {
-        clashes += buffers[i].offset < buffers[k].offset + buffers[k].bytes &&
-                           buffers[k].offset < buffers[i].offset + buffers[i].bytes
-                       ? 1
-                       : 0;
-      }
-    }
-    CHECK(clashes == 0);
-    CHECK(arena >= arena_lower_bound(buffers));
-    CHECK(arena < 2 * arena_lower_bound(buffers));
-  }
-}
 
 TEST_CASE("a plan that reaches outside its memory is refused") {
   Compiled compiled = compiled_dense_layer();
@@ -91,13 +65,13 @@ TEST_CASE("exact elementwise ops agree with the evaluator, for every type on eve
     const std::vector expected = evaluate(module, inputs);
     PassManager passes;
     const Compiled compiled = compile(module, passes);
-    for (int isa = 0; isa <= static_cast<int>(host_isa()); ++isa) {
-      const auto interpreter = Interpreter::in_memory(compiled, static_cast<Isa>(isa));
+    for (const Isa isa : host_isas()) {
+      const auto interpreter = Interpreter::in_memory(compiled, isa);
       Session session(*interpreter, 1);
       session.run(inputs);
       const std::vector actual = session.outputs();
       for (size_t i = 0; i < expected.size(); ++i) {
-        INFO(std::string(name_of(dtype)), " result ", i, " on ISA ", isa);
+        INFO(std::string(name_of(dtype)), " result ", i, " on ", std::string(name_of(isa)));
         CHECK(largest_difference(actual[i], expected[i]) == 0);
       }
     }

@@ -86,11 +86,10 @@ void fuzz_tensor(std::string_view bytes) {
     bug("a tensor changed when it was written");
 }
 
-/// The vocabulary's last bytes also serve as the text.
+/// A vocabulary as an artifact stores it. Its last bytes also serve as the text.
 void fuzz_tokenizer(std::string_view bytes) {
   constexpr size_t kTextBytes = 200;
-  const std::string vocabulary = gguf::read_vocabulary(as_file(bytes));
-  const text::Tokenizer tokenizer(vocabulary);
+  const text::Tokenizer tokenizer(bytes);
   const std::string_view text = bytes.substr(bytes.size() - std::min(bytes.size(), kTextBytes));
   for (const int64_t token : tokenizer.framed(tokenizer.encode(text, bytes.size() % 2 == 0)))
     (void)tokenizer.decode(token);

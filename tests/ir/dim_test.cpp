@@ -50,9 +50,37 @@ TEST_CASE("random expressions keep their values, and stay within their bounds") 
       const auto& [dim, value] = pool.back();
       const int64_t evaluated = dim.evaluate([&](const std::string& name) { return values.at(name); });
       wrong += evaluated != value || value < dim.bounds().min || value > dim.bounds().max ? 1 : 0;
+      // What is proved must hold.
+      for (const Sample& other : pool)
+        wrong += (dim == other.dim && value != other.value) || (provably_at_most(dim, other.dim) && value > other.value)
+                     ? 1
+                     : 0;
     }
   }
   CHECK(wrong == 0);
+}
+
+TEST_CASE("a size that doubles in length with each step is still evaluated and shown") {
+  Dim size = Dim::symbol("n", {0, 1000});
+  int64_t value = 777;
+  for (int step = 0; step < 60; ++step) {
+    size = size - floor_div(size, 30);
+    value -= value / 30;
+  }
+  CHECK(size.evaluate([](const std::string&) { return 777; }) == value);
+  CHECK(size.symbols().size() == 1);
+  CHECK(size.text().size() < 1'000'000);
+  CHECK(status_of([&] { (void)size.text([](const Atom& symbol) { return symbol.name; }); }) == Status::unsupported);
+}
+
+TEST_CASE("sizes that overflow, or nest without end, are refused") {
+  const Dim n = Dim::symbol("n", {0, INT64_MAX});
+  CHECK(status_of([&] { (void)(n * INT64_MAX * 2); }) == Status::invalid);
+  CHECK(status_of([&] { (void)(n * n).evaluate([](const std::string&) { return int64_t{1} << 32; }); }) ==
+        Status::invalid);
+  CHECK(status_of([&] {
+          for (Dim size = n;;) size = floor_div(size * 3, 2) * n;
+        }) != Status::bug);
 }
 
 }  // namespace ingot::test

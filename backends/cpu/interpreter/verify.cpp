@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/ir/dim.h"
+#include "backends/cpu/plan/symbolic_params.h"
 #include "core/support/fail.h"
 
 namespace ingot::cpu {
@@ -18,18 +18,6 @@ void require(bool holds, std::string_view what) {
 template <class Items>
 bool indexes(int64_t index, const Items& items) {
   return index >= 0 && index < std::ssize(items);
-}
-
-/// Calls `visit` with the kernel's parameters, unset. They are Dims, whose arithmetic refuses to overflow.
-template <class Visit>
-void with_params(Kernel kernel, Visit visit) {
-  switch (kernel) {
-#define X(name, Params) \
-  case Kernel::name: return visit(Params<Dim>{});
-    INGOT_KERNELS(X)
-#undef X
-  }
-  require(false, "an unknown kernel");
 }
 
 void verify_slots(const Plan& plan, const Slots& slots) {
@@ -80,6 +68,7 @@ void verify_instruction(const Plan& plan, const Instruction& instruction) {
       return require(params == 1 && instruction.target >= 0 && instruction.target <= std::ssize(plan.instructions),
                      "a jump to nowhere");
     case Action::call:
+      require(static_cast<int>(instruction.kernel) < kKernelCount, "an unknown kernel");
       return with_params(instruction.kernel, [&](const auto& p) {
         require(params == sizeof p / sizeof(Dim) && operands == std::tuple_size_v<decltype(p.footprint())>,
                 "a call of the wrong length");
@@ -132,6 +121,8 @@ void verify_assumptions(const Params& p) {
     require(p.format.value() < kBlockFormatCount && p.depth.value() % block_info(p.format).length == 0,
             "an unknown block format");
   }
+  if constexpr (std::is_same_v<Params, RoundRowsParams<Dim>>)
+    require(!block_info(p.format).is_float(), "floats are not rounded");
   if constexpr (requires { p.block_rows; }) require(p.block_rows.value() > 0, "an empty block");
   if constexpr (requires { p.window; }) require(p.window.value() > 0, "an empty window");
   if constexpr (requires { p.tile; }) require(p.tile == 2 || p.tile == 4, "an unknown Winograd tile");
@@ -187,9 +178,7 @@ Launch verify_bounds(const Plan& plan, const Instruction& instruction, const int
   if (instruction.action == Action::measure) verify_reach(plan, instruction.operands[0], sizes, 0, sizeof(int64_t));
   Launch launch;
   if (instruction.action != Action::call) return launch;
-  with_params(instruction.kernel, [&](auto p) {
-    auto slot = instruction.params.begin();
-    p.visit([&](auto&... field) { ((field = sizes[*slot++]), ...); });
+  with_params(instruction, sizes, [&](const auto& p) {
     require(std::ranges::all_of(instruction.params, [&](Slot each) { return sizes[each] >= 0; }),
             "a negative parameter");
     verify_assumptions(p);

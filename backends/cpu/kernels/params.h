@@ -208,9 +208,10 @@ struct AttentionParams {
     };
     const I any = min(keys, 1) * 4;
     return {batches * queries * heads() * value_depth * 4,
-            (start(q_batch, heads(), q_head) + (queries - 1) * q_row + depth) * any,
-            (start(k_batch, key_heads, k_head) + (keys - 1) * k_row + max(depth - 1, 0) * k_column + 1) * any,
-            (start(v_batch, key_heads, v_head) + (keys - 1) * v_row + max(value_depth - 1, 0) * v_column + 1) * any,
+            (start(q_batch, heads(), q_head) + (queries - 1) * q_row + depth) * any * min(depth, 1),
+            (start(k_batch, key_heads, k_head) + (keys - 1) * k_row + (depth - 1) * k_column + 1) * any * min(depth, 1),
+            (start(v_batch, key_heads, v_head) + (keys - 1) * v_row + (value_depth - 1) * v_column + 1) * any *
+                min(value_depth, 1),
             (start(mask_batch, heads(), mask_head) + (queries - 1) * mask_row + keys) * any * has_mask};
   }
 };

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/ir/dim.h"
+#include "backends/cpu/plan/symbolic_params.h"
 
 namespace ingot::cpu {
 namespace {
@@ -35,9 +35,7 @@ double stream_bytes(const Program& program, const Step& step, const std::array<D
 }
 
 template <class Params>
-Cost cost_with(Params p, const Plan& plan, const Instruction& instruction, const Ints& sizes) {
-  auto slot = instruction.params.begin();
-  p.visit([&](auto&... field) { ((field = sizes[*slot++]), ...); });
+Cost cost_with(const Params& p, const Plan& plan, const Instruction& instruction, const Ints& sizes) {
   Cost cost{real(sizes[instruction.operations]), real(sizes[instruction.operations])};
   const auto count = [&](const Location& location, double bytes) {
     if (location.buffer == kNoBuffer) return;
@@ -62,14 +60,10 @@ Cost cost_with(Params p, const Plan& plan, const Instruction& instruction, const
 }  // namespace
 
 Cost cost_of(const Plan& plan, const Instruction& instruction, const Ints& sizes) {
-  if (instruction.action != Action::call) return {};
-  switch (instruction.kernel) {
-#define X(name, Params) \
-  case Kernel::name: return cost_with(Params<Dim>{}, plan, instruction, sizes);
-    INGOT_KERNELS(X)
-#undef X
-  }
-  return {};
+  Cost cost;
+  if (instruction.action == Action::call)
+    with_params(instruction, sizes.data(), [&](const auto& p) { cost = cost_with(p, plan, instruction, sizes); });
+  return cost;
 }
 
 int64_t written_buffer(const Instruction& instruction) {

@@ -1,4 +1,6 @@
 // Guards, measured sizes, branches and loops.
+#include <fmt/format.h>
+
 #include "backends/cpu/plan/planner.h"
 
 namespace ingot::cpu {
@@ -22,12 +24,32 @@ struct Assignment {
   }
 };
 
+void guard(Planner& planner, const Dim& slack, const std::string& message) {
+  planner.plan.instruction(planner.plan.control(Action::guard, {slack})).message = message;
+}
+
+/// Stops the run before a tensor is copied into a buffer that was not made for it.
+void require_fit(Planner& planner, const Node& node, const Dim& declared, const Dim& actual) {
+  const int64_t most = declared.bounds().max;
+  if (!sets_symbol(node, declared)) {
+    if (actual == declared) return;
+    guard(planner, min(actual - declared, declared - actual),
+          fmt::format("{}: a size must be {}, and is {}", node.label(), declared.text(), actual.text()));
+  } else if (!provably_at_most(actual, most)) {
+    guard(planner, most - actual,
+          fmt::format("the size {0} came out above its bound of {1}; raise that with --dim {0}=MIN..MAX",
+                      declared.text(), most));
+  }
+}
+
 void measure_flag(Planner& planner, const View& condition, const Dim& flag) {
   planner.plan.control(Action::measure, {}, {flag}, {emit_cast(planner, condition, DType::i64)});
 }
 
 /// Lays `source` out densely in a buffer whose declared sizes are not yet its own.
 void hand_over(Planner& planner, const Node& node, const View& source, const View& home, Assignment& sizes) {
+  for (size_t axis = 0; axis < home.shape.size(); ++axis)
+    require_fit(planner, node, home.shape[axis], source.shape[axis]);
   planner.copy(source, View::dense(home.buffer, source.type()));
   sizes.add_varying(node, home.shape, source.shape);
 }
@@ -101,9 +123,8 @@ class LoopLowering {
 
   void check_room() {
     const int64_t most = index_.bounds().max;
-    plan_.instruction(plan_.control(Action::guard, {most - 1 - index_})).message =
-        "the loop runs more than " + std::to_string(most) + " times; allow more with --dim " + index_.text() +
-        "=0..MAX";
+    guard(planner_, most - 1 - index_,
+          fmt::format("the loop runs more than {} times; allow more with --dim {}=0..MAX", most, index_.text()));
   }
 
   void advance(std::vector<View>& results, int64_t first_local) {
@@ -136,7 +157,7 @@ class LoopLowering {
 
 bool lower_control(Planner& planner, const Node& node) {
   if (node.is(op::guard)) {
-    planner.plan.instruction(planner.plan.control(Action::guard, node.dims("slack"))).message = node.text("message");
+    guard(planner, node.dims("slack")[0], node.text("message"));
   } else if (node.is(op::measure)) {
     planner.plan.control(Action::measure, {}, node.dims("symbols"), {planner.view(node.inputs[0])});
   } else if (node.is(op::if_)) {

@@ -204,9 +204,7 @@ void lower_conv(Planner& planner, Nodes chain) {
     const View input = planner.dense(node.inputs[0]);
     return emit(planner, p, input, depthwise_filters(planner, node.inputs[1]), chain);
   }
-  const Window window = window_of(node);
-  const bool plain = kernel_of(node) == Ints{3, 3} && window.strides == Ints{1, 1} && window.dilations == Ints{1, 1};
-  if (plain && groups == 1 && dtype == DType::f32 && planner.binding(node.inputs[1])) {
+  if (suits_winograd(node) && dtype == DType::f32 && planner.binding(node.inputs[1])) {
     auto p = with_window<WinogradParams<Dim>>(node);
     p.depth = filters[3];
     p.columns = filters[0];
@@ -220,11 +218,13 @@ void lower_conv(Planner& planner, Nodes chain) {
 
 }  // namespace
 
+bool suits_winograd(const Node& conv) {
+  const Window window = window_of(conv);
+  return kernel_of(conv) == Ints{3, 3} && window.strides == Ints{1, 1} && window.dilations == Ints{1, 1} &&
+         conv.integer("groups") == 1;
+}
+
 void lower_product(Planner& planner, Nodes chain) {
-  if (product(chain[0]->type().shape) == 0) {
-    planner.result_of(*chain.back());
-    return;
-  }
   chain[0]->is(op::conv) ? lower_conv(planner, chain) : lower_matmul(planner, chain);
 }
 

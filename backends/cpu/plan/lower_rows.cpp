@@ -75,7 +75,7 @@ void lower_attention(Planner& planner, const Node& node) {
   // Heads side by side, as the projection that follows wants them.
   const View result = planner.plan.allocate({DType::f32, {q.shape[0], q.shape[2], q.shape[1], v.shape[3]}});
   planner.define(node.output(), result.transposed({0, 2, 1, 3}));
-  if (product(result.shape) == 0) return;
+
   const AttentionParams<Dim> params{q.shape[0],
                                     k.shape[1],
                                     floor_div(q.shape[1], k.shape[1]),

@@ -25,6 +25,7 @@ class PlanBuilder {
   Slots slots(const Shape& dims);
   /// The index of a bare symbol.
   int64_t symbol_index(const Dim& symbol);
+  [[nodiscard]] bool has_symbol(const std::string& name) const { return symbol_indices_.contains(name); }
 
   /// Sized for the largest that the type can be.
   View allocate(const Type& type);

@@ -68,7 +68,9 @@ int64_t Planner::weight(const BindingPtr& binding, const std::string& form, int6
 }
 
 Dim Planner::new_counter(int64_t most) {
-  return Dim::symbol(fmt::format("counter#{}", counters_++), {0, std::max<int64_t>(most, 1)});
+  std::string name = fmt::format("counter#{}", counters_++);
+  while (plan.has_symbol(name)) name += '_';
+  return Dim::symbol(name, {0, std::max<int64_t>(most, 1)});
 }
 
 std::vector<View> Planner::lower(const Graph& graph) {
@@ -89,6 +91,11 @@ std::vector<View> Planner::lower(const Graph& graph) {
 
 void Planner::lower(const Node& node) {
   if (node.is(op::constant)) return;  // a constant becomes a weight when it is read, in the form that its reader needs
+  const bool is_kernel = node.outputs.size() == 1 && (node.regions.empty() || node.is(op::fused));
+  if (is_kernel && product(node.type().shape) == 0) {  // its other axes may be far too long to walk
+    result_of(node);
+    return;
+  }
   std::vector<const Node*> chain{&node};
   if (node.is(op::fused)) {
     chain.clear();

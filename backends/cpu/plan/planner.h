@@ -72,6 +72,8 @@ void lower_chain(Planner& planner, Nodes chain);
 
 /// `chain` is a conv or matmul, then the elementwise nodes that are fused to it.
 void lower_product(Planner& planner, Nodes chain);
+/// Whether a conv is 3×3, with no stride, dilation or groups.
+bool suits_winograd(const Node& conv);
 void lower_pool(Planner& planner, const Node& node);
 
 // Each is in a file of its name, and returns false for an op that is not its own.

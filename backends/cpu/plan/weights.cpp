@@ -86,7 +86,7 @@ View packed_matrices(Planner& planner, const Value* matrices, const Shape& batch
   if (BindingPtr constant = planner.binding(matrices);
       constant && product(type.shape, 0, type.rank() - 2) == p.batches) {
     // Reading a transposed weight in place spares a copy of what may be gigabytes.
-    const bool in_place = constant->transposes && type.rank() == 2;
+    const bool in_place = constant->transposes && constant->perm == Ints{1, 0};
     p.batch_stride = p.depth * p.columns;
     p.depth_stride = in_place ? 1 : p.columns;
     p.column_stride = in_place ? p.depth : 1;

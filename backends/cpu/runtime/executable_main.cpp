@@ -6,6 +6,7 @@
 #include "backends/cpu/runtime/measure.h"
 #include "backends/cpu/runtime/run_io.h"
 #include "core/base/error.h"
+#include "core/base/file.h"
 #include "core/base/tensor_file.h"
 
 namespace ingot::cpu {
@@ -71,32 +72,39 @@ void print_help(const char* program, const Signature& signature) {
 
 }  // namespace
 
-int executable_main(int argc, char** argv, Isa isa, Model& model) {
+int exit_status_of(const std::function<void()>& body) {
   try {
+    body();
+    flush_stdout();
+    return 0;
+  } catch (const Error& error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+    return static_cast<int>(error.status());
+  } catch (const std::bad_alloc&) {
+    std::fputs("error: not enough memory\n", stderr);
+    return static_cast<int>(Status::invalid);
+  }
+}
+
+int executable_main(int argc, char** argv, Isa isa, Model& model) {
+  return exit_status_of([&] {
     if (host_isa() < isa) {
       throw Error(Status::unsupported,
                   std::string("this program needs a CPU with ") + name_of(isa) +
                       "; compile the model again on this machine, or with --cpu x86-64-v3 or generic");
     }
     const Arguments arguments = parse(argc, argv);
-    if (arguments.help) {
-      print_help(argv[0], model.signature());
-      return 0;
-    }
+    if (arguments.help) return print_help(argv[0], model.signature());
     const std::vector<Tensor> inputs = match_inputs(read_inputs(arguments.inputs), names_of(model.signature().inputs));
     Session session(model, static_cast<int>(arguments.threads));
     if (!arguments.measure.empty()) {
       write_tensor(arguments.measure, to_tensor(measure(session, inputs, arguments.warm_ups, arguments.repeat)));
-      return 0;
+      return;
     }
     for (int64_t turn = 0; turn < arguments.warm_ups; ++turn) session.run(inputs);
     run_repeatedly(arguments.repeat == kChooseCount ? 1 : arguments.repeat, [&] { session.run(inputs); });
     report_outputs(session.outputs(), names_of(model.signature().outputs), arguments.output_dir);
-    return 0;
-  } catch (const Error& error) {
-    std::fprintf(stderr, "error: %s\n", error.what());
-    return static_cast<int>(error.status());
-  }
+  });
 }
 
 }  // namespace ingot::cpu

@@ -28,6 +28,9 @@ std::vector<Tensor> match_inputs(const std::vector<NamedTensor>& given, const st
 void report_outputs(const std::vector<Tensor>& outputs, const std::vector<std::string>& names,
                     const std::string& folder);
 
+/// For a main(): runs `body`, and reports its failure on stderr.
+int exit_status_of(const std::function<void()>& body);
+
 /// Calls `run` that often. With more than one run, prints the best and the median time on stderr.
 void run_repeatedly(int64_t repeat, const std::function<void()>& run);
 

@@ -89,8 +89,7 @@ std::vector<Tensor> Session::outputs() const {
   for (const Port& port : signature_.outputs) {
     Ints shape;
     for (int64_t axis = 0; axis < port.rank; ++axis) shape.push_back(size_values_[port.shape[axis]]);
-    if (element_count(shape) * size_of(port.dtype) > port.capacity)
-      refuse(std::string("output ") + port.name + " does not fit the arena");
+    if (machine_.bytes_of(port) < 0) refuse(std::string("output ") + port.name + " does not fit the arena");
     Tensor& tensor = tensors.emplace_back(port.dtype, shape);
     std::memcpy(tensor.mutable_data<char>(), machine_.arena + port.offset, tensor.byte_size());
   }

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "backends/cpu/runtime/run_io.h"
 #include "backends/cpu/text/generate.h"
-#include "core/base/error.h"
 
 namespace ingot::cpu {
 
@@ -12,7 +12,7 @@ int text_main(int argc, char** argv, Isa isa, Model& model) {
     return word.starts_with("--prompt") || word == "--chat" || word == "--help" || word == "-h";
   });
   if (host_isa() < isa || (!wants_text && !arguments.empty())) return executable_main(argc, argv, isa, model);
-  try {
+  return exit_status_of([&] {
     const TextFlags flags = parse_text_flags(TextCommand::executable, arguments);
     if (flags.help) {
       std::printf(
@@ -20,14 +20,10 @@ int text_main(int argc, char** argv, Isa isa, Model& model) {
           "N]\n\n"
           "A language model compiled by Ingot. It writes text, or with --input its outputs for i64 token ids.\n\n%s",
           argv[0], argv[0], describe_text_flags(TextCommand::executable).c_str());
-      return 0;
+      return;
     }
     generate_text(model, flags);
-    return 0;
-  } catch (const Error& error) {
-    std::fprintf(stderr, "error: %s\n", error.what());
-    return static_cast<int>(error.status());
-  }
+  });
 }
 
 }  // namespace ingot::cpu

@@ -24,12 +24,9 @@ Operator activation(std::string_view name, const std::function<Val(Call&, Val)>&
   return {name, [formula](Call& c) { return cast(formula(c, widened(c[0])), c[0].dtype()); }};
 }
 
-/// Before opset 13, the axis and all after it count as one.
 Operator along_rows(std::string_view name, Val (*function)(Val)) {
   return activation(name, [function](Call& c, Val x) {
-    const int64_t axis = normalize_axis(c.integer("axis", c.opset < 13 ? 1 : -1), x.rank());
-    if (c.opset >= 13) return move_axis(function(move_axis(x, axis, -1)), -1, axis);
-    return reshape(function(reshape(x, part_of(x.shape(), 0, axis, {product(x.shape(), axis)}))), x.shape());
+    return over_rows(function, x, c.integer("axis", c.opset < 13 ? 1 : -1), c.opset);
   });
 }
 
@@ -51,8 +48,14 @@ Items dropout(Call& c) {
 
 }  // namespace
 
+Val over_rows(Val (*function)(Val), Val x, int64_t axis, int64_t opset) {
+  axis = normalize_axis(axis, x.rank());
+  if (opset >= 13) return move_axis(function(move_axis(x, axis, -1)), -1, axis);
+  return reshape(function(reshape(x, part_of(x.shape(), 0, axis, {product(x.shape(), axis)}))), x.shape());
+}
+
 Val named_activation(std::string name, Val x, const std::function<double(double)>& take) {
-  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  name = lower_case(name);
   if (name == "relu") return maximum(x, 0);
   if (name == "tanh") return tanh(x);
   if (name == "sigmoid") return sigmoid(x);

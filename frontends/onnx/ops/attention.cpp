@@ -16,8 +16,7 @@ Val attention_bias(Call& c, DType dtype, const Dim& queries, const Dim& keys, co
   if (c.flag("is_causal"))
     masks.push_back(additive_mask(less_equal(key, positions(c.builder, queries, 0, 2) + c.builder.dim(past)), dtype));
   if (c.has(6)) masks.push_back(additive_mask(less(key, along_axis(c[6], 0, 4)), dtype));
-  for (size_t i = 1; i < masks.size(); ++i) masks[0] = masks[0] + masks[i];
-  return masks.empty() ? Val() : masks[0];
+  return masks.empty() ? Val() : combined(op::add, masks);
 }
 
 Items import_attention(Call& c) {

@@ -18,6 +18,8 @@ Geometry read_geometry(Call& call, const Ints& kernel) {
   for (size_t i = 0; i < rank; ++i) {
     if (std::min({kernel[i], strides[i], dilations[i]}) < 1)
       invalid("kernel sizes, strides and dilations must be at least 1");
+    if (std::max({kernel[i], strides[i], dilations[i]}) > INT32_MAX)
+      invalid("a kernel size, stride or dilation is past the limit of 2^31 - 1");
     geometry.push_back({kernel[i], strides[i], dilations[i], pads[i], pads[rank + i]});
   }
   return geometry;
@@ -46,6 +48,9 @@ Window window_from(const Geometry& geometry) {
 
 Vals window_taps(Val x, int64_t first_axis, const Geometry& geometry, Operand fill) {
   if (geometry.empty()) return {x};
+  Ints kernel;
+  for (const WindowAxis& each : geometry) kernel.push_back(each.kernel);
+  require_few_taps(kernel);
   const WindowAxis& axis = geometry[0];
   const Val padded = pad_axis(x, first_axis, axis.before, axis.after, fill);
   Vals taps;

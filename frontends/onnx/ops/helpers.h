@@ -24,6 +24,8 @@ Val channels_last(Val x);
 Val channels_first(Val x);
 /// f32 for the floats narrower than it.
 Val widened(Val x);
+/// `addend` may be absent.
+inline Val plus(Val x, Val addend) { return addend ? x + addend : x; }
 /// The remainder with the divisor's sign.
 Val floored_remainder(Val a, Val b);
 
@@ -48,6 +50,8 @@ Val additive_mask(Val allowed, DType dtype, double penalty = -std::numeric_limit
 /// Rotates the first 2 × cos.dim(-1) elements of each row in pairs.
 Val rotate(Val x, Val cos, Val sin, bool interleaved);
 
+/// Softmax or its like along an axis. Before opset 13, the axis and all after it count as one.
+Val over_rows(Val (*function)(Val), Val x, int64_t axis, int64_t opset);
 /// `alpha` and `beta` replace the activation's attributes, in order, as far as `take` gives them.
 Val named_activation(std::string name, Val x, const std::function<double(double otherwise)>& take);
 

@@ -125,7 +125,7 @@ Val scatter_elements(Call& c) {
 Val tensor_scatter(Call& c) {
   const Val cache = c[0];
   const int64_t axis = normalize_axis(c.integer("axis", -2), cache.rank());
-  const Shape head = part_of(c[1].shape(), 0, axis + 1);
+  const Shape head = part_of(c.ranked(1, cache.rank()).shape(), 0, axis + 1);
   Val places = positions(c.builder, head.back(), axis, axis + 1);
   if (c.has(2)) places = places + along_axis(c[2], 0, axis + 1);
   if (c.choice("mode", {"linear", "circular"}) == "circular")

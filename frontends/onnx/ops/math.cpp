@@ -15,11 +15,7 @@ Operator binary(std::string_view name, const OpDef& op, bool swapped = false) {
   return {name, [&op, swapped](Call& c) { return swapped ? apply(op, c[1], c[0]) : apply(op, c[0], c[1]); }};
 }
 
-Val fold_inputs(Call& c, const OpDef& op) {
-  Val total = c[0];
-  for (const Val next : c.tensors(1)) total = apply(op, total, next);
-  return total;
-}
+Val fold_inputs(Call& c, const OpDef& op) { return c.input_count() > 1 ? combined(op, c.tensors()) : c[0]; }
 
 Val power(Call& c) {
   const DType dtype = c[0].dtype();

@@ -109,6 +109,8 @@ Items group_query_attention(Call& c) {
     unsupported("smooth_softmax and qk_output are not supported");
   const int64_t heads = c.integer("num_heads");
   const int64_t key_heads = c.integer("kv_num_heads");
+  if (key_heads < 1 || heads < key_heads || heads > kMaxTensorElements)
+    invalid("{} query heads cannot share {} key heads", heads, key_heads);
   Vals parts = c.has(1) ? Vals{split_heads(c[0], heads), split_heads(c[1], key_heads), split_heads(c[2], key_heads)}
                         : split_by(split_heads(c[0], heads + 2 * key_heads), 1, {heads, key_heads, key_heads});
   const Dim fresh = parts[0].dim(2);

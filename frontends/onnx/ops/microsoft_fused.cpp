@@ -6,8 +6,6 @@ namespace {
 
 constexpr double kDefaultEpsilon = 1e-12;
 
-Val plus(Val x, Val addend) { return addend ? x + addend : x; }
-
 Val activate(Call& c, Val x, const std::vector<double>& parameters) {
   const std::string name = c.text("activation", "");
   return name.empty() ? x : named_activation(name, x, [&, next = size_t{0}](double otherwise) mutable {

@@ -41,11 +41,7 @@ Operator qlinear_binary(std::string_view name, const OpDef& op) {
 }
 
 Val qlinear_softmax(Call& c) {
-  const Val x = real_input(c, 0);
-  const int64_t axis = normalize_axis(c.integer("axis", -1), x.rank());
-  const Val y = c.integer("opset") >= 13
-                    ? move_axis(softmax(move_axis(x, axis, -1)), -1, axis)
-                    : reshape(softmax(reshape(x, part_of(x.shape(), 0, axis, {product(x.shape(), axis)}))), x.shape());
+  const Val y = over_rows(softmax, real_input(c, 0), c.integer("axis", -1), c.integer("opset"));
   return stored_result(c, y, 3, c[0].dtype());
 }
 
@@ -67,7 +63,7 @@ Val qgemm(Call& c) {
   return c.has(7) ? stored_result(c, y, 7, c[0].dtype()) : y;
 }
 
-Val with_bias(Call& c, Val y, size_t index) { return c.has(index) ? y + c[index] : y; }
+Val with_bias(Call& c, Val y, size_t index) { return plus(y, c.optional(index)); }
 
 Items dynamic_quantize_lstm(Call& c) {
   return import_lstm(c, [&](Val x, size_t input, int64_t direction) {

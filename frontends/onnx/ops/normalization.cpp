@@ -13,6 +13,7 @@ Val per_channel(Val parameter, Val x) {
 }
 
 Items batch_normalization(Call& c) {
+  if (c[0].rank() == 0) invalid("expected channels, found {}", c[0].type().text());
   const Val x = widened(c[0].rank() == 1 ? unsqueeze(c[0], 1) : c[0]);
   const double momentum = c.real("momentum", 0.9);
   c.attribute("spatial");
@@ -104,6 +105,7 @@ Val local_response_normalization(Call& c) {
   const Val x = widened(c[0]);
   const int64_t size = c.integer("size");
   if (size < 1) invalid("size must be at least 1");
+  require_few_taps({size});
   const Val squares = pad_axis(x * x, 1, (size - 1) / 2, size / 2);
   Val sum = slice(squares, 1, 0, x.dim(1));
   for (int64_t k = 1; k < size; ++k) sum = sum + slice(squares, 1, k, x.dim(1));

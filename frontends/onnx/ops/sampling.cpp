@@ -12,6 +12,9 @@ namespace {
 /// `which` picks the image of each sample; there is a list of taps for each spatial axis.
 Vals weighted_pixels(Val image, Val which, const std::vector<Taps>& axes) {
   Builder& builder = image.builder();
+  Ints counts;
+  for (const Taps& taps : axes) counts.push_back(std::ssize(taps));
+  require_few_taps(counts);
   Taps corners{{which, builder.scalar(image.dtype(), 1)}};
   for (int64_t axis = 0; axis < std::ssize(axes); ++axis) {
     const Dim size = image.dim(axis + 1);
@@ -27,12 +30,6 @@ Vals weighted_pixels(Val image, Val which, const std::vector<Taps>& axes) {
   Vals terms;
   for (const Tap& corner : corners) terms.push_back(gather(pixels, corner.index, 0) * unsqueeze(corner.weight, -1));
   return terms;
-}
-
-Val joined_by(const OpDef& op, const Vals& terms) {
-  Val total = terms[0];
-  for (size_t i = 1; i < terms.size(); ++i) total = apply(op, total, terms[i]);
-  return total;
 }
 
 Taps zero_outside(Taps taps, const Dim& size) {
@@ -69,7 +66,7 @@ Val grid_sample(Call& c) {
     axes.push_back(padding == "zeros" ? zero_outside(taps, size) : taps);
   }
   const Val which = positions(c.builder, x.dim(0), 0, x.rank() - 1);
-  return cast(channels_first(joined_by(op::add, weighted_pixels(channels_last(x), which, axes))), c[0].dtype());
+  return cast(channels_first(combined(op::add, weighted_pixels(channels_last(x), which, axes))), c[0].dtype());
 }
 
 Val affine_grid(Call& c) {
@@ -121,7 +118,7 @@ Val roi_align(Call& c) {
           axes.emplace_back(filter_taps(clamp(position, 0, size_as(c.builder, size - 1, x.dtype())), std::nullopt));
       for (Tap& tap : taps) tap.weight = select(is_inside(position + 1, size + 2), tap.weight, 0);
     }
-    const Val values = joined_by(average ? op::add : op::max, weighted_pixels(x, gather(c[2], roi, 0), axes));
+    const Val values = combined(average ? op::add : op::max, weighted_pixels(x, gather(c[2], roi, 0), axes));
     const Val count = size_as(c.builder, samples, x.dtype());
     const Val pooled_values =
         average ? reduce(op::reduce_sum, values, {1, 3}) / count : reduce(op::reduce_max, values, {1, 3});
@@ -155,7 +152,7 @@ Val deformable_conv(Call& c) {
   }
   const Val image =
       channels_last(reshape(x, joined({images, floor_div(x.dim(1), offset_groups)}, part_of(x.shape(), 2))));
-  Val samples = joined_by(op::add, weighted_pixels(image, positions(c.builder, images, 0, rank + 2), axes));
+  Val samples = combined(op::add, weighted_pixels(image, positions(c.builder, images, 0, rank + 2), axes));
   if (c.has(4)) samples = samples * reshape(widened(c[4]), joined({images, taps}, joined(space, {1})));
   const Dim depth = weights.dim(1) * taps;
   const Val columns = reshape(channels_first(samples), {x.dim(0), groups, depth, product(space)});

@@ -1,12 +1,12 @@
+#include "core/support/npz.h"
+
 #include <zip.h>
 
-#include "core/base/file.h"
 #include "core/base/tensor_file.h"
-#include "core/quant/samples.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
 
-namespace ingot::quant {
+namespace ingot {
 namespace {
 
 /// Reads until the entry ends, rather than trusting the size that it declares.
@@ -42,4 +42,4 @@ std::map<std::string, Tensor> read_npz(const std::string& path) {
   return arrays;
 }
 
-}  // namespace ingot::quant
+}  // namespace ingot

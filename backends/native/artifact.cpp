@@ -1,8 +1,10 @@
+// Reads what build() puts into an artifact beside the code.
 #include <elf.h>
 
 #include <cstring>
 
 #include "backends/native/native.h"
+#include "core/support/hash.h"
 
 namespace ingot::native {
 namespace {
@@ -21,6 +23,13 @@ Header header_at(std::string_view bytes, uint64_t offset) {
 }
 
 }  // namespace
+
+bool fails_checksum(std::string_view artifact) {
+  const uint64_t end = artifact.size() - kChecksumMarker.size() - sizeof(uint64_t);
+  return part(artifact, end, kChecksumMarker.size()) == kChecksumMarker &&
+         header_at<uint64_t>(artifact, end + kChecksumMarker.size()) !=
+             Hasher().append(artifact.substr(0, end)).low_bits();
+}
 
 std::optional<std::string_view> contract_section(std::string_view executable) {
   // A static library holds one object, after the list of its symbols.

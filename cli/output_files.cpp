@@ -1,0 +1,52 @@
+#include "cli/output_files.h"
+
+#include <filesystem>
+#include <set>
+
+#include "backends/cpu/runtime/run_io.h"
+#include "cli/file_kind.h"
+#include "core/base/file.h"
+#include "core/support/fail.h"
+
+namespace ingot::cli {
+
+namespace fs = std::filesystem;
+
+Strings files_read(const BuildFlags& flags, const Strings& more) {
+  Strings files{flags.path};
+  if (kind_of(flags.path) == FileKind::tosa && fs::exists(flags.path + ".json")) files.push_back(flags.path + ".json");
+  files.insert(files.end(), more.begin(), more.end());
+  const std::string& samples = flags.target_flags.quantizer.calibrate;
+  for (const std::string& path : {flags.config, flags.route.labels, flags.route.anchors, samples}) {
+    if (!path.empty()) files.push_back(path);
+  }
+  for (const std::string& constant : flags.model.constants) files.push_back(cpu::path_in(constant));
+  if (fs::is_directory(samples)) {
+    const std::set<fs::path> sorted(fs::recursive_directory_iterator(samples), {});
+    for (const fs::path& path : sorted) {
+      if (fs::exists(path)) files.push_back(path);
+    }
+  }
+  return files;
+}
+
+void refuse_overwriting(const Strings& written, const Strings& read) {
+  std::set<fs::path> places;
+  for (const std::string& path : written) {
+    if (path.empty() || fs::is_other(path)) continue;
+    if (!places.insert(fs::weakly_canonical(fs::absolute(path))).second)
+      invalid("{}: two outputs have this name", path);
+    for (const std::string& input : read) {
+      if (std::error_code absent; fs::equivalent(path, input, absent))
+        invalid("{}: the output would replace {}; name another", path,
+                input == read[0] ? "the model" : "a file that the command reads");
+    }
+  }
+}
+
+void write_report(const std::string& path, std::string_view text) {
+  make_folders(fs::path(path).parent_path());
+  write_file(path, text);
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/base/tensor.h"
+
+namespace ingot {
+
+/// The arrays of a .npz file, without ".npy" in their names.
+std::map<std::string, Tensor> read_npz(const std::string& path);
+
+}  // namespace ingot
