@@ -1,0 +1,268 @@
+// Each kernel against the reference evaluator, at random sizes around its vectors, tiles and blocks.
+#include "backends/cpu/compile.h"
+#include "backends/cpu/interpreter/interpreter.h"
+#include "backends/cpu/runtime/session.h"
+#include "core/eval/evaluator.h"
+#include "core/ir/printer.h"
+#include "core/ops/language.h"
+#include "tests/helpers.h"
+
+namespace ingot::test {
+namespace {
+
+class Trial : public Dice {
+ public:
+  using Dice::Dice;
+
+  int64_t few() { return among({1, 1, 2, 3}); }
+
+  /// A third of these are set only when the program runs.
+  Dim dynamic(int64_t size) {
+    if (below(3) > 0) return size;
+    const std::string name = "n" + std::to_string(sizes_.size());
+    sizes_[name] = size;
+    return Dim::symbol(name, {below(2) == 0 ? size : std::min<int64_t>(size, 1), size + among({1, 50})});
+  }
+
+  /// Integers are from `low` to `high`. Some inputs are stored backwards, or with their last axes swapped.
+  Val input(DType dtype, Shape shape, int64_t low = -128, int64_t high = 127) {
+    const bool is_swapped = shape.size() > 1 && below(5) == 0;
+    if (is_swapped) std::swap(shape.back(), shape.end()[-2]);
+    inputs_.push_back(random_tensor(dtype, shape, low, high));
+    const Val x = builder.input("x" + std::to_string(inputs_.size()), {dtype, shape});
+    if (is_swapped) return move_axis(x, -1, -2);
+    return !shape.empty() && below(8) == 0 ? reverse(x, below(x.rank())) : x;
+  }
+
+  Val weights(DType dtype, const Shape& shape) {
+    return is_static(shape) && below(4) > 0 ? builder.constant(random_tensor(dtype, shape, -128, 127))
+                                            : input(dtype, shape);
+  }
+
+  /// What kernels do in registers, or as a program.
+  Val finished(Val product) {
+    const Shape& of = product.node().inputs[1]->type.shape;
+    terms_ = std::max<int64_t>(1, size_of_dim(product.is(op::conv) ? of[1] * of[2] * of[3] : of.end()[-2]));
+    const Val x = cast(product, below(2) == 0 ? product.dtype() : DType::f32);
+    switch (below(5)) {
+      case 0: return maximum(x, 0);
+      case 1:
+        return clamp(x + (product.is(op::conv) && !is_static(x.shape()) ? x : input(x.dtype(), x.shape())), -2, 6);
+      case 2: return x * weights(x.dtype(), {x.dim(-1)});
+      case 3: return abs(x) + x;
+      default: return product;
+    }
+  }
+
+  Window window(const Ints& kernel, const Shape& sides) {
+    Window chosen{{among({1, 1, 2, 3}), among({1, 1, 2})}, {among({1, 1, 1, 2}), among({1, 1, 1, 3})}};
+    for (size_t axis = 0; axis < 2; ++axis) {
+      const int64_t reach = (kernel[axis] - 1) * chosen.dilations[axis] + 1;
+      const int64_t before = below(reach);
+      chosen.pads[2 * axis] = before;
+      chosen.pads[2 * axis + 1] = std::max(below(reach), reach - before - size_of_dim(sides[axis]));
+    }
+    return chosen;
+  }
+
+  void check(Val result) {
+    const Module module = builder.finish({result}, {"y"});
+    INFO(print(module), to_text(to_shape(values_of_sizes())));
+    const Tensor expected = evaluate(module, inputs_)[0];
+    // Errors are relative to what was rounded: a smaller result is what cancelling or clamping left.
+    double largest = std::sqrt(static_cast<double>(terms_));
+    for (const double value : expected.reals()) largest = std::max(largest, std::isfinite(value) ? std::abs(value) : 0);
+    PassManager passes;
+    const cpu::Compiled compiled = cpu::compile(module, passes);
+    for (const cpu::Isa isa : host_isas()) {
+      const auto interpreter = cpu::Interpreter::in_memory(compiled, isa);
+      cpu::Session session(*interpreter, static_cast<int>(among({1, 1, 3})));
+      session.run(inputs_);
+      REQUIRE(largest_difference(session.outputs()[0], expected) <= (is_float(expected.dtype()) ? 2e-5 * largest : 0));
+    }
+  }
+
+  Builder builder;
+
+ private:
+  [[nodiscard]] int64_t size_of_dim(const Dim& dim) const {
+    return dim.evaluate([&](const std::string& name) { return sizes_.at(name); });
+  }
+
+  [[nodiscard]] Ints values_of_sizes() const {
+    Ints values;
+    for (const auto& [name, value] : sizes_) values.push_back(value);
+    return values;
+  }
+
+  Tensor random_tensor(DType dtype, const Shape& shape, int64_t low, int64_t high) {
+    Ints sizes;
+    for (const Dim& dim : shape) sizes.push_back(size_of_dim(dim));
+    Tensor tensor(dtype, sizes);
+    for (int64_t i = 0; i < tensor.count(); ++i)
+      is_float(dtype) ? tensor.set_real(i, static_cast<double>(below(2001) - 1000) / 1000)
+                      : tensor.set_integer(i, low + below(high - low + 1));
+    return tensor;
+  }
+
+  std::map<std::string, int64_t> sizes_;
+  Tensors inputs_;
+  int64_t terms_ = 1;  // of size 1, in each sum
+};
+
+void for_random_sizes(const std::function<Val(Trial&)>& build) {
+  for (unsigned seed = 0; seed < 150; ++seed) {
+    Trial trial(seed);
+    trial.check(build(trial));
+  }
+}
+
+Val any_product(Trial& t, const Shape& x, const Shape& weights, const Dim& columns,
+                const std::function<Val(Val, Val, Val)>& multiply) {
+  const bool is_integer = t.below(3) == 0;
+  const Val a = t.input(is_integer ? DType::u8 : DType::f32, x);
+  const Val b = t.weights(is_integer ? DType::i8 : DType::f32, weights);
+  return t.finished(
+      multiply(a, b, t.below(2) == 0 ? t.weights(is_integer ? DType::i32 : DType::f32, {columns}) : Val()));
+}
+
+DType any_number_type(Trial& t) {
+  const std::array types{DType::f32, DType::f32, DType::f64, DType::i32, DType::i64, DType::u8, DType::i16};
+  return types[t.below(types.size())];
+}
+
+/// One long axis, among short ones.
+Shape any_shape(Trial& t) {
+  Shape shape(1 + t.below(4));
+  for (Dim& size : shape) size = t.among({1, 2, 3, 9});
+  shape[t.below(std::ssize(shape))] = t.dynamic(t.below(10) == 0 ? t.among({0, 257, 2049}) : t.edge());
+  return shape;
+}
+
+}  // namespace
+
+TEST_CASE("edges of matmul") {
+  for_random_sizes([](Trial& t) {
+    const Shape x{t.few(), t.dynamic(t.edge()), t.below(6) == 0 ? t.among({0, 513, 2051}) : t.dynamic(t.edge())};
+    const Dim columns = t.edge();
+    return any_product(t, x, t.below(2) == 0 ? Shape{x[2], columns} : Shape{t.below(2) == 0 ? 1 : x[0], x[2], columns},
+                       columns, matmul);
+  });
+}
+
+TEST_CASE("edges of conv, plain, grouped and depthwise") {
+  for_random_sizes([](Trial& t) {
+    const bool is_depthwise = t.below(3) == 0;
+    const int64_t groups = is_depthwise ? t.edge() : t.few();
+    const Shape weights{is_depthwise ? groups : groups * t.edge(), t.few(), t.among({1, 2, 3, 3, 5}),
+                        is_depthwise ? 1 : t.among({1, 3, 15, 16, 17})};
+    const Shape x{t.dynamic(t.few()), t.among({1, 2, 5}), t.dynamic(t.among({1, 6, 7, 8, 15})), weights[3] * groups};
+    const Window window = t.window({weights[1].value(), weights[2].value()}, {x[1], x[2]});
+    return any_product(t, x, weights, weights[0], [&](Val a, Val b, Val bias) {
+      return conv(a, b, bias, window, groups, a.dtype() == DType::u8 ? t.below(256) : 0);
+    });
+  });
+}
+
+TEST_CASE("edges of Winograd's convolution") {
+  for (unsigned seed = 0; seed < 25; ++seed) {
+    Trial t(seed);
+    const Shape weights{t.among({32, 47, 65}), 3, 3, t.among({31, 32, 49})};
+    const Shape x{t.few(), t.among({5, 8, 9}), t.dynamic(t.among({6, 7, 16})), weights[3]};
+    const Window window{.pads = {t.below(3), t.below(3), t.below(3), t.below(3)}};
+    t.check(
+        any_product(t, x, weights, weights[0], [&](Val a, Val b, Val bias) { return conv(a, b, bias, window, 1); }));
+  }
+}
+
+TEST_CASE("edges of pools") {
+  for_random_sizes([](Trial& t) {
+    const DType dtype = any_number_type(t);
+    const Ints kernel{t.few(), t.among({1, 2, 3, 7})};
+    const Val x = t.input(dtype, {t.few(), t.among({3, 4, 9}), t.dynamic(t.among({3, 8, 17})), t.edge()});
+    return pool(is_float(dtype) && t.below(2) == 0 ? op::avg_pool : op::max_pool, x, kernel,
+                t.window(kernel, {x.dim(1), x.dim(2)}));
+  });
+}
+
+TEST_CASE("edges of reductions and running totals") {
+  for_random_sizes([](Trial& t) {
+    const DType dtype = any_number_type(t);
+    const Val x = t.input(dtype, any_shape(t));
+    const Ints axes{t.below(x.rank()), t.below(x.rank())};
+    if (t.below(4) == 0) return t.builder.emit(t.below(2) == 0 ? op::cumsum : op::cumprod, {x}, {{"axis", axes[0]}});
+    const std::array ops{&op::reduce_sum, &op::reduce_prod, &op::reduce_min, &op::reduce_max, &op::reduce_mean};
+    return reduce(*ops[t.below(is_float(dtype) ? 5 : 4)], x, axes);
+  });
+}
+
+TEST_CASE("edges of softmax and the norms") {
+  for_random_sizes([](Trial& t) {
+    const Val x = t.input(DType::f32, any_shape(t));
+    if (t.below(3) == 0) return softmax(x * static_cast<double>(t.among({1, 50})));
+    const Val scale = t.weights(DType::f32, {x.dim(-1)});
+    return t.below(2) == 0 ? rms_norm(x, 0.01, scale) : layer_norm(x, 0.01, scale, t.weights(DType::f32, {x.dim(-1)}));
+  });
+}
+
+TEST_CASE("edges of attention") {
+  for_random_sizes([](Trial& t) {
+    const Shape k{t.few(), t.few(), t.dynamic(t.edge()), t.among({0, 1, 15, 16, 33})};
+    const Shape q{k[0], k[1] * t.few(), t.dynamic(t.among({1, 6, 23, 24, 25})), k[3]};
+    const Vals in{t.input(DType::f32, q), t.input(DType::f32, k), t.input(DType::f32, {k[0], k[1], k[2], t.edge()})};
+    Shape scores{q[0], q[1], q[2], k[2]};
+    for (Dim& size : scores) size = t.below(2) == 0 ? size : 1;
+    const Val noise = t.input(DType::f32, scores);
+    const Val mask = t.below(3) > 0 ? select(less(noise, -0.5), -INFINITY, noise) : Val();
+    return attention(in[0], in[1], in[2], mask, t.below(2) == 0 ? 0.5 : -0.3, t.below(2) == 0);
+  });
+}
+
+TEST_CASE("edges of RoPE and cached attention") {
+  for_random_sizes([](Trial& t) {
+    const Shape k{t.edge(), t.few(), t.among({2, 16, 34, 65})};
+    const Shape angles{k[0], 1 + t.below(k[2].value() / 2)};
+    const Vals in{t.input(DType::f32, {k[0], k[1] * t.few(), k[2]}), t.input(DType::f32, k),
+                  t.input(DType::f32, {k[0], k[1], t.edge()}), t.input(DType::f32, angles),
+                  t.input(DType::f32, angles)};
+    const int64_t context = k[0].value() + t.below(3);
+    return cached_attention(rope(in[0], in[3], in[4]), in[1], in[2], 0.5, 0, context, t.edge());
+  });
+}
+
+TEST_CASE("edges of top-k, gather and scatter") {
+  for_random_sizes([](Trial& t) {
+    const DType dtype = any_number_type(t);
+    const Shape shape{t.edge(), t.edge()};
+    const Val x = t.input(dtype, shape, -3, 3);
+    if (t.below(3) == 0) return top_k(x, t.below(shape[1].value() + 1), t.below(2) == 0);
+    const int64_t axis = t.below(2);
+    const Val indices = t.input(DType::i64, {t.dynamic(t.edge())}, -shape[axis].value(), shape[axis].value() - 1);
+    if (axis == 1 || t.below(3) == 0) return gather(x, indices, axis);
+    return scatter(x, indices, t.input(dtype, {indices.dim(0), shape[1]}), static_cast<Combine>(t.below(5)));
+  });
+}
+
+TEST_CASE("edges of elementwise programs and copies") {
+  for_random_sizes([](Trial& t) {
+    const DType dtype = any_number_type(t);
+    Val x = t.input(dtype, any_shape(t));
+    Shape other = x.shape();
+    for (Dim& size : other) size = t.below(2) == 0 ? size : 1;
+    x = x * t.input(dtype, other) - x;
+    for (int step = 0; step < 3; ++step) {
+      const int64_t axis = t.below(x.rank());
+      const int64_t stride = t.few();
+      switch (t.below(5)) {
+        case 0: x = move_axis(x, axis, -1); break;
+        case 1: x = slice(x, axis, 0, ceil_div(x.dim(axis), stride), stride); break;
+        case 2: x = pad_axis(x, axis, stride - 1, 1, 7); break;
+        case 3: x = concat({x, -x}, axis); break;
+        default: x = maximum(flatten(x), 1);
+      }
+    }
+    return x;
+  });
+}
+
+}  // namespace ingot::test

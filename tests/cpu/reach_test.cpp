@@ -1,0 +1,141 @@
+// The verifier lets a call run if the kernel's footprint fits its buffers. Here each buffer is just that large and
+// lies against a page that cannot be touched, so a kernel that reaches further ends the test by a signal.
+#include <fmt/ranges.h>
+#include <sys/mman.h>
+
+#include <cstring>
+
+#include "backends/cpu/interpreter/interpreter.h"
+#include "backends/cpu/plan/symbolic_params.h"
+#include "backends/cpu/runtime/pages.h"
+#include "core/support/numbers.h"
+#include "tests/helpers.h"
+
+namespace ingot::test {
+namespace {
+
+using namespace cpu;
+
+constexpr int64_t kRoom = 1 << 19, kFence = 1 << 19;
+/// For the operands, a program's result, and the scratch memory.
+constexpr int64_t kPlaces = 7;
+constexpr int64_t kMostCost = 100'000;
+
+/// Nothing but the verifier decides which choices make sense.
+int64_t any_value(std::string_view field, Dice& dice) {
+  if (field == "element_size") return dice.among({1, 2, 4});
+  if (field == "tile") return dice.among({2, 4});
+  if (field == "dtype") return dice.below(kDTypeCount);
+  if (field == "opcode") return dice.below(kOpcodeCount);
+  if (field == "format") return dice.below(kBlockFormatCount);
+  if (field.starts_with("has_") || field == "extra_pixels" || field.starts_with("pad_"))
+    return dice.among({0, 0, 1, 2});
+  if (field == "depth" && dice.below(3) == 0) return dice.among({32, 96, 256, 288, 512, 520});
+  return dice.below(4) == 0 ? dice.edge() : dice.among({0, 1, 1, 1, 1, 1, 1, 2, 2, 3, 3, 4, 5});
+}
+
+class FencedCall {
+ public:
+  explicit FencedCall(char* memory) : memory_(memory) { slot(0); }
+
+  /// False if the call would do nothing, or too much.
+  template <class Params>
+  bool choose(Kernel kernel, Params p, Dice& dice) {
+    is_at_end_ = dice.below(4) > 0;
+    Instruction call{.kernel = kernel};
+    const std::vector<std::string> names = split(Params::kFieldNames, ",");
+    p.visit([&](auto&... fields) {
+      for (Dim* field : {&fields...}) {
+        const std::string_view name = trimmed(names[call.params.size()]);
+        *field = any_value(name, dice);
+        call.params.push_back(slot(*field));
+        description += fmt::format("{}={} ", name, field->value());
+      }
+    });
+    if (p.work() == 0 || std::max(p.work().value(), p.cost().value()) > kMostCost) return false;
+    for (const Dim& bytes : p.footprint()) call.operands.push_back(buffer(bytes));
+    if constexpr (requires { p.scratch(); }) plan_.scratch_bytes = round_up(p.scratch().value(), kCacheLine);
+    if constexpr (requires { p.space(); }) {
+      const auto [outer, rows, columns] = p.space();
+      call.program = {
+          {{kernel == Kernel::map ? Opcode::constant : Opcode::product, DType::f32}, {Opcode::store, DType::f32}},
+          {slot(outer)},
+          {{buffer(outer * rows * columns * 4), {slot(rows * columns), slot(columns), slot(1)}}}};
+    }
+    plan_.instructions = {call};
+    plan_.arena_bytes = start_of(kPlaces);
+    return plan_.scratch_bytes <= kRoom &&
+           std::ranges::all_of(plan_.buffers, [](const Buffer& each) { return each.bytes <= kRoom; });
+  }
+
+  void run(Isa isa) const {
+    const Instruction& call = plan_.instructions[0];
+    for (int64_t index = 0; index < kPlaces - 1; ++index) {
+      const bool is_written = index == 0 || index >= std::ssize(call.operands);
+      mprotect(memory_ + start_of(index), kRoom, is_written ? PROT_READ | PROT_WRITE : PROT_READ);
+    }
+    Interpreter interpreter(plan_, nullptr, nullptr, isa);
+    Ints sizes(plan_.sizes.size());
+    Machine machine(interpreter, memory_, sizes.data(), memory_ + place(kPlaces - 1, plan_.scratch_bytes));
+    interpreter.execute(machine);
+  }
+
+  static int64_t start_of(int64_t index) { return kFence + index * (kRoom + kFence); }
+
+  std::string description;
+
+ private:
+  [[nodiscard]] int64_t place(int64_t index, int64_t bytes) const {
+    return start_of(index) + (is_at_end_ ? kRoom - bytes : 0);
+  }
+
+  Slot slot(const Dim& size) {
+    plan_.sizes.push_back({Size::Kind::constant, size.value(), 0});
+    return std::ssize(plan_.sizes) - 1;
+  }
+
+  Location buffer(const Dim& reach) {
+    const int64_t bytes = std::max<int64_t>(reach.value(), 0);
+    plan_.buffers.push_back({.offset = place(std::ssize(plan_.buffers), bytes), .bytes = bytes});
+    return {std::ssize(plan_.buffers) - 1};
+  }
+
+  char* memory_;
+  Plan plan_;
+  bool is_at_end_ = true;
+};
+
+}  // namespace
+
+TEST_CASE("no kernel reaches past what the verifier allows it, or writes to an input") {
+  constexpr int kCalls = 300;
+  Dice dice(0);
+  const Pages memory(FencedCall::start_of(kPlaces));
+  REQUIRE(mprotect(memory.data(), FencedCall::start_of(kPlaces), PROT_NONE) == 0);
+  for (int64_t index = 0; index < kPlaces; ++index) {
+    char* room = memory.data() + FencedCall::start_of(index);
+    REQUIRE(mprotect(room, kRoom, PROT_READ | PROT_WRITE) == 0);
+    // As indices, some of these are in range.
+    for (int64_t& number : std::span(reinterpret_cast<int64_t*>(room), kRoom / 8))
+      number = dice.among({0, 0, 0, 1, 2, 5, -1, -3});
+  }
+  for (int number = 0; number < kKernelCount; ++number) {
+    const auto kernel = static_cast<Kernel>(number);
+    int accepted = 0;
+    for (int attempt = 0; attempt < 100 * kCalls && accepted < kCalls; ++attempt) {
+      FencedCall call(memory.data());
+      const Status status = status_of([&] {
+        bool is_worth_running = false;
+        with_params(kernel, [&](auto params) { is_worth_running = call.choose(kernel, params, dice); });
+        if (!is_worth_running) return;
+        INFO(std::string(kKernelNames[number]), " ", call.description);
+        for (const Isa isa : host_isas()) call.run(isa);
+        ++accepted;
+      });
+      REQUIRE(status != Status::bug);
+    }
+    CHECK_MESSAGE(accepted == kCalls, std::string(kKernelNames[number]));
+  }
+}
+
+}  // namespace ingot::test
