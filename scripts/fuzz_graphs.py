@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from ingot_cli import INGOT, ROOT, Array, compile_model, ingot, read_outputs
+from ingot_cli import INGOT, ROOT, Array, compile_model, ingot, read_outputs, run, write_case
 from plain_onnx_runtime import plain_session
 from random_graphs import MOST_N, Generator
 from tosa_reference import Reference
 
 TOLERANCE = 1e-4
 ISAS = ["generic", "avx2", "avx512"]
-TARGETS = ["tape", "native", "reference", "tosa-fp"]
+TARGETS = ["tape", "native", "reference", "json", "tosa-fp", "tosa-bi"]
 
 
 def samples_for(model: onnx.ModelProto) -> list[Array]:
@@ -34,17 +34,9 @@ def oracle(model: onnx.ModelProto, samples: Sequence[Array]) -> list[list[Array]
     return [session.run(None, {"x": x}) for x in samples]
 
 
-def write_case(model: onnx.ModelProto, x: Array, folder: Path) -> None:
-    (folder / "test_data_set_0").mkdir(parents=True, exist_ok=True)
-    onnx.save(model, folder / "model.onnx")
-    for kind, arrays in (("input", [x]), ("output", oracle(model, [x])[0])):
-        for index, array in enumerate(arrays):
-            onnx.save_tensor(onnx.numpy_helper.from_array(array), folder / f"test_data_set_0/{kind}_{index}.pb")
-
-
 def size_of(expected: Array) -> float:
-    """The inputs and weights are of size 1, so a smaller result is what cancellation left, and no more precise."""
-    return float(np.abs(expected.astype(np.float64)).max(initial=1))
+    """The inputs and weights are of size 1, so a much smaller result is what cancellation left, and no more precise."""
+    return float(np.abs(expected.astype(np.float64)).max(initial=0.1))
 
 
 def difference(actual: Array, expected: Array) -> str:
@@ -54,17 +46,25 @@ def difference(actual: Array, expected: Array) -> str:
     return "" if error <= TOLERANCE else f"an error of {error:.1e}"
 
 
-def results_of(target: str, file: Path, samples: Sequence[Array]) -> list[list[Array]]:
-    """Of as many of the samples as one artifact takes."""
-    folder = file.parent
-    is_dynamic = samples[0].shape != samples[1].shape
-    if target == "tosa-fp":
-        flags = ["--dim", f"n={MOST_N}"] * is_dynamic
-        result = ingot("compile", file, "--target", target, "-o", folder / "m.tosa", *flags, check=False)
-        if result.returncode not in (0, 3):
-            raise RuntimeError(result.stderr)
-        return [] if result.returncode == 3 else [Reference(folder / "m.tosa").run({"x": samples[0]})]
-    artifact = compile_model(file, target, folder / "artifact", *["--dim", f"n=1..{MOST_N}"] * is_dynamic)
+def tosa_results(target: str, file: Path, samples: Sequence[Array]) -> list[list[Array]]:
+    """From Arm's reference model, for the first sample. Nothing if the graph is refused."""
+    flags = [f"--dim=n={MOST_N}"] * (samples[0].shape != samples[1].shape)
+    if target == "tosa-bi":
+        (file.parent / "calibration").mkdir()
+        np.save(file.parent / "calibration/x.npy", samples[0])
+        flags.append(f"--calibrate={file.parent}/calibration")
+    result = ingot("compile", file, "--target", target, "-o", file.with_suffix(".tosa"), *flags, check=False)
+    if result.returncode not in (0, 3):
+        raise RuntimeError(result.stderr)
+    return [] if result.returncode == 3 else [Reference(file.with_suffix(".tosa")).run({"x": samples[0]})]
+
+
+def cpu_results(target: str, file: Path, samples: Sequence[Array]) -> list[list[Array]]:
+    """Each sample runs on another ISA."""
+    folder, flags = file.parent, [f"--dim=n=1..{MOST_N}"] * (samples[0].shape != samples[1].shape)
+    if target == "json":
+        file, target, flags = compile_model(file, "json", folder / "model.json", *flags), "tape", []
+    artifact = compile_model(file, target, folder / "artifact", *flags)
     isas = np.roll(ISAS, file.stat().st_size)
     # `ingot-tape` starts several times faster than `ingot run`.
     command = [INGOT.with_name("ingot-tape"), artifact] if target == "tape" else [artifact]
@@ -82,19 +82,25 @@ def results_of(target: str, file: Path, samples: Sequence[Array]) -> list[list[A
 def fault(model: onnx.ModelProto, target: str) -> str | None:
     """Empty if the target agrees, and None if it refuses the graph as unsupported."""
     samples = samples_for(model)
+    expected = oracle(model, samples)
     with tempfile.TemporaryDirectory() as scratch:
         if target == "reference":
-            write_case(model, samples[0], Path(scratch))
-            allowed = TOLERANCE * max(map(size_of, oracle(model, samples[:1])[0]))
+            write_case(model, samples[:1], expected[0], Path(scratch))
+            allowed = TOLERANCE * max(map(size_of, expected[0]))
             Path(scratch, "case.json").write_text(f'{{"atol": {allowed}}}')
             result = ingot("check", scratch, "--target", target, check=False)
             return result.stdout + result.stderr if result.returncode != 0 else ""
-        onnx.save(model, Path(scratch, "model.onnx"))
+        file = Path(scratch, "model.onnx")
+        onnx.save(model, file)
         try:
-            results = results_of(target, Path(scratch, "model.onnx"), samples)
+            results = (tosa_results if "tosa" in target else cpu_results)(target, file, samples)
+            if target == "tosa-bi" and results:
+                # Rounding to 8 bits may cost a random graph any share of its precision. The integers must be Arm's.
+                ours = run(file.with_suffix(".tosa"), {"x": samples[0]}, file.parent)
+                return "" if all(map(np.array_equal, ours, results[0])) else "differs from Arm's reference model"
         except (RuntimeError, ValueError) as error:
             return str(error)
-    pairs = [pair for each in zip(results, oracle(model, samples), strict=False) for pair in zip(*each, strict=True)]
+    pairs = [pair for each in zip(results, expected, strict=False) for pair in zip(*each, strict=True)]
     return max(difference(*pair) for pair in pairs) if pairs else None
 
 
@@ -123,7 +129,8 @@ def try_seed(target: str, seed: int) -> str | None:
         return found
     folder = ROOT / f"build/failures/{target}-{seed}"
     model = shrunk(model, target)
-    write_case(model, samples_for(model)[0], folder)
+    sample = samples_for(model)[:1]
+    write_case(model, sample, oracle(model, sample)[0], folder)
     return f"{folder}: {len(model.graph.node)} nodes: {fault(model, target) or found}"
 
 

@@ -15,7 +15,7 @@ from fuzz_seeds import FORMATS, MOST_BYTES, write_seeds
 def fuzz(build: Path, seconds: int, target: str) -> bool:
     folder = build / "fuzz"
     limits = [f"-max_total_time={seconds}", f"-max_len={MOST_BYTES}", "-rss_limit_mb=4096"]
-    limits.append("-timeout=120")  # this build is about a hundred times slower than the real one
+    limits.append("-timeout=120")  # this build is ten to a hundred times slower than the real one
     command = [str(build / "ingot_fuzz"), *limits, f"-artifact_prefix={folder}/{target}-", str(folder / target)]
     # Ingot reports an allocation that fails, so that is no finding.
     options = {"INGOT_FUZZ_TARGET": target, "ASAN_OPTIONS": "allocator_may_return_null=1:malloc_context_size=0"}
@@ -33,7 +33,7 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     if not (arguments.build / "fuzz").exists():
-        write_seeds(arguments.build / "fuzz", stride=4)
+        write_seeds(arguments.build / "fuzz", stride=2)
     with ThreadPoolExecutor(arguments.jobs) as pool:
         passed = list(pool.map(partial(fuzz, arguments.build, arguments.seconds), arguments.targets))
     return 0 if all(passed) else 1

@@ -1,6 +1,7 @@
 """Small valid files of each format that Ingot reads, for fuzzers and tests to damage."""
 
 import shutil
+import struct
 from pathlib import Path
 
 import gguf
@@ -23,10 +24,32 @@ def write_vocabulary(path: Path, model: str, pre_tokenizer: str) -> None:
     writer.add_token_list(["<unk>", "<s>", "[UNK]", "<0x41>", *"abc12'.ĠĊ▁", "ab", "abc", "▁a", "Ġab"])
     writer.add_token_types([2, 3, 3, 6] + [1] * 14)
     writer.add_token_merges(["a b", "ab c", "Ġ ab"])
+    classes = {" ": 2, "'": 8, "0": 7, ":": 8, "A": 3, "a": 4, "{": 9}  # as core/text/unicode.h numbers them
+    writer.add_array("ingot.unicode.classes", [ord(first) << 8 | kind for first, kind in classes.items()])
+    writer.add_array("ingot.unicode.folds", [ord("A"), ord("a")])
     writer.add_description("abc ab's 1212.\n<s> a  c" * 9)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.close()
+
+
+def without_checksums(tape: bytes) -> bytes:
+    """So that damage reaches the verifier."""
+    field = 13  # of the root table in schemas/tape.fbs
+    [table] = struct.unpack_from("<I", tape)
+    place = table - struct.unpack_from("<i", tape, table)[0] + 4 + 2 * field
+    return tape[:place] + bytes(2) + tape[place + 2 :]
+
+
+def with_constant_integers(case: Path) -> onnx.ModelProto:
+    """Node tests feed axes and shapes as inputs, where real models have constants."""
+    model = onnx.load(case / "model.onnx")
+    for index, port in reversed(list(enumerate(model.graph.input))):
+        if index > 0 and port.type.tensor_type.elem_type == onnx.TensorProto.INT64:
+            model.graph.initializer.append(onnx.load_tensor(case / f"test_data_set_0/input_{index}.pb"))
+            model.graph.initializer[-1].name = port.name
+            del model.graph.input[index]
+    return model
 
 
 def write_seeds(folder: Path, stride: int) -> None:
@@ -36,7 +59,7 @@ def write_seeds(folder: Path, stride: int) -> None:
     for seed in range(200 // stride + 1):
         onnx.save(Generator(seed).build(), folder / f"onnx/graph{seed}")
     for case in sorted(CASES.iterdir())[::stride]:
-        shutil.copy(case / "model.onnx", folder / "onnx" / case.name)
+        onnx.save(with_constant_integers(case), folder / "onnx" / case.name)
         for file in case.glob("test_data_set_0/output_0.pb"):
             shutil.copy(file, folder / "tensor" / case.name)
     for index, (name, recipe) in enumerate(RECIPES.items()):
@@ -46,6 +69,8 @@ def write_seeds(folder: Path, stride: int) -> None:
     for model in [*sorted((folder / "onnx").iterdir())[::4], folder / "gguf/llama"]:
         for name, target in (("tape", "tape"), ("tosa", "tosa-fp"), ("tosa", "tosa-bi"), ("json", "json")):
             ingot("compile", model, "--target", target, "-o", folder / name / f"{model.name}-{target}", check=False)
+    for file in (folder / "tape").iterdir():
+        file.write_bytes(without_checksums(file.read_bytes()))
     for file in ROOT.glob("golden/*/model.json"):
         shutil.copy(file, folder / "json" / file.parent.name)
     for dtype in ("<f4", ">i8", "|b1", "<f2"):

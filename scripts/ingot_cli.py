@@ -43,6 +43,15 @@ def input_flags(feeds: Mapping[str, Array], folder: Path) -> list[str]:
     return flags
 
 
+def write_case(model: onnx.ModelProto, inputs: Sequence[Array], outputs: Sequence[Array], folder: Path) -> None:
+    """As a golden case, for `ingot check`."""
+    (folder / "test_data_set_0").mkdir(parents=True, exist_ok=True)
+    onnx.save(model, folder / "model.onnx")
+    for kind, arrays in (("input", inputs), ("output", outputs)):
+        for index, array in enumerate(arrays):
+            onnx.save_tensor(onnx.numpy_helper.from_array(array), folder / f"test_data_set_0/{kind}_{index}.pb")
+
+
 def read_outputs(folder: Path) -> list[Array]:
     paths = sorted(folder.glob("output_*"), key=lambda path: int(path.stem.split("_")[1]))
     return [np.load(p) if p.suffix == ".npy" else onnx.numpy_helper.to_array(onnx.load_tensor(p)) for p in paths]

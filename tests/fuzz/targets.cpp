@@ -17,6 +17,7 @@
 #include "frontends/json/model.h"
 #include "frontends/onnx/import.h"
 #include "frontends/tosa/import.h"
+#include "tests/fuzz/mutators.h"
 
 namespace ingot {
 namespace {
@@ -95,17 +96,41 @@ void fuzz_tokenizer(std::string_view bytes) {
     (void)tokenizer.decode(token);
 }
 
+struct Target {
+  void (*read)(std::string_view);
+  void (*change)(fuzz::Random&, std::string&) = fuzz::set_a_number;
+};
+
+const Target& chosen_target() {
+  static const std::map<std::string, Target> targets{{"onnx", {fuzz_onnx, fuzz::change_onnx}},
+                                                     {"json", {fuzz_json, fuzz::change_json}},
+                                                     {"gguf", {fuzz_gguf}},
+                                                     {"tosa", {fuzz_tosa}},
+                                                     {"tape", {fuzz_tape}},
+                                                     {"tensor", {fuzz_tensor}},
+                                                     {"tokenizer", {fuzz_tokenizer}}};
+  static const Target& target = targets.at(std::getenv("INGOT_FUZZ_TARGET"));
+  return target;
+}
+
 }  // namespace
 }  // namespace ingot
 
+extern "C" size_t LLVMFuzzerMutate(char* data, size_t size, size_t most);
+
+/// A third of the changes are libFuzzer's own, which know no format.
+extern "C" size_t LLVMFuzzerCustomMutator(char* data, size_t size, size_t most, unsigned seed) {
+  ingot::fuzz::Random random(seed);
+  if (random() % 3 == 0) return LLVMFuzzerMutate(data, size, most);
+  std::string bytes(data, size);
+  ingot::chosen_target().change(random, bytes);
+  return bytes.copy(data, most);
+}
+
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   using namespace ingot;
-  static const std::map<std::string, void (*)(std::string_view)> targets{
-      {"onnx", fuzz_onnx}, {"gguf", fuzz_gguf},     {"json", fuzz_json},          {"tosa", fuzz_tosa},
-      {"tape", fuzz_tape}, {"tensor", fuzz_tensor}, {"tokenizer", fuzz_tokenizer}};
-  static const auto target = targets.at(std::getenv("INGOT_FUZZ_TARGET"));
   try {
-    target({data, size});
+    chosen_target().read({data, size});
   } catch (const Error& error) {
     if (error.status() != Status::bug) return 0;
     std::fprintf(stderr, "BUG: %s\n", error.what());

@@ -139,6 +139,19 @@ def test_loop_that_grows_swaps_and_stops_early(target, tmp_path):
     assert_matches(model, samples, tmp_path, target=target)
 
 
+@pytest.mark.parametrize("target", ["tape", "native"])
+def test_loop_that_grows_past_its_bound(target, tmp_path):
+    model = parse(
+        """g (int64 most, float[2] x) => (float[?] all) {
+            all = Loop(most, yes, x) <body = step (int64 i, bool c, float[?] seen) => (bool go, float[?] more) {
+                go = Identity(c) more = Concat<axis=0>(seen, seen) }> }""",
+        **SMALL,
+    )
+    artifact = assert_matches(model, {"most": np.array(3), "x": noise(2)}, tmp_path, target=target)
+    with pytest.raises(RuntimeError, match=r"exited with 2:\n.*above its bound"):
+        run(artifact, {"most": np.array(40), "x": noise(2)}, tmp_path)
+
+
 def test_nested_loops_with_a_branch(tmp_path):
     model = parse(
         """g (float[n,m] x) => (float[?] y) {

@@ -106,6 +106,8 @@ def test_files_as_users_save_them(text, tmp_path):
         ('"inputs"', '"format": 2, "inputs"', 3, "format 2, and this Ingot reads up to 1"),
         ('"outputs": "y"', '"outputs": "y", "outputs": "fc"', 2, "given twice"),
         ('"relu"', '"relu", "repeat": 1000000', 2, "a count from 1 to 4096"),
+        ('"relu"', '"reduce_sum", "axes": {"ints": [7]}', 2, "axis"),
+        ('"relu"', '"reduce_sum", "axes": []', 2, "it needs an axis"),
         ('"nodes"', '"blocks": {"b": {"nodes": [{"op": "b"}]}}, "nodes": [{"op": "b"}], "taps"', 2, "uses itself"),
     ],
 )
@@ -113,6 +115,17 @@ def test_errors_give_the_place(old, new, status, message, tmp_path):
     result = ingot("inspect", write(tmp_path, AFFINE.replace(old, new)), check=False)
     assert result.returncode == status
     assert message in result.stderr
+
+
+def test_a_transpose_that_moves_nothing_before_a_matmul(tmp_path):
+    weight = noise(3, 3)
+    nodes = [
+        {"out": "w", "op": "constant", "dtype": "f32", "shape": [3, 3]},
+        {"out": "t", "op": "transpose", "perm": [0, 1]},
+        {"out": "y", "op": "matmul", "in": ["x", "t"]},
+    ]
+    model = {"inputs": {"x": "f32[2, 3]"}, "tensors": {"w": weight.tolist()}, "nodes": nodes, "outputs": "y"}
+    assert_close(run(write(tmp_path, model), X, tmp_path), [X["x"] @ weight])
 
 
 def test_the_llama_block_of_the_manual(tmp_path):

@@ -1,7 +1,8 @@
-"""A short run of scripts/fuzz_graphs.py."""
+"""Short runs of scripts/fuzz_graphs.py and scripts/fuzz_nodes.py."""
 
 import pytest
 
+import fuzz_nodes
 from fuzz_graphs import try_seed
 
 
@@ -10,8 +11,15 @@ def test_tape(first):
     assert [try_seed("tape", seed) for seed in range(first, first + 20)] == [""] * 20
 
 
-@pytest.mark.parametrize(("target", "count"), [("reference", 40), ("tosa-fp", 40), ("native", 3)])
+@pytest.mark.parametrize(("target", "count"), [("reference", 40), ("json", 40), ("tosa-fp", 40), ("tosa-bi", 30), ("native", 3)])
 def test_other_target(target, count):
     reports = [try_seed(target, seed) for seed in range(count)]
     assert not any(reports)
     assert reports.count("") > count / 2
+
+
+@pytest.mark.parametrize("first", [0, 100])
+def test_changed_node_tests(first):
+    outcomes = [fuzz_nodes.try_seed(seed) for seed in range(first, first + 100)]
+    assert not [said for verdict, said in outcomes if verdict in ("wrong", "crashed")]
+    assert [verdict for verdict, _ in outcomes].count("right") > 40

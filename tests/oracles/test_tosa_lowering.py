@@ -2,21 +2,17 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from onnxruntime import quantization
 
 from ingot_cli import compile_model, error_over_range, run
+from plain_onnx_runtime import plain_session
 from tosa_models import CASES, decibels, first, operators, save
 from tosa_reference import Reference
 
 
 def onnx_runtime(model, feeds):
-    options = onnxruntime.SessionOptions()
-    # Its fused integer kernels saturate on some CPUs.
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(model, options).run(None, feeds)
+    return plain_session(onnx.load(model)).run(None, feeds)
 
 
 def check_integer_graph(model, file, feeds, least_decibels):
