@@ -1,97 +1,135 @@
-"""Measures how compiling scales: with the size of external weights, and with the number of nodes."""
+"""Measures the time and memory of a compile at a usual size and at ten times that: in nodes, weights and samples."""
 
 import argparse
+import os
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import onnx
 
-from ingot_cli import INGOT, error_over_range, run
+import fashion_mnist
+from ingot_cli import INGOT, ROOT, error_over_range, run
 
-SIDE = 8192
+# From a folder and a size, to the arguments of `ingot compile`.
+Job = Callable[[Path, int], list[object]]
+Steps = list[tuple[str, list[str]]]
 
 
-def compile_and_watch(model: Path) -> tuple[float, int]:
-    """Seconds, and the peak of the memory that is the process's own and not a mapped file's."""
-    start, peak = time.perf_counter(), 0
-    process = subprocess.Popen([INGOT, "-q", "compile", model, "--target", "tape", "-o", model.with_suffix(".tape")])
-    while process.poll() is None:
+def compile_and_watch(arguments: list[object], output: Path) -> tuple[float, float, int]:
+    """Seconds of CPU time, those outside the kernel, and the peak of the memory that is the process's own and not a mapped file's."""
+    peak, process = 0, subprocess.Popen([INGOT, "-q", "compile", *map(str, arguments), "-o", output])
+    while (ended := os.wait4(process.pid, os.WNOHANG))[0] == 0:
         fields = Path(f"/proc/{process.pid}/status").read_text().partition("RssAnon:")[2].split()
         peak = max(peak, int(fields[0]) * 1024 if fields else 0)
         time.sleep(0.002)
-    if process.returncode != 0:
-        raise RuntimeError(f"compiling {model} failed")
-    return time.perf_counter() - start, peak
+    if ended[1] != 0:
+        raise RuntimeError(f"compiling {arguments} failed")
+    return ended[2].ru_utime + ended[2].ru_stime, ended[2].ru_utime, peak
 
 
-def save(nodes: list[onnx.NodeProto], weights: list[onnx.TensorProto], width: int, path: Path) -> Path:
-    ports = [
-        [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, width])]
-        for name in ("v0", nodes[-1].output[0])
-    ]
-    graph = onnx.helper.make_graph(nodes, "g", ports[0], ports[1], weights)
-    path.write_bytes(
-        onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 18)]).SerializeToString()
-    )
+def save(nodes: list[onnx.NodeProto], weights: list[onnx.TensorProto], shape: list[int], path: Path) -> Path:
+    port = onnx.helper.make_tensor_value_info("v0", onnx.TensorProto.FLOAT, shape)
+    graph = onnx.helper.make_graph(nodes, "g", [port], [onnx.ValueInfoProto(name=nodes[-1].output[0])], weights)
+    onnx.save(onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 18)]), path)
     return path
 
 
-def large_weights(folder: Path, layers: int = 12) -> None:
-    random = np.random.default_rng(0)
-    x = expected = random.standard_normal((1, SIDE), np.float32)
+def chain(i: int) -> Steps:
+    """Half of the values live for long."""
+    return [("MatMul", [f"w{i}"]), ("Tanh", []), ("Add", [f"v{i}"]), ("Softmax", []), ("Mul", [f"v{i // 2}"])]
+
+
+def convolutions(i: int) -> Steps:
+    return [("Conv", [f"w{i}"]), ("Relu", []), ("Conv", [f"w{i}"]), ("Add", [f"v{i}"]), ("Tanh", [])]
+
+
+def many_nodes(folder: Path, count: int, block: Callable[[int], Steps] = chain) -> Path:
+    nodes, weights, pixels = [], [], [1, 1] * (block is convolutions)
+    for i in range(0, count, 5):
+        weight = np.random.default_rng(i).standard_normal((8, 8, *pixels), np.float32)
+        weights.append(onnx.numpy_helper.from_array(weight, f"w{i}"))
+        for k, (op, others) in enumerate(block(i), i):
+            nodes.append(onnx.helper.make_node(op, [f"v{k}", *others], [f"v{k + 1}"]))
+    return save(nodes, weights, [1, 8, *[4 * one for one in pixels]], folder / "nodes.onnx")
+
+
+def nodes_job(block: Callable[[int], Steps], target: str, folder: Path, count: int) -> list[object]:
+    return [many_nodes(folder, count, block), "--target", target]
+
+
+def weights_job(target: str, folder: Path, megabytes: int, layers: int = 12) -> list[object]:
+    """Square products whose weights are external data. An input and NumPy's result are saved beside them."""
+    side, random = round((megabytes * 1e6 / 4 / layers) ** 0.5), np.random.default_rng(0)
+    x = expected = random.standard_normal((1, side), np.float32)
     nodes, weights = [], []
     with (folder / "weights.bin").open("wb") as file:
         for i in range(layers):
-            weight = (random.random((SIDE, SIDE), np.float32) - 0.5) * (12 / SIDE) ** 0.5
-            tensor = onnx.TensorProto(
-                name=f"w{i}",
-                data_type=onnx.TensorProto.FLOAT,
-                dims=weight.shape,
-                data_location=onnx.TensorProto.EXTERNAL,
-            )
+            weight, alpha = (random.random((side, side), np.float32) - 0.5) * (12 / side) ** 0.5, 1.0 + (i % 3 == 0)
+            tensor = onnx.TensorProto(name=f"w{i}", data_type=onnx.TensorProto.FLOAT, dims=weight.shape)
+            tensor.data_location = onnx.TensorProto.EXTERNAL
             for key, value in {"location": "weights.bin", "offset": file.tell(), "length": weight.nbytes}.items():
                 tensor.external_data.add(key=key, value=str(value))
             weight.tofile(file)
             weights.append(tensor)
-            nodes.append(
-                onnx.helper.make_node("Gemm", [f"v{i}", f"w{i}"], [f"v{i + 1}"], transB=i % 2, alpha=1.0 + (i % 3 == 0))
-            )
-            expected = (1 + (i % 3 == 0)) * expected @ (weight.T if i % 2 else weight)
-    model = save(nodes, weights, SIDE, folder / "large.onnx")
-    seconds, peak = compile_and_watch(model)
-    error = error_over_range(run(model.with_suffix(".tape"), {"v0": x}, folder)[0], expected)
-    print(
-        f"{layers * SIDE * SIDE * 4 / 1e9:.1f} GB of weights: {seconds:.1f} s, {peak / 1e6:.0f} MB of its own;",
-        f"error {error:.0e} against NumPy",
+            nodes.append(onnx.helper.make_node("Gemm", [f"v{i}", f"w{i}"], [f"v{i + 1}"], transB=i % 2, alpha=alpha))
+            expected = alpha * expected @ (weight.T if i % 2 else weight)
+    np.savez(folder / "sample.npz", x=x, expected=expected)
+    return [save(nodes, weights, [1, side], folder / "large.onnx"), "--target", target]
+
+
+def samples_job(ranges: str, folder: Path, count: int) -> list[object]:
+    np.save(folder / "samples.npy", fashion_mnist.load("t10k")[0][:count])
+    flags = ["--target=tosa-bi", f"--calibrate={folder}/samples.npy", f"--ranges={ranges}"]
+    return [ROOT / "golden/fashion/model.onnx", *flags]
+
+
+# Each job with its usual size.
+JOBS: dict[str, tuple[Job, int]] = {
+    "nodes, tape": (partial(nodes_job, chain, "tape"), 2000),
+    "nodes, tosa-fp": (partial(nodes_job, chain, "tosa-fp"), 2000),
+    "nodes, tosa-bi": (partial(nodes_job, chain, "tosa-bi"), 1000),
+    "nodes, json": (partial(nodes_job, chain, "json"), 2000),
+    "nodes of a CNN, tape": (partial(nodes_job, convolutions, "tape"), 2000),
+    "nodes of a CNN, tosa-bi": (partial(nodes_job, convolutions, "tosa-bi"), 1000),
+    "nodes, very many, tape": (partial(nodes_job, chain, "tape"), 10_000),
+    "MB of weights, tape": (partial(weights_job, "tape"), 320),
+    "MB of weights, tosa-bi": (partial(weights_job, "tosa-bi"), 50),
+    "samples, minmax": (partial(samples_job, "minmax"), 500),
+    "samples, mse": (partial(samples_job, "mse"), 500),
+}
+
+
+def measure(name: str, scratch: Path, rounds: int) -> str:
+    job, usual = JOBS[name]
+    small, large = scratch / "small", scratch / "large"
+    for folder in (small, large):
+        folder.mkdir()
+    commands = {small / "out": job(small, usual), large / "out": job(large, 10 * usual)}
+    runs = [[compile_and_watch(arguments, output) for output, arguments in commands.items()] for _ in range(rounds)]
+    (time_1, time_10), (own_1, own_10), (bytes_1, bytes_10) = np.min(runs, axis=0).T
+    if name == "MB of weights, tape":
+        sample = np.load(large / "sample.npz")
+        if (error := error_over_range(run(large / "out", {"v0": sample["x"]}, large)[0], sample["expected"])) > 1e-4:
+            raise RuntimeError(f"the large tape is off by {error}")
+    return (
+        f"| {usual:,} {name} | {time_1:.2f} s, {time_10:.2f} s | {time_10 / time_1:.1f} | {own_10 / own_1:.1f} "
+        f"| {bytes_1 / 1e6:.0f} MB, {bytes_10 / 1e6:.0f} MB | {bytes_10 / bytes_1:.1f} |"
     )
-
-
-def many_nodes(folder: Path, count: int) -> Path:
-    nodes, weights = [], []
-    for i in range(0, count, 5):
-        weights.append(
-            onnx.numpy_helper.from_array(np.random.default_rng(i).standard_normal((8, 8), np.float32), f"w{i}")
-        )
-        steps = [("MatMul", [f"w{i}"]), ("Tanh", []), ("Add", [f"v{i}"]), ("Softmax", []), ("Mul", [f"v{i // 2}"])]
-        nodes += [
-            onnx.helper.make_node(op, [f"v{i + k}", *others], [f"v{i + k + 1}"]) for k, (op, others) in enumerate(steps)
-        ]
-    return save(nodes, weights, 8, folder / f"nodes{count}.onnx")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["weights", "nodes"])
-    with tempfile.TemporaryDirectory() as scratch:
-        if parser.parse_args().what == "weights":
-            large_weights(Path(scratch))
-            return
-        models = [many_nodes(Path(scratch), count) for count in (10_000, 100_000)]
-        small, large = np.min([[compile_and_watch(model)[0] for model in models] for _ in range(5)], axis=0)
-        print(f"10,000 nodes: {small:.2f} s; 100,000 nodes: {large:.2f} s; ratio {large / small:.1f}")
+    parser.add_argument("match", nargs="?", default="", help="a part of the names of the jobs to run")
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    for name in (name for name in JOBS if arguments.match in name):
+        with tempfile.TemporaryDirectory() as scratch:
+            print(measure(name, Path(scratch), arguments.rounds), flush=True)
 
 
 if __name__ == "__main__":

@@ -19,9 +19,11 @@ def fuzz(build: Path, seconds: int, target: str) -> bool:
     command = [str(build / "ingot_fuzz"), *limits, f"-artifact_prefix={folder}/{target}-", str(folder / target)]
     # Ingot reports an allocation that fails, so that is no finding.
     options = {"INGOT_FUZZ_TARGET": target, "ASAN_OPTIONS": "allocator_may_return_null=1:malloc_context_size=0"}
-    result = subprocess.run(command, env=os.environ | options, capture_output=True, text=True, errors="replace")
-    (folder / f"{target}.log").write_text(result.stderr)
-    print(f"{target}:", *re.findall(r"^(?:Done|BUG|SUMMARY|\S+ runtime error).*", result.stderr, re.M), flush=True)
+    log = folder / f"{target}.log"
+    with log.open("wb") as file:
+        result = subprocess.run(command, env=os.environ | options, stderr=file)
+    ending = re.findall(r"^(?:Done|BUG|SUMMARY|\S+ runtime error).*", log.read_text(errors="replace"), re.M)
+    print(f"{target}:", *ending, flush=True)
     return result.returncode == 0
 
 

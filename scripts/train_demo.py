@@ -43,10 +43,10 @@ def build() -> nn.Module:
     )  # fmt: skip
 
 
-def train(model: nn.Module, epochs: int) -> None:
+def train(model: nn.Module, rate: float, epochs: int) -> None:
     images, labels = map(torch.from_numpy, fashion_mnist.load("train"))
     optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0.02)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.01, total_steps=epochs * -(-len(images) // BATCH))
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, total_steps=epochs * -(-len(images) // BATCH))
     for epoch in range(epochs):
         for batch in torch.randperm(len(images)).split(BATCH):
             loss = nn.functional.cross_entropy(model(images[batch]), labels[batch])
@@ -57,6 +57,14 @@ def train(model: nn.Module, epochs: int) -> None:
         print(f"epoch {epoch + 1}: loss {loss.item():.3f}", flush=True)
 
 
+def export(model: nn.Module, file: Path) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    torch.onnx.export(
+        model.eval(), (torch.zeros(1, 1, 28, 28),), file, input_names=["image"], output_names=["logits"],
+        opset_version=17, dynamo=False,
+    )  # fmt: skip
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--epochs", type=int, default=5)
@@ -65,17 +73,13 @@ def main() -> None:
 
     torch.manual_seed(0)
     model = build()
-    train(model, arguments.epochs)
+    train(model, 0.01, arguments.epochs)
     model.eval()
     images, labels = map(torch.from_numpy, fashion_mnist.load("t10k"))
     with torch.no_grad():
         predicted = torch.cat([model(batch).argmax(1) for batch in images.split(500)])
     print(f"top-1 on the test images: {(predicted == labels).float().mean():.2%}")
-    arguments.output.parent.mkdir(parents=True, exist_ok=True)
-    torch.onnx.export(
-        model, (images[:1],), arguments.output, input_names=["image"], output_names=["logits"],
-        opset_version=17, dynamo=False,
-    )  # fmt: skip
+    export(model, arguments.output)
 
 
 if __name__ == "__main__":

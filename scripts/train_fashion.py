@@ -7,8 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-import fashion_mnist
-from train_demo import BATCH, conv
+from train_demo import conv, export, train
 
 
 class Bottleneck(nn.Module):
@@ -84,20 +83,6 @@ MODELS: dict[str, tuple[Callable[[], nn.Module], float]] = {
 }
 
 
-def train(model: nn.Module, rate: float, epochs: int) -> None:
-    images, labels = map(torch.from_numpy, fashion_mnist.load("train"))
-    optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0.02)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, total_steps=epochs * -(-len(images) // BATCH))
-    for epoch in range(epochs):
-        for batch in torch.randperm(len(images)).split(BATCH):
-            loss = nn.functional.cross_entropy(model(images[batch]), labels[batch])
-            optimizer.zero_grad()
-            torch.autograd.backward(loss)
-            optimizer.step()
-            schedule.step()
-        print(f"epoch {epoch + 1}: loss {loss.item():.3f}", flush=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -110,11 +95,7 @@ def main() -> None:
         torch.manual_seed(0)
         model = build()
         train(model, rate, arguments.epochs)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        torch.onnx.export(
-            model.eval(), (torch.zeros(1, 1, 28, 28),), file, input_names=["image"], output_names=["logits"],
-            opset_version=17, dynamo=False,
-        )  # fmt: skip
+        export(model, file)
 
 
 if __name__ == "__main__":

@@ -125,7 +125,8 @@ def test_a_transpose_that_moves_nothing_before_a_matmul(tmp_path):
         {"out": "y", "op": "matmul", "in": ["x", "t"]},
     ]
     model = {"inputs": {"x": "f32[2, 3]"}, "tensors": {"w": weight.tolist()}, "nodes": nodes, "outputs": "y"}
-    assert_close(run(write(tmp_path, model), X, tmp_path), [X["x"] @ weight])
+    flags = ["--passes=simplify=off,tidy-layout=off,channels-last=off"]
+    assert_close(run(write(tmp_path, model), X, tmp_path, flags), [X["x"] @ weight])
 
 
 def test_the_llama_block_of_the_manual(tmp_path):

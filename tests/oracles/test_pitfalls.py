@@ -116,6 +116,11 @@ def test_output_that_is_an_input_a_weight_or_listed_twice(target, tmp_path):
     assert [y.tolist() for y in outputs] == [[1, 2], [5, 6], [-1, -2], [-1, -2]]
 
 
+def test_grid_sample_rounds_before_it_reflects(tmp_path):
+    feeds = {"x": noise(1, 1, 3, 2), "grid": np.float32([[[[-10, -10], [10, 10], [2, -2]]]])}
+    assert_matches(one_node("GridSample", feeds, opset=20, mode="nearest", padding_mode="reflection"), feeds, tmp_path)
+
+
 def test_window_that_overhangs(tmp_path):
     feeds = {"x": np.float32([[[1, 2, 3, 4, 5]]])}
     model = one_node("AveragePool", feeds, kernel_shape=[2], strides=[2], ceil_mode=1, count_include_pad=1)

@@ -60,7 +60,7 @@ Val grid_sample(Call& c) {
       return padding == "border" ? clamp(place, 0, size_as(c.builder, size - 1, x.dtype())) : place;
     };
     Taps taps = mode == "nearest"
-                    ? Taps{{apply(op::round, bounded(position)), c.builder.scalar(x.dtype(), 1)}}
+                    ? Taps{{apply(op::round, position), c.builder.scalar(x.dtype(), 1)}}
                     : filter_taps(position, mode.ends_with("cubic") ? std::optional(-0.75) : std::nullopt);
     for (Tap& tap : taps) tap.index = bounded(tap.index);
     axes.push_back(padding == "zeros" ? zero_outside(taps, size) : taps);
