@@ -7,7 +7,7 @@ CXX_FILES = $(shell find core frontends backends cli examples tests -name '*.cpp
 # Checkouts in other folders share one compiler cache.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: build demo test test-shipping fuzz package lint format conformance models-test bench packages
+.PHONY: build demo test test-shipping test-sanitized fuzz package lint format conformance models-test bench packages
 
 build: build/build.ninja
 	ninja -C build ingot
@@ -15,13 +15,18 @@ build: build/build.ninja
 demo: build $(PYTHON)
 	$(PYTHON) scripts/demo.py
 
+# The tests of the build in the folder $(1).
+define run_tests
+	ninja -C $(1) ingot ingot_tests ingot-tape
+	$(1)/ingot_tests
+	$(1)/ingot check golden --target tape
+	$(1)/ingot check golden --target native
+	INGOT=$(CURDIR)/$(1)/ingot $(PYTHON) scripts/conformance.py
+	INGOT=$(CURDIR)/$(1)/ingot $(PYTHON) -m pytest -q -n auto tests/oracles
+endef
+
 test: build $(PYTHON)
-	ninja -C build ingot_tests ingot-tape
-	build/ingot_tests
-	build/ingot check golden --target tape
-	build/ingot check golden --target native
-	$(PYTHON) scripts/conformance.py
-	$(PYTHON) -m pytest -q -n auto tests/oracles
+	$(call run_tests,build)
 
 test-shipping: build $(PYTHON)
 	scripts/install_packages.sh shipping
@@ -33,10 +38,20 @@ build/sanitized/build.ninja: | packages
 	cmake -B build/sanitized -G Ninja -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
 		-DCMAKE_BUILD_TYPE=None -DINGOT_SANITIZE=ON
 
+# A finding must not look like one of Ingot's own exit statuses, and Ingot reports an allocation that fails.
+test-sanitized: export ASAN_OPTIONS = exitcode=99:allocator_may_return_null=1
+test-sanitized: export UBSAN_OPTIONS = exitcode=99
+test-sanitized: build/build.ninja $(PYTHON) build/sanitized/build.ninja
+	ninja -C build ingot_race_tests
+	setarch -R build/ingot_race_tests
+	$(call run_tests,build/sanitized)
+
 fuzz: build $(PYTHON) build/sanitized/build.ninja
 	ninja -C build ingot-tape
 	$(PYTHON) scripts/fuzz_graphs.py tape 20000
-	for target in native reference tosa-fp; do $(PYTHON) scripts/fuzz_graphs.py $$target 500 || exit; done
+	for target in native reference json tosa-fp tosa-bi; do $(PYTHON) scripts/fuzz_graphs.py $$target 500 || exit; done
+	$(PYTHON) scripts/fuzz_nodes.py 6000
+	INGOT_DAMAGED_COPIES=400 $(PYTHON) -m pytest -q -n auto tests/oracles/test_damaged_files.py
 	ninja -C build/sanitized ingot_fuzz
 	$(PYTHON) scripts/fuzz_parsers.py build/sanitized
 

@@ -3,6 +3,7 @@
 
 #include "cli/flags.h"
 #include "cli/golden_case.h"
+#include "cli/ir_comparison.h"
 #include "cli/junit.h"
 #include "cli/layers.h"
 #include "cli/log.h"
@@ -28,16 +29,17 @@ void check_ir(const fs::path& path, const std::string& actual, bool update) {
   std::ifstream file(path);
   std::string expected(without_byte_order_mark(std::string(std::istreambuf_iterator<char>(file), {})));
   std::erase(expected, '\r');
-  if (expected == actual || (!file.is_open() && !update)) return;
+  const std::optional<IrDifference> difference = first_difference(expected, actual);
+  if (!difference || (!file.is_open() && !update)) return;
   if (update) {
     write_file(path, actual);
     return log_info("wrote " + path.string());
   }
-  const size_t line = std::count(actual.begin(), std::ranges::mismatch(actual, expected).in1, '\n');
+
   fail(
       fmt::format("the IR differs from expected.ir at line {}; if that is meant, rewrite it with --update\n  expected: "
                   "{}\n  found:    {}",
-                  line + 1, trimmed(split(expected, "\n")[line]), trimmed(split(actual, "\n")[line])));
+                  difference->line, difference->expected, difference->found));
 }
 
 /// From the reference evaluator, so that no fault of a pass or a kernel can be written down as right.

@@ -190,11 +190,15 @@ def main() -> int:
     arguments = parser.parse_args()
     counts: Counter[str] = Counter()
     with ProcessPoolExecutor(arguments.jobs) as pool:
-        for verdict, said in pool.map(try_seed, range(arguments.first, arguments.first + arguments.count), chunksize=10):
+        for verdict, said in pool.map(
+            try_seed, range(arguments.first, arguments.first + arguments.count), chunksize=10
+        ):
             counts[verdict] += 1
             if verdict in ("wrong", "crashed") or (verdict == "refused" and arguments.refusals):
                 print(f"{verdict}: {said}", flush=True)
-    print(f"{arguments.count} changed node tests:", ", ".join(f"{count} {name}" for name, count in counts.most_common()))
+    print(
+        f"{arguments.count} changed node tests:", ", ".join(f"{count} {name}" for name, count in counts.most_common())
+    )
     return int(counts["wrong"] + counts["crashed"] > 0)
 
 

@@ -9,4 +9,9 @@ add_executable(ingot_faulty planted_fault.cpp)
 target_link_libraries(ingot_faulty PRIVATE ingot_cli)
 target_link_options(ingot_faulty PRIVATE LINKER:--wrap=_ZN5ingot12affine_rulesEv)
 add_dependencies(ingot_tests ingot_faulty)
+add_executable(ingot_race_tests EXCLUDE_FROM_ALL main.cpp cpu/thread_pool_test.cpp
+                                                 ${PROJECT_SOURCE_DIR}/backends/cpu/runtime/thread_pool.cpp)
+target_compile_options(ingot_race_tests PRIVATE -fsanitize=thread -O1)
+target_link_libraries(ingot_race_tests PRIVATE doctest::doctest -fsanitize=thread)
+
 add_subdirectory(fuzz)

@@ -94,7 +94,9 @@ const OpDef iota{.name = "iota",
                  .min_inputs = 0,
                  .attributes = {"shape"},
                  .infer =
-                     [](const Node& node, Constraints&) {
+                     [](const Node& node, Constraints& constraints) {
+                       for (const Dim& size : node.dims("shape"))
+                         constraints.at_most(0, size, "a size cannot be negative");
                        return Types{{DType::i64, node.dims("shape")}};
                      },
                  .evaluate = evaluate_iota};

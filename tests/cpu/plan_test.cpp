@@ -78,18 +78,4 @@ TEST_CASE("exact elementwise ops agree with the evaluator, for every type on eve
   }
 }
 
-TEST_CASE("the thread pool runs every item once") {
-  for (const int threads : {1, 2, 5}) {
-    std::vector<char> scratch(threads);
-    ThreadPool pool(threads, scratch.data(), 1);
-    std::vector<int> runs(97);
-    char* const operands[] = {reinterpret_cast<char*>(runs.data())};
-    const KernelFunction count = [](const void*, Operands at, Work& work) {
-      for (int64_t item; work.next(item);) ++reinterpret_cast<int*>(at[0])[item];
-    };
-    for (int call = 0; call < 2000; ++call) pool.run({0, count, nullptr, operands, std::ssize(runs), INT64_MAX});
-    CHECK(std::ranges::count(runs, 2000) == std::ssize(runs));
-  }
-}
-
 }  // namespace ingot::test

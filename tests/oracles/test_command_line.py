@@ -1,6 +1,7 @@
 """The commands as scripts use them: exit statuses, messages, files."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -97,7 +98,6 @@ def test_a_cut_off_tape_is_called_so(artifacts, tmp_path):
     for size in (9, 600, len(whole) - 1):
         (tmp_path / "t").write_bytes(whole[:size])
         assert_one_error(ingot("run", tmp_path / "t", "-i", tmp_path / "x.npy", check=False), 2, "cut off")
-    
 
 
 def test_unsupported_operators_are_listed_at_once(tmp_path):
@@ -209,10 +209,16 @@ def test_check_compares_and_updates_the_ir(tmp_path):
     whole = (case / "expected.ir").read_text()
     (case / "expected.ir").write_text("\ufeff" + whole, newline="\r\n")
     ingot("check", case)
-    (case / "expected.ir").write_text(whole.replace("max_pool", "avg_pool"))
-    assert ingot("check", case, check=False).returncode == 1
+    # As another build of Ingot may print it: the constants first, and other numbers.
+    lines = sorted(whole.splitlines(), key=lambda line: "constant()" not in line)
+    (case / "expected.ir").write_text("\n".join(lines).replace("%", "%1").replace('"#', '"#1'))
+    ingot("check", case)
+    for changed in (re.sub(r"conv\((%\d+), (%\d+)", r"conv(\2, \1", whole), whole.replace("max_pool", "avg_pool")):
+        (case / "expected.ir").write_text(changed)
+        assert ingot("check", case, check=False).returncode == 1
     ingot("check", case, "--update")
-    assert (case / "expected.ir").read_text() == whole
+    assert "max_pool" in (case / "expected.ir").read_text()
+    ingot("check", case)
 
 
 def test_reference_evaluator_passes_the_golden_cases():

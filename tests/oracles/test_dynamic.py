@@ -277,6 +277,12 @@ def test_einsum(equation, shapes, tmp_path):
     assert_matches(one_node("Einsum", feeds, equation=equation), feeds, tmp_path, oracle=reference)
 
 
+def test_a_signal_shorter_than_its_window(tmp_path):
+    model = parse("g (float[1,n,1] x) => (float y) { y = STFT(x, step, window) }", step=1, window=noise(16))
+    with pytest.raises(RuntimeError, match="a size cannot be negative"):
+        run(compile_model(save(model, tmp_path), "tape", tmp_path / "t"), {"x": noise(1, 3, 1)}, tmp_path)
+
+
 def test_noise_is_normal(tmp_path):
     y = run(save(one_node("RandomNormal", {}, shape=[100_000], mean=2.0, scale=3.0), tmp_path), {}, tmp_path)[0]
     assert abs(y.mean() - 2) < 0.05

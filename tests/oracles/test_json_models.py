@@ -118,9 +118,9 @@ def test_errors_give_the_place(old, new, status, message, tmp_path):
 
 
 def test_a_transpose_that_moves_nothing_before_a_matmul(tmp_path):
-    weight = noise(3, 3)
+    weight = noise(3, 900)  # too large to be folded at once
     nodes = [
-        {"out": "w", "op": "constant", "dtype": "f32", "shape": [3, 3]},
+        {"out": "w", "op": "constant", "dtype": "f32", "shape": [3, 900]},
         {"out": "t", "op": "transpose", "perm": [0, 1]},
         {"out": "y", "op": "matmul", "in": ["x", "t"]},
     ]

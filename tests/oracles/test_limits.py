@@ -58,6 +58,14 @@ def test_attention_with_an_empty_result(tmp_path):
     assert run(model, feeds, tmp_path)[0].shape == (1, 2, 3, 0)
 
 
+@pytest.mark.parametrize("size", [11, 60_001])
+def test_a_window_far_wider_than_its_axis(size, tmp_path):
+    feeds = {"x": noise(1, 4, 2, 2)}
+    total = np.square(feeds["x"]).sum(1, keepdims=True)
+    model = one_node("LRN", feeds, size=size, alpha=float(size))
+    assert_matches(model, feeds, tmp_path, oracle=lambda *_: [feeds["x"] / (1 + total) ** 0.75])
+
+
 def test_an_empty_tensor_with_huge_sides(tmp_path):
     text = "g (float[1] x) => (float[] y) { a = Expand(x, shape) b = Softmax(a) y = CumSum(b, axis) }"
     model = save(parse(text, shape=[1 << 20, 1 << 20, 0], axis=0), tmp_path)

@@ -11,7 +11,9 @@ def test_tape(first):
     assert [try_seed("tape", seed) for seed in range(first, first + 20)] == [""] * 20
 
 
-@pytest.mark.parametrize(("target", "count"), [("reference", 40), ("json", 40), ("tosa-fp", 40), ("tosa-bi", 30), ("native", 3)])
+@pytest.mark.parametrize(
+    ("target", "count"), [("reference", 40), ("json", 40), ("tosa-fp", 40), ("tosa-bi", 30), ("native", 3)]
+)
 def test_other_target(target, count):
     reports = [try_seed(target, seed) for seed in range(count)]
     assert not any(reports)

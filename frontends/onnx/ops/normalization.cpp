@@ -105,10 +105,13 @@ Val local_response_normalization(Call& c) {
   const Val x = widened(c[0]);
   const int64_t size = c.integer("size");
   if (size < 1) invalid("size must be at least 1");
-  require_few_taps({size});
-  const Val squares = pad_axis(x * x, 1, (size - 1) / 2, size / 2);
+  // A window that is any wider adds only padding.
+  const int64_t channels = x.dim(1).bounds().max;
+  const int64_t taps = size / 2 > channels ? 2 * channels + 1 : size;
+  require_few_taps({taps});
+  const Val squares = pad_axis(x * x, 1, (taps - 1) / 2, taps / 2);
   Val sum = slice(squares, 1, 0, x.dim(1));
-  for (int64_t k = 1; k < size; ++k) sum = sum + slice(squares, 1, k, x.dim(1));
+  for (int64_t k = 1; k < taps; ++k) sum = sum + slice(squares, 1, k, x.dim(1));
   const Val base = sum * (c.real("alpha", 1e-4) / static_cast<double>(size)) + c.real("bias", 1);
   return cast(x / apply(op::pow, base, c.real("beta", 0.75)), c[0].dtype());
 }
