@@ -47,8 +47,11 @@ size_t first_unmatched(const Lines& these, const Lines& those) {
 }  // namespace
 
 std::optional<IrDifference> first_difference(std::string_view expected, std::string_view found) {
-  const Lines wanted = split(trimmed(expected), "\n");
-  const Lines got = split(trimmed(found), "\n");
+  const auto lines_of = [](std::string_view text) {
+    return split(text.substr(0, text.find_last_not_of('\n') + 1), "\n");
+  };
+  const Lines wanted = lines_of(expected);
+  const Lines got = lines_of(found);
   const Lines wanted_keys = without_numbers(wanted);
   const Lines got_keys = without_numbers(got);
   const size_t missing = first_unmatched(wanted_keys, got_keys);

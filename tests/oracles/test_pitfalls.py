@@ -44,8 +44,9 @@ def test_identity_transpose_before_matmul(tmp_path):
     ("pads", "fill"), [([0, 0, 1, 2, 0, 0, 0, 1], 0), ([0, 0, 1, 2, 0, 0, 0, 1], 0.5), ([1, 0, 1, 1, 0, 0, 1, 1], 0)]
 )
 def test_only_spatial_zeros_become_a_convs_own_padding(pads, fill, tmp_path):
-    text = "g (float[1,3,5,5] x) => (float y) { p = Pad(x, pads, fill) y = Conv(p, w) }"
-    assert_matches(parse(text, pads=pads, fill=np.float32(fill), w=noise(2, 3, 3, 3)), {"x": noise(1, 3, 5, 5)}, tmp_path)
+    text = "g (float[1,3,5,5] x) => (float y) { c = Conv(x, w) p = Pad(c, pads, fill) y = Conv(p, w) }"
+    model = parse(text, pads=pads, fill=np.float32(fill), w=noise(3, 3, 3, 3))
+    assert_matches(model, {"x": noise(1, 3, 5, 5)}, tmp_path)
 
 
 NORM = """m = ReduceMean<axes=[{}]>(x) d = Sub(x, m) p = Pow(d, two) v = ReduceMean<axes=[{}]>(p)
