@@ -149,7 +149,7 @@ class Generator:
         window |= {"dilations": [dilation] * len(sides), "pads": [pad * dilation for pad in window["pads"]]}
         if self.pick([True, False, False]):
             pads, axes = self.constant(window.pop("pads")), self.constant(range(2, len(x.shape)))
-            source = self.node("Pad", source, pads, self.real(self.mostly(0, 1)), axes)
+            source = self.node("Pad", source, pads, self.real(self.pick([0, 0, 1])), axes)
         groups = self.pick([1, 1, channels])
         outputs, depth = (self.pick([3, 32]), channels) if groups == 1 else (groups, 1)
         weights = self.weight(outputs, depth, *kernel, fan_in=depth * prod(kernel))
@@ -159,6 +159,32 @@ class Generator:
             variances = self.real(self.random.uniform(0.5, 2, outputs))
             statistics = [self.weight(outputs) for _ in range(3)]
             self.keep(self.node("BatchNormalization", name, *statistics, variances), self.values[-1].shape)
+
+    def windows(self, x: Value, axis: int) -> None:
+        """What lies between two convolutions moves to their layout."""
+        self.window(x, axis)
+        if self.values[-1].name != x.name and self.pick([True, False]):
+            self.move_along(self.values[-1], self.pick(range(len(self.values[-1].shape))))
+        if self.is_small(self.values[-1]) and 0 not in self.values[-1].shape:
+            self.window(self.values[-1], axis)
+
+    def almost_nothing(self, x: Value, axis: int) -> None:
+        """Nodes that the clean-up rules drop or cheapen."""
+        kind, size = self.pick(["select", "empty", "gather", "broadcast"]), x.shape[axis]
+        if kind == "select":
+            condition = self.constant(self.random.random(self.mostly([], self.broadcastable(x.shape))) < 0.5)
+            self.keep(self.node("Where", condition, x.name, self.real(2)), x.shape, x.is_exact)
+        elif kind == "empty" and N not in x.shape:
+            more = self.mostly(0, 1)
+            parts = [x.name, self.weight(*x.resized(axis, more))][:: self.pick([1, -1])]
+            self.keep(self.node("Concat", *parts, axis=axis), x.resized(axis, size + more))
+        elif kind == "gather" and size > 2:
+            indices = self.pick([0, -size]) + np.array(self.mostly([0, 1, 2], [0, 2, 1], [1, 1, 1], [0, 1, size - 1]))
+            order = indices[:: self.pick([1, -1])] - self.mostly(0, int(indices[0] >= 0))
+            self.keep(self.node("Gather", x.name, self.constant(order), axis=axis), x.resized(axis, 3), x.is_exact)
+        elif len(x.shape) < 4:
+            repeated = self.node("Expand", x.name, self.constant([2] + [1] * len(x.shape)))
+            self.keep(self.node("Sub", repeated, self.weight(*self.broadcastable([2, *x.shape]))), [2, *x.shape])
 
     def norm(self, x: Value, axis: int) -> None:
         def mean(name: str) -> str:
@@ -228,14 +254,47 @@ class Generator:
             return
         self.keep(self.node("Mul", self.node("Cast", sums, to=onnx.TensorProto.FLOAT), self.real(2**-9)), shape, True)
 
+    def fake_quantized(self, *_: object) -> None:
+        """QDQ, as quantizers write it. The scales are powers of two, so that every implementation rounds alike."""
+        x = self.pick([each for each in self.values if each.is_exact and 0 not in each.shape] or [self.input])
+        dtype, shape = self.pick([np.uint8, np.int8]), x.shape
+
+        def rounded(name: str, scale: float, zero: int) -> str:
+            grid = self.real(scale), self.constant(zero, dtype)
+            return self.node("DequantizeLinear", self.node("QuantizeLinear", name, *grid), *grid)
+
+        def weights(*sizes: int, axis: int) -> str:
+            axis = self.mostly(axis, 1 - axis)
+            scales = self.real(2.0 ** self.random.integers(-7, -4, sizes[axis]))
+            zeros = self.constant(self.random.integers(0, self.mostly(1, 3), sizes[axis]), np.int8)
+            stored = self.constant(self.random.integers(-16, 16, sizes), np.int8)
+            return self.node("DequantizeLinear", stored, scales, zeros, axis=axis)
+
+        name, kind = rounded(x.name, 2**-4, 60), self.pick(["Transpose", "MaxPool", "MatMul", "Conv", "Conv"])
+        window = {"kernel_shape": [3] * len(shape[2:]), "pads": [1, 1] * len(shape[2:])}
+        if 0 in shape or kind == "Transpose":
+            name, shape = self.node("Transpose", name), shape[::-1]
+        elif kind == "MaxPool" and len(shape) > 2:
+            name = self.node(kind, name, **window)
+        elif kind == "Conv" and len(shape) > 2 and shape[1] != N:
+            name = self.node(kind, name, weights(5, shape[1], *window["kernel_shape"], axis=0), **window)
+            shape = x.resized(1, 5)
+        elif shape[-1] != N:
+            name, shape = self.node("MatMul", name, weights(shape[-1], 7, axis=1)), [*shape[:-1], 7]
+        name = self.node("Relu", name) if self.pick([True, False, False]) else name
+        self.keep(rounded(name, self.mostly(2**-4, 2**-3), self.mostly(60, 61)), shape, True)
+
+    def is_small(self, x: Value) -> bool:
+        return x is self.input or prod(MOST_N if size == N else size for size in x.shape) < 100_000
+
     def build(self) -> onnx.ModelProto:
         # ONNX does not say what most of the others make of an empty tensor.
         for_empty: list[Callable[[Value, int], None]] = [self.unary, self.binary, self.transpose, self.move_along]
-        steps = [*for_empty, self.binary, self.reshape, self.fold_along, self.matmul, self.window, self.window]
-        steps += [self.norm, self.gelu, self.attention, self.integers]
+        steps = [*for_empty, self.binary, self.reshape, self.fold_along, self.matmul, self.window, self.windows]
+        steps += [self.norm, self.gelu, self.attention, self.integers, self.fake_quantized, self.almost_nothing]
         while len(self.values) < 16:
             x = self.pick(self.values[-2:] if self.pick([True, True, False]) else self.values)
-            if x is self.input or prod(MOST_N if size == N else size for size in x.shape) < 100_000:
+            if self.is_small(x):
                 self.pick(for_empty if 0 in x.shape else steps)(x, self.pick(range(len(x.shape))))
         for value in (self.values[-1], self.values[-2], self.pick(self.values[1:-2])):
             self.graph.output.add(name=value.name)
