@@ -1,4 +1,4 @@
-"""Changes the attributes, sizes and constants of ONNX's node tests, and holds the tape against ONNX Runtime and
+"""Changes the attributes, sizes and constants of ONNX's node tests, and holds a target against ONNX Runtime and
 `onnx.reference` wherever those two agree. A failure is saved in build/failures as a golden case."""
 
 import argparse
@@ -11,7 +11,7 @@ import tempfile
 import warnings
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
+from functools import cache, partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -110,13 +110,12 @@ class Variant:
         graph.ClearField("input")
         for output in graph.output:
             output.ClearField("type")
-        open_size, self.flags = self.random.integers(1, 9), set()
+        self.open_size = int(self.random.integers(1, 9))
         for index, (name, array) in enumerate(list(self.feeds.items())):
             if index > 0 and self.random.random() < (0.9 if array.ndim < 2 else 0.5):
                 graph.initializer.append(onnx.numpy_helper.from_array(self.feeds.pop(name), name))
                 continue
-            shape = ["n" if size == open_size else size for size in array.shape]
-            self.flags |= {f"--dim=n=1..{MOST_SIZE}"} if "n" in shape else set()
+            shape = ["n" if size == self.open_size else size for size in array.shape]
             dtype = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
             graph.input.append(onnx.helper.make_tensor_value_info(name, dtype, shape))
         self.model.ir_version = min(self.model.ir_version, 10)
@@ -156,26 +155,35 @@ def agreed_outputs(model: onnx.ModelProto, feeds: Feeds) -> list[Array] | None:
         process.join()
 
 
-def try_seed(seed: int) -> tuple[str, str]:
+def run_on(target: str, variant: Variant, folder: Path) -> tuple[subprocess.CompletedProcess[str], list[Array]]:
+    """How the last command ended, and the outputs."""
+    onnx.save(variant.model, folder / "m.onnx")
+    sizes = f"1..{MOST_SIZE}" if target == "tape" else variant.open_size
+    flags = [f"--dim=n={sizes}"] * any(variant.open_size in array.shape for array in variant.feeds.values())
+    result = ingot("compile", folder / "m.onnx", "--target", target, "-o", folder / "m", *flags, check=False)
+    if result.returncode == 0:
+        # `ingot-tape` starts several times faster than `ingot run`.
+        program = [INGOT.with_name("ingot-tape")] if target == "tape" else [INGOT, "run"]
+        command = [*program, folder / "m", *input_flags(variant.feeds, folder), f"--output-dir={folder}"]
+        result = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    return result, read_outputs(folder)
+
+
+def try_seed(target: str, seed: int) -> tuple[str, str]:
     """A verdict, and what to say of it."""
     variant = Variant(seed)
     expected = agreed_outputs(variant.model, variant.feeds)
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        onnx.save(variant.model, folder / "m.onnx")
-        result = ingot("compile", folder / "m.onnx", "--target=tape", "-o", folder / "m", *variant.flags, check=False)
-        if result.returncode == 0:
-            command = [INGOT.with_name("ingot-tape"), folder / "m", *input_flags(variant.feeds, folder)]
-            result = subprocess.run([*map(str, command), f"--output-dir={folder}"], capture_output=True, text=True)
-        said = f"{variant.case.name}, seed {seed}: {' '.join(result.stderr.replace(scratch, '').split())}"
-        if result.returncode not in (0, 2, 3):
-            verdict = "crashed"
-        elif expected is None:
-            return "without an oracle", said
-        elif result.returncode != 0:
-            return "refused", said
-        else:
-            verdict = "right" if agree(read_outputs(folder), expected, 1e-4) else "wrong"
+        result, outputs = run_on(target, variant, Path(scratch))
+    said = f"{variant.case.name}, seed {seed}: {' '.join(result.stderr.replace(scratch, '').split())}"
+    if result.returncode not in (0, 2, 3):
+        verdict = "crashed"
+    elif expected is None:
+        return "without an oracle", said
+    elif result.returncode != 0:
+        return "refused", said
+    else:
+        verdict = "right" if agree(outputs, expected, 1e-4) else "wrong"
     if verdict != "right":
         write_case(variant.model, list(variant.feeds.values()), expected or [], ROOT / f"build/failures/node-{seed}")
     return verdict, said
@@ -183,6 +191,7 @@ def try_seed(seed: int) -> tuple[str, str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target", choices=["tape", "tosa-fp"])
     parser.add_argument("count", type=int)
     parser.add_argument("--first", type=int, default=0, help="seed")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
@@ -190,14 +199,14 @@ def main() -> int:
     arguments = parser.parse_args()
     counts: Counter[str] = Counter()
     with ProcessPoolExecutor(arguments.jobs) as pool:
-        for verdict, said in pool.map(
-            try_seed, range(arguments.first, arguments.first + arguments.count), chunksize=10
-        ):
+        seeds = range(arguments.first, arguments.first + arguments.count)
+        for verdict, said in pool.map(partial(try_seed, arguments.target), seeds, chunksize=10):
             counts[verdict] += 1
             if verdict in ("wrong", "crashed") or (verdict == "refused" and arguments.refusals):
                 print(f"{verdict}: {said}", flush=True)
     print(
-        f"{arguments.count} changed node tests:", ", ".join(f"{count} {name}" for name, count in counts.most_common())
+        f"{arguments.count} changed node tests on {arguments.target}:",
+        ", ".join(f"{count} {name}" for name, count in counts.most_common()),
     )
     return int(counts["wrong"] + counts["crashed"] > 0)
 

@@ -6,6 +6,7 @@
 
 #include "core/eval/evaluator.h"
 #include "core/ops/ops.h"
+#include "core/support/fail.h"
 
 namespace ingot {
 namespace {
@@ -81,9 +82,14 @@ std::optional<Shape> map_elements(const Node& node, const std::vector<Shape>& op
       arguments.push_back(operands[k][cursors[k].offset()]);
       cursors[k].advance();
     }
-    const std::optional<Dim> element = node.op->on_dims(arguments);
-    if (!element) return std::nullopt;
-    elements.push_back(*element);
+    try {
+      const std::optional<Dim> element = node.op->on_dims(arguments);
+      if (!element) return std::nullopt;
+      elements.push_back(*element);
+    } catch (const Error& error) {
+      if (error.status() == Status::bug) throw;
+      return std::nullopt;  // what overflows a symbolic size can still be computed at run time
+    }
   }
   return elements;
 }

@@ -277,6 +277,11 @@ def test_einsum(equation, shapes, tmp_path):
     assert_matches(one_node("Einsum", feeds, equation=equation), feeds, tmp_path, oracle=reference)
 
 
+def test_constant_indices_into_an_axis_of_any_size(tmp_path):
+    model = parse("g (float[3,n] x) => (float y) { y = GatherElements<axis=1>(x, at) }", at=[[1], [-2], [3]])
+    assert_matches(model, [{"x": noise(3, n)} for n in (4, 9)], tmp_path, "--dim=n=1..9")
+
+
 def test_a_signal_shorter_than_its_window(tmp_path):
     model = parse("g (float[1,n,1] x) => (float y) { y = STFT(x, step, window) }", step=1, window=noise(16))
     with pytest.raises(RuntimeError, match="a size cannot be negative"):

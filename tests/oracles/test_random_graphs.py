@@ -22,6 +22,6 @@ def test_other_target(target, count):
 
 @pytest.mark.parametrize("first", [0, 100])
 def test_changed_node_tests(first):
-    outcomes = [fuzz_nodes.try_seed(seed) for seed in range(first, first + 100)]
+    outcomes = [fuzz_nodes.try_seed("tape", seed) for seed in range(first, first + 100)]
     assert not [said for verdict, said in outcomes if verdict in ("wrong", "crashed")]
     assert [verdict for verdict, _ in outcomes].count("right") > 40
