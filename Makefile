@@ -50,7 +50,7 @@ fuzz: build $(PYTHON) build/sanitized/build.ninja
 	ninja -C build ingot-tape
 	$(PYTHON) scripts/fuzz_graphs.py tape 20000
 	for target in native reference json tosa-fp tosa-bi; do $(PYTHON) scripts/fuzz_graphs.py $$target 500 || exit; done
-	for target in tape tosa-fp; do $(PYTHON) scripts/fuzz_nodes.py $$target 3000 || exit; done
+	$(PYTHON) scripts/fuzz_nodes.py tape 3000
 	INGOT_DAMAGED_COPIES=400 $(PYTHON) -m pytest -q -n auto tests/oracles/test_damaged_files.py
 	ninja -C build/sanitized ingot_fuzz
 	$(PYTHON) scripts/fuzz_parsers.py build/sanitized

@@ -205,6 +205,20 @@ TEST_CASE("edges of softmax and the norms") {
   });
 }
 
+TEST_CASE("edges of rows that are summed in several runs") {
+  for (const int64_t length : {2048, 2049, 4096, 5001}) {
+    for (unsigned kind = 0; kind < 4; ++kind) {
+      Trial t(kind);
+      const Val x = t.input(DType::f32, {2, length});
+      const Val scale = t.weights(DType::f32, {length});
+      t.check(kind == 0   ? rms_norm(x, 0.01, scale)
+              : kind == 1 ? layer_norm(x, 0.01, scale, scale)
+              : kind == 2 ? softmax(x) * static_cast<double>(length)
+                          : reduce(op::reduce_mean, x, {1}));
+    }
+  }
+}
+
 TEST_CASE("edges of attention") {
   for_random_sizes([](Trial& t) {
     const Shape k{t.few(), t.few(), t.dynamic(t.edge()), t.among({0, 1, 15, 16, 33})};
