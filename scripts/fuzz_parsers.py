@@ -16,6 +16,7 @@ def fuzz(build: Path, seconds: int, target: str) -> bool:
     folder = build / "fuzz"
     limits = [f"-max_total_time={seconds}", f"-max_len={MOST_BYTES}", "-rss_limit_mb=4096"]
     limits.append("-timeout=120")  # this build is ten to a hundred times slower than the real one
+    limits.append("-entropic_scale_per_exec_time=1")  # or a few slow inputs take all the time
     command = [str(build / "ingot_fuzz"), *limits, f"-artifact_prefix={folder}/{target}-", str(folder / target)]
     # Ingot reports an allocation that fails, so that is no finding.
     options = {"INGOT_FUZZ_TARGET": target, "ASAN_OPTIONS": "allocator_may_return_null=1:malloc_context_size=0"}

@@ -19,8 +19,9 @@ INGOT_INLINE void gather_rows(const GatherParams<int64_t>& p, Operands at, Work&
     char* result = at[0] + item / blocks * p.count * row_bytes;
     for (int64_t k = item % blocks * p.block, end = min(k + p.block, p.count); k < end; ++k) {
       int64_t index = as<int64_t>(at[2])[k];
+      // In a damaged tape the two may overlap.
       if (resolve_index(index, p.extent, work))
-        __builtin_memcpy(result + k * row_bytes, table + index * row_bytes, row_bytes);
+        __builtin_memmove(result + k * row_bytes, table + index * row_bytes, row_bytes);
     }
   }
 }

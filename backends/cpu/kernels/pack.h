@@ -13,7 +13,7 @@ INGOT_INLINE void pack_elements(const PackParams<int64_t>& p, const T* matrix, i
       const T* from = matrix + (tap * p.depth + k) * p.depth_stride;
       T* step = to + k / kPerStep * kPerStep * kPanelColumns + k % kPerStep;
       if (kPerStep == 1 && p.column_stride == 1 && columns == kPanelColumns) {
-        __builtin_memcpy(step, from, kCacheLine);
+        __builtin_memmove(step, from, kCacheLine);
       } else {
         for (int64_t column = 0; column < columns; ++column) step[column * kPerStep] = from[column * p.column_stride];
       }

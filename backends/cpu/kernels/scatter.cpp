@@ -14,7 +14,7 @@ void scatter(const ScatterParams<int64_t>& p, Operands at, Work& work) {
       char* row = at[0] + index * row_bytes;
       const char* update = at[2] + k * row_bytes;
       if (p.joins == 0) {
-        __builtin_memcpy(row, update, row_bytes);
+        __builtin_memmove(row, update, row_bytes);
         continue;
       }
       with_lane(p.dtype, [&]<class T>(T) INGOT_LAMBDA {
