@@ -123,8 +123,9 @@ const Interpreter::Resolved& Interpreter::resolve(int64_t index, const Machine& 
     const auto address = [&](const Location& location) -> char* {
       if (location.buffer == kNoBuffer) return nullptr;
       const Buffer& buffer = plan_.buffers[location.buffer];
+      // The offset of an operand that is never touched was not verified.
       return (buffer.is_weight ? const_cast<char*>(weights_) : machine.arena) + buffer.offset +
-             value_of(location.byte_offset);
+             std::clamp<int64_t>(value_of(location.byte_offset), 0, buffer.bytes);
     };
     const auto streams = std::ranges::transform(instruction.operands, resolved.addresses.begin(), address).out;
     std::ranges::transform(instruction.program.streams, streams, address, &StreamInfo::location);

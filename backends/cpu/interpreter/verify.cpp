@@ -95,6 +95,8 @@ void verify_streams(const Plan& plan, const Program& program, const std::array<D
   extents.insert(extents.end(), {space[1], space[2]});
   require(std::ranges::all_of(extents, [](const Dim& extent) { return extent.value() > 0; }),
           "a program's space is empty");
+  // Each point of the space has a result of its own, so the memory bounds the time.
+  require(product(extents).value() <= plan.arena_bytes, "a program's space is larger than any result");
   for (const Step& step : program.steps) {
     if (step.opcode != Opcode::load && step.opcode != Opcode::store) continue;
     const StreamInfo& stream = program.streams[step.immediate];
@@ -185,7 +187,7 @@ Launch verify_bounds(const Plan& plan, const Instruction& instruction, const int
     launch = {p.work().value(), p.cost().value()};
     if constexpr (requires { p.space(); }) {
       if (product({p.space()[0], p.space()[1], p.space()[2]}) == 0) launch.items = 0;
-      if (launch.items > 0 && !instruction.program.steps.empty())
+      if (launch.items > 0 && (!instruction.program.steps.empty() || instruction.kernel == Kernel::map))
         verify_streams(plan, instruction.program, p.space(), sizes);
     }
     if (launch.items == 0) return;
