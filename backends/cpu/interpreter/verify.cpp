@@ -189,8 +189,14 @@ Launch verify_bounds(const Plan& plan, const Instruction& instruction, const int
       if (product({p.space()[0], p.space()[1], p.space()[2]}) == 0) launch.items = 0;
       if (launch.items > 0 && (!instruction.program.steps.empty() || instruction.kernel == Kernel::map))
         verify_streams(plan, instruction.program, p.space(), sizes);
+    } else if (p.footprint()[0] == 0) {
+      launch.items = 0;  // no memory bounds the other sides of an empty result
     }
     if (launch.items == 0) return;
+    // The stride of an axis of size 1 reaches nowhere, but kernels still turn it into bytes.
+    require(instruction.kernel == Kernel::count_up ||
+                std::ranges::all_of(instruction.params, [&](Slot each) { return sizes[each] < int64_t{1} << 56; }),
+            "an impossible parameter");
     if constexpr (requires { p.scratch(); })
       require(p.scratch().value() <= plan.scratch_bytes, "too little scratch memory");
     auto operand = instruction.operands.begin();

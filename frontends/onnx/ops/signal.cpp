@@ -34,7 +34,9 @@ Complex roots_of_unity(Builder& builder, const Dim& rows, const Dim& columns, co
   const Val angle = cast(steps, DType::f64) * (inverse ? kTurn : -kTurn) / size_as(builder, period, DType::f64);
   return Complex{apply(op::cos, angle), apply(op::sin, angle)}.map([&](Val part) {
     part = cast(select(less(abs(part), 1e-15), 0, part), dtype);
-    const std::optional<Tensor> table = evaluate_constant(part);
+    constexpr int64_t kLargestTable = 1 << 22;  // a larger one would take many seconds here, and is made at run time
+    const std::optional<Tensor> table =
+        part.count().bounds().max <= kLargestTable ? evaluate_constant(part) : std::nullopt;
     return table ? builder.constant(*table) : part;
   });
 }
