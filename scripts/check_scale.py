@@ -21,7 +21,7 @@ Steps = list[tuple[str, list[str]]]
 
 
 def compile_and_watch(arguments: list[object], output: Path) -> tuple[float, float, int]:
-    """Seconds of CPU time, those outside the kernel, and the peak of the memory that is the process's own and not a mapped file's."""
+    """Seconds of CPU time, those outside the kernel, and the peak of the memory that is not a mapped file's."""
     peak, process = 0, subprocess.Popen([INGOT, "-q", "compile", *map(str, arguments), "-o", output])
     while (ended := os.wait4(process.pid, os.WNOHANG))[0] == 0:
         fields = Path(f"/proc/{process.pid}/status").read_text().partition("RssAnon:")[2].split()

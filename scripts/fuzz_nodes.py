@@ -129,14 +129,14 @@ def agree(these: list[Array], those: list[Array], tolerance: float) -> bool:
         a, b = a.astype(np.float64), b.astype(np.float64)
         return np.allclose(a, b, share, share * np.abs(b[np.isfinite(b)]).max(initial=0.01), equal_nan=True)
 
-    return len(these) == len(those) and all(map(close, map(np.asarray, these), map(np.asarray, those)))
+    return len(these) == len(those) and all(map(close, these, those))
 
 
 def ask_oracles(model: onnx.ModelProto, feeds: Feeds, answer: Connection) -> None:
     warnings.simplefilter("ignore")
     os.close(2)
     expected = plain_session(model).run(None, feeds)
-    if agree(list(ReferenceEvaluator(model).run(None, feeds)), expected, 1e-5):
+    if agree([np.asarray(each) for each in ReferenceEvaluator(model).run(None, feeds)], expected, 1e-5):
         answer.send(expected)
 
 

@@ -22,7 +22,7 @@ COMPILE = "--target tape -o out"
 
 # A file to damage, and a command that reads it. The fuzzers' formats have a folder of files, which take turns.
 READERS = {
-    **{kind: f"compile damaged {COMPILE}" for kind in FORMATS},
+    **dict.fromkeys(FORMATS, f"compile damaged {COMPILE}"),
     "tape": "inspect damaged --plan",
     "tensor": "run m.tape --input damaged",
     "tokenizer": "tokenize damaged --prompt abc",

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -97,6 +98,6 @@ def test_an_output_may_not_be_another_file_of_the_command(command, tmp_path, mon
 
 
 def test_no_room_for_standard_output():
-    with open("/dev/full", "w") as full:
+    with Path("/dev/full").open("w") as full:
         result = subprocess.run([INGOT, "inspect", FASHION, "--json"], stdout=full, stderr=subprocess.PIPE, text=True)
     assert (result.returncode, "No space left" in result.stderr) == (2, True)
