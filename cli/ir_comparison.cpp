@@ -12,6 +12,12 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
+Lines lines_of(std::string_view text) {
+  Lines lines = split(text, "\n");
+  for (std::string& line : lines) line.erase(line.find_last_not_of(" \t") + 1);
+  return lines;
+}
+
 /// Each line without its own numbers, and with each value that it reads as a hash of the line that makes it.
 Lines without_numbers(const Lines& lines) {
   std::map<std::string, std::string> origins;
@@ -36,20 +42,17 @@ Lines without_numbers(const Lines& lines) {
   return results;
 }
 
-/// The index of the first of `these` that is not among `those`, or their count.
+/// The index of the first of `these` that is neither blank nor among `those`, or their count.
 size_t first_unmatched(const Lines& these, const Lines& those) {
   std::multiset<std::string> left(those.begin(), those.end());
   size_t index = 0;
-  while (index < these.size() && !left.extract(these[index]).empty()) ++index;
+  while (index < these.size() && (these[index].empty() || !left.extract(these[index]).empty())) ++index;
   return index;
 }
 
 }  // namespace
 
 std::optional<IrDifference> first_difference(std::string_view expected, std::string_view found) {
-  const auto lines_of = [](std::string_view text) {
-    return split(text.substr(0, text.find_last_not_of('\n') + 1), "\n");
-  };
   const Lines wanted = lines_of(expected);
   const Lines got = lines_of(found);
   const Lines wanted_keys = without_numbers(wanted);

@@ -207,7 +207,7 @@ def test_check_reports_the_worst_element(tmp_path):
 def test_check_compares_and_updates_the_ir(tmp_path):
     case = shutil.copytree(DEMO.parent, tmp_path / "case")
     whole = (case / "expected.ir").read_text()
-    (case / "expected.ir").write_text("\ufeff" + whole, newline="\r\n")
+    (case / "expected.ir").write_text("\ufeff" + whole.replace("\n", " \n\n"), newline="\r\n")
     ingot("check", case)
     # As another build of Ingot may print it: the constants first, and other numbers.
     lines = sorted(whole.splitlines(), key=lambda line: "constant()" not in line)
