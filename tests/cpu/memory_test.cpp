@@ -47,7 +47,7 @@ TEST_CASE("buffers that are live together never overlap") {
       return each.offset >= 0 && each.offset % kCacheLine == 0 && each.offset + each.bytes <= arena;
     }));
     REQUIRE(arena >= bound);
-    REQUIRE(arena <= 2 * bound);
+    REQUIRE(arena < std::max<int64_t>(2 * bound, 1));
   }
 }
 

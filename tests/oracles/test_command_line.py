@@ -9,8 +9,10 @@ import numpy as np
 import onnx
 import pytest
 
+from fuzz_seeds import without_checksums
 from graphs import assert_matches, noise, one_node, parse, save
 from ingot_cli import ROOT, compile_model, ingot, read_outputs, run
+from limited import IS_SANITIZED
 
 DEMO = ROOT / "golden/fashion/model.onnx"
 IMAGE = noise(1, 1, 28, 28)
@@ -92,12 +94,21 @@ def test_arrays_as_numpy_may_save_them(artifacts, tmp_path):
         np.testing.assert_allclose(read_outputs(tmp_path / "new/out")[0], expected, rtol=1e-5)
 
 
-def test_a_cut_off_tape_is_called_so(artifacts, tmp_path):
+def test_cut_off_and_damaged_tapes_end_cleanly(artifacts, tmp_path):
     whole = artifacts["tape"].read_bytes()
     np.save(tmp_path / "x.npy", IMAGE)
     for size in (9, 600, len(whole) - 1):
         (tmp_path / "t").write_bytes(whole[:size])
         assert_one_error(ingot("run", tmp_path / "t", "-i", tmp_path / "x.npy", check=False), 2, "cut off")
+    random = np.random.default_rng(0)
+    statuses = set()
+    for _ in range(300):
+        damaged = bytearray(without_checksums(whole))
+        damaged[random.integers(8, 12_000)] ^= 1 << random.integers(8)
+        (tmp_path / "t").write_bytes(damaged)
+        statuses.add(ingot("run", tmp_path / "t", "-i", tmp_path / "x.npy", check=False).returncode)
+    assert 2 in statuses
+    assert statuses <= {0, 2, 3}
 
 
 def test_unsupported_operators_are_listed_at_once(tmp_path):
@@ -217,7 +228,8 @@ def test_check_compares_and_updates_the_ir(tmp_path):
         (case / "expected.ir").write_text(changed)
         assert ingot("check", case, check=False).returncode == 1
     ingot("check", case, "--update")
-    assert "max_pool" in (case / "expected.ir").read_text()
+    if not IS_SANITIZED:  # that build is Clang's, which prints the nodes in another order
+        assert (case / "expected.ir").read_text() == whole
     ingot("check", case)
 
 

@@ -16,7 +16,7 @@ from limited import limited
 
 FASHION = ROOT / "golden/fashion"
 # Of each format. `make fuzz` asks for more.
-COPIES = int(os.environ.get("INGOT_DAMAGED_COPIES", "25"))
+COPIES = int(os.environ.get("INGOT_DAMAGED_COPIES", "60"))
 COMPILE = "--target tape -o out"
 
 
