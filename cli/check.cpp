@@ -35,7 +35,6 @@ void check_ir(const fs::path& path, const std::string& actual, bool update) {
     write_file(path, actual);
     return log_info("wrote " + path.string());
   }
-
   fail(
       fmt::format("the IR differs from expected.ir at line {}; if that is meant, rewrite it with --update\n  expected: "
                   "{}\n  found:    {}",

@@ -147,7 +147,6 @@ void build(const std::string& path, const cpu::Compiled& compiled, const std::st
     artifact.make_executable();
   } else {
     const Library library{prefix_of(path, options), true};
-
     const std::string declarations = api_header(library, compiled.plan);
     header.emplace(files_written(path, options)[1]).write(declarations);
     entry += "#pragma GCC visibility push(default)\n" + declarations + "#pragma GCC visibility pop\n" +

@@ -30,10 +30,8 @@ class OutputFile {
   ~OutputFile();
 
   void write(std::string_view bytes);
-
   /// Replaces bytes that are written already.
   void overwrite(int64_t offset, std::string_view bytes);
-
   void make_executable();
   void commit();
   /// Renames them all once all are complete, and lets no signal that can be held come between.
@@ -45,7 +43,6 @@ class OutputFile {
   std::string path_;
   std::string temporary_;
   int descriptor_;
-
   bool is_committed_ = false;
 };
 

@@ -21,6 +21,10 @@ void Constraints::at_most(const Dim& a, const Dim& b, std::string_view what) {
   guards_.push_back({b - a, fmt::format("{}: {} must be at most {}", what, a.text(), b.text())});
 }
 
+void Constraints::not_negative(const Shape& sizes) {
+  for (const Dim& size : sizes) at_most(0, size, "a size cannot be negative");
+}
+
 Ints Evaluation::sizes(const Shape& shape) const {
   Ints result;
   for (const Dim& dim : shape) result.push_back(size(dim));

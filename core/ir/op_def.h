@@ -24,6 +24,7 @@ class Constraints {
   /// Returns the simpler of the two.
   Dim equal(const Dim& a, const Dim& b, std::string_view what);
   void at_most(const Dim& a, const Dim& b, std::string_view what);
+  void not_negative(const Shape& sizes);
   [[nodiscard]] const std::vector<Guard>& guards() const { return guards_; }
 
  private:

@@ -93,12 +93,7 @@ Shape windowed_shape(const Node& node, Constraints& constraints) {
   const Window window = window_of(node);
   const Ints kernel = kernel_of(node);
   for (size_t axis = 0; axis < 2; ++axis) {
-    if (std::min({kernel.at(axis), window.strides.at(axis), window.dilations.at(axis)}) < 1) {
-      invalid("kernel sizes, strides and dilations must be at least 1");
-    }
-    if (std::max({kernel[axis], window.strides[axis], window.dilations[axis]}) > INT32_MAX) {
-      invalid("a kernel size, stride or dilation is past the limit of 2^31 - 1");
-    }
+    check_window_axis(kernel.at(axis), window.strides.at(axis), window.dilations.at(axis));
     constraints.at_most(0, min(window.pads.at(2 * axis), window.pads.at(2 * axis + 1)), "padding cannot be negative");
     const Dim padded = shape[axis + 1] + window.pads[2 * axis] + window.pads[2 * axis + 1];
     const Dim reach = Dim(kernel[axis] - 1) * window.dilations[axis] + 1;
@@ -221,6 +216,12 @@ const OpDef max_pool = pooling("max_pool");
 const OpDef avg_pool = pooling("avg_pool");
 
 }  // namespace op
+
+void check_window_axis(int64_t kernel, int64_t stride, int64_t dilation) {
+  const auto [least, most] = std::minmax({kernel, stride, dilation});
+  if (least < 1) invalid("kernel sizes, strides and dilations must be at least 1");
+  if (most > INT32_MAX) invalid("a kernel size, stride or dilation is past the limit of 2^31 - 1");
+}
 
 void require_few_taps(const Ints& kernel) {
   constexpr int64_t kMaxTaps = 1 << 16;

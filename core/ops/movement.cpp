@@ -12,10 +12,6 @@ void require_rank(const Type& type, size_t rank) {
   if (type.shape.size() != rank) invalid("expected rank {}, found {}", rank, type.text());
 }
 
-void require_sizes(const Shape& shape, Constraints& constraints) {
-  for (const Dim& dim : shape) constraints.at_most(0, dim, "a size cannot be negative");
-}
-
 /// Copies all of `part` into `whole`, at `offset` along each axis.
 void place(const Tensor& part, const Ints& offsets, Tensor& whole) {
   const Ints strides = dense_strides(whole.shape());
@@ -36,7 +32,7 @@ int64_t checked_index(int64_t index, int64_t extent) {
 Types infer_reshape(const Node& node, Constraints& constraints) {
   const Type& x = node.input_type(0);
   const Shape& shape = node.dims("shape");
-  require_sizes(shape, constraints);
+  constraints.not_negative(shape);
   if (const Dim before = product(x.shape), after = product(shape); before != after) {
     constraints.equal(before, after, fmt::format("the element counts of {} and {}", to_text(x.shape), to_text(shape)));
   }
@@ -64,7 +60,7 @@ Types infer_broadcast(const Node& node, Constraints& constraints) {
   const Type& x = node.input_type(0);
   const Shape& shape = node.dims("shape");
   require_rank(x, shape.size());
-  require_sizes(shape, constraints);
+  constraints.not_negative(shape);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (x.shape[axis] != 1) constraints.equal(x.shape[axis], shape[axis], "sizes that are not 1");
   }
@@ -77,7 +73,7 @@ Types infer_slice(const Node& node, Constraints& constraints) {
   const Dim& first = node.dims("start")[0];
   const Dim& size = node.dims("size")[0];
   const int64_t step = node.integer("step");
-  require_sizes({size}, constraints);
+  constraints.not_negative({size});
   if (size != 0) {
     const Dim last = first + (size - 1) * step;
     const Dim taken = min(size, 1);  // an empty slice may start anywhere
@@ -128,7 +124,7 @@ Types infer_pad(const Node& node, Constraints& constraints) {
     invalid("cannot pad {} with {}", type.text(), node.input_type(1).text());
   for (const Shape& amounts : {node.dims("before"), node.dims("after")}) {
     require_rank(type, amounts.size());
-    require_sizes(amounts, constraints);
+    constraints.not_negative(amounts);
     for (size_t axis = 0; axis < amounts.size(); ++axis) type.shape[axis] += amounts[axis];
   }
   return {type};

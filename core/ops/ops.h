@@ -144,6 +144,8 @@ struct Window {
   Ints dilations{1, 1};
   Shape pads{0, 0, 0, 0};  // top, bottom, left, right
 };
+/// Refuses one axis of a window if a figure is below 1, or past the limit.
+void check_window_axis(int64_t kernel, int64_t stride, int64_t dilation);
 /// For a window that is spelt out as nodes for each tap: refuses one that would make too many.
 void require_few_taps(const Ints& kernel);
 Window window_of(const Node& node);

@@ -95,8 +95,7 @@ const OpDef iota{.name = "iota",
                  .attributes = {"shape"},
                  .infer =
                      [](const Node& node, Constraints& constraints) {
-                       for (const Dim& size : node.dims("shape"))
-                         constraints.at_most(0, size, "a size cannot be negative");
+                       constraints.not_negative(node.dims("shape"));
                        return Types{{DType::i64, node.dims("shape")}};
                      },
                  .evaluate = evaluate_iota};

@@ -1,6 +1,5 @@
 #include "backends/cpu/compile.h"
 #include "backends/cpu/interpreter/interpreter.h"
-
 #include "backends/cpu/runtime/session.h"
 #include "core/eval/evaluator.h"
 #include "tests/helpers.h"

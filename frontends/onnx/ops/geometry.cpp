@@ -16,10 +16,7 @@ Geometry read_geometry(Call& call, const Ints& kernel) {
   }
   Geometry geometry;
   for (size_t i = 0; i < rank; ++i) {
-    if (std::min({kernel[i], strides[i], dilations[i]}) < 1)
-      invalid("kernel sizes, strides and dilations must be at least 1");
-    if (std::max({kernel[i], strides[i], dilations[i]}) > INT32_MAX)
-      invalid("a kernel size, stride or dilation is past the limit of 2^31 - 1");
+    check_window_axis(kernel[i], strides[i], dilations[i]);
     geometry.push_back({kernel[i], strides[i], dilations[i], pads[i], pads[rank + i]});
   }
   return geometry;

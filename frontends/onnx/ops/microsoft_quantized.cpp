@@ -63,7 +63,7 @@ Val qgemm(Call& c) {
   return c.has(7) ? stored_result(c, y, 7, c[0].dtype()) : y;
 }
 
-Val with_bias(Call& c, Val y, size_t index) { return plus(y, c.optional(index)); }
+
 
 Items dynamic_quantize_lstm(Call& c) {
   return import_lstm(c, [&](Val x, size_t input, int64_t direction) {
@@ -101,7 +101,7 @@ Val matmul_n_bits(Call& c) {
                    scales.shape());
   const Val codes = reshape(unpacked(rows_of(c[1]), bits, blocks * block), {columns, blocks, block});
   const Val weights = slice(rows_of((cast(codes, scales.dtype()) - zero) * scales), 1, 0, depth);
-  return with_bias(c, numpy_matmul(c[0], transpose(weights, {1, 0})), 5);
+  return plus(numpy_matmul(c[0], transpose(weights, {1, 0})), c.optional(5));
 }
 
 /// Gathers first, so that the table stays quantized.
@@ -149,11 +149,11 @@ Operators microsoft_quantized_operators() {
       {"QGemm", qgemm},
       {"MatMulIntegerToFloat",
        [](Call& c) {
-         return with_bias(c, numpy_matmul(real_of(c[0], c[2], c.optional(4)), real_of(c[1], c[3], c.optional(5))), 6);
+         return plus(numpy_matmul(real_of(c[0], c[2], c.optional(4)), real_of(c[1], c[3], c.optional(5))), c.optional(6));
        }},
       {"DynamicQuantizeMatMul",
        [](Call& c) {
-         return with_bias(c, numpy_matmul(rounded_dynamically(c[0]), real_of(c[1], c[2], c.optional(3))), 4);
+         return plus(numpy_matmul(rounded_dynamically(c[0]), real_of(c[1], c[2], c.optional(3))), c.optional(4));
        }},
       {"DynamicQuantizeLSTM", dynamic_quantize_lstm},
       {"MatMulNBits", matmul_n_bits, "weights are expanded to floats when compiling; no `g_idx`"},
