@@ -6,6 +6,7 @@
 #include <set>
 
 #include "backends/native/native.h"
+#include "core/support/fail.h"
 #include "core/support/text.h"
 
 namespace ingot::native {
@@ -63,8 +64,7 @@ struct Generated final : Model {{
 
   bool execute(Machine& m) override {{
     [[maybe_unused]] int64_t* const s = m.sizes;
-    [[maybe_unused]] char* const a = m.arena;
-    [[maybe_unused]] char* const w = ingot_weights;
+    
 {}    return true;
   }}
 }};
@@ -91,11 +91,14 @@ extern Model* const kModel = &generated;
     return join(parts);
   }
 
-  [[nodiscard]] std::string address(const Location& location) const {
-    if (location.buffer == kNoBuffer) return "nullptr";
+  [[nodiscard]] std::string place(const Location& location) const {
+    if (location.buffer == kNoBuffer) return "{}";
     const Buffer& buffer = plan_.buffers[location.buffer];
-    const std::string offset = size(location.byte_offset);
-    return fmt::format("{} + {}{}", buffer.is_weight ? "w" : "a", buffer.offset, offset == "0" ? "" : " + " + offset);
+    const Size& within = plan_.sizes[location.byte_offset];
+    const char* memory = buffer.is_weight ? "weights" : "arena";
+    return within.kind == Size::Kind::constant
+               ? fmt::format("{{{}, Place::{}}}", buffer.offset + within.left, memory)
+               : fmt::format("{{{}, Place::{}, {}}}", buffer.offset, memory, location.byte_offset);
   }
 
   [[nodiscard]] std::string vocabulary() const {
@@ -230,16 +233,33 @@ void {0}(const void* context, Operands at, Work& work) {{
     return known->second;
   }
 
-  std::string statement(int64_t index) {
-    const Instruction& each = plan_.instructions[index];
+  /// The calls from `first` up to `end`.
+  std::string calls(int64_t first, int64_t end) {
+    Lines layers;
+    Lines places;
+    for (int64_t index = first; index < end; ++index) {
+      const Instruction& each = plan_.instructions[index];
+      Lines operands;
+      for (const Location& operand : each.operands) operands.push_back(place(operand));
+      for (const StreamInfo& stream : each.program.streams) operands.push_back(place(stream.location));
+      layers.push_back(fmt::format("{{{0}, measure<{0}_params>, {1}}}", kernel_for(each), operands.size()));
+      places.push_back(join(operands));
+    }
+    functions_ +=
+        fmt::format("constexpr Layer kLayers{0}[] = {{\n    {1}}};\nconstexpr Place kPlaces{0}[] = {{\n    {2}}};\n\n",
+                    first, join(layers, ",\n    "), join(places, ",\n    "));
+    return fmt::format("if (!launch(m, {0}, {{kLayers{0}, {1}}}, kPlaces{0})) return false;", first, end - first);
+  }
+
+  [[nodiscard]] std::string control(const Instruction& each) const {
     Lines parts;
     switch (each.action) {
       case Action::guard:
         return fmt::format("if ({} < 0) return m.fail_guard({});", size(each.params[0]), quote(each.message));
       case Action::jump_unless: return fmt::format("if ({} <= 0) goto step_{};", size(each.params[0]), each.target);
       case Action::measure:
-        return fmt::format("if (!m.set_symbol({}, *as<int64_t>({}))) return false;\n    update_sizes(s);",
-                           each.symbols[0], address(each.operands[0]));
+        return fmt::format("if (!m.set_symbol({}, *as<int64_t>(address(m, {})))) return false;\n    update_sizes(s);",
+                           each.symbols[0], place(each.operands[0]));
       case Action::assign:
         for (const int64_t symbol : each.symbols)
           parts.push_back(fmt::format("if (!m.set_symbol({}, next[{}])) return false;", symbol, parts.size()));
@@ -247,10 +267,7 @@ void {0}(const void* context, Operands at, Work& work) {{
                            join(parts, " "));
       case Action::call: break;
     }
-    for (const Location& operand : each.operands) parts.push_back(address(operand));
-    for (const StreamInfo& stream : each.program.streams) parts.push_back(address(stream.location));
-    return fmt::format("if (!launch(m, {0}, {1}, {1}_params, {{{2}}})) return false;", index, kernel_for(each),
-                       join(parts));
+    bug("a call is no control instruction");
   }
 
   std::string execute_body() {
@@ -259,9 +276,15 @@ void {0}(const void* context, Operands at, Work& work) {{
       if (each.action == Action::jump_unless) targets.insert(each.target);
     }
     std::string text;
-    for (int64_t index = 0; index <= std::ssize(plan_.instructions); ++index) {
+    const int64_t count = std::ssize(plan_.instructions);
+    const auto is_call = [&](int64_t index) {
+      return index < count && plan_.instructions[index].action == Action::call;
+    };
+    for (int64_t index = 0, end = 1; index <= count; index = end++) {
       if (targets.contains(index)) text += fmt::format("  step_{}:;\n", index);
-      if (index < std::ssize(plan_.instructions)) text += "    " + statement(index) + "\n";
+      while (is_call(index) && is_call(end) && !targets.contains(end)) ++end;
+      if (index < count)
+        text += "    " + (is_call(index) ? calls(index, end) : control(plan_.instructions[index])) + "\n";
     }
     return text;
   }

@@ -1,8 +1,7 @@
 // What generated code is written in terms of.
 #pragma once
 
-#include <initializer_list>
-
+#include "backends/cpu/kernels/program.h"
 #include "backends/cpu/kernels/vector.h"
 #include "backends/cpu/runtime/machine.h"
 
@@ -11,12 +10,51 @@ extern "C" [[gnu::visibility("hidden")]] char* const ingot_weights;
 
 namespace ingot::cpu::INGOT_ISA {
 
-/// A kernel's context is the model's sizes.
-template <class Params>
-[[gnu::noinline]] bool launch(Machine& machine, int64_t instruction, KernelFunction kernel,
-                              Params (*params_for)(const int64_t*), std::initializer_list<char*> operands) {
-  const Params params = params_for(machine.sizes);
-  return machine.launch({instruction, kernel, machine.sizes, operands.begin(), params.work(), params.cost()});
+/// A kernel's own, and its program's.
+inline constexpr int kMaxOperands = 8 + kMaxStreams;
+
+#define X(name, Params) \
+  static_assert(std::tuple_size_v<decltype(Params<int64_t>().footprint())> + kMaxStreams <= kMaxOperands);
+INGOT_KERNELS(X)
+#undef X
+
+/// Where an operand starts.
+struct Place {
+  int64_t offset = 0;
+  enum : int32_t { nowhere, arena, weights } memory = nowhere;
+  int32_t plus_size = -1;  // a slot, if the offset depends on one
+};
+
+inline char* address(const Machine& machine, const Place& place) {
+  if (place.memory == Place::nowhere) return nullptr;
+  return (place.memory == Place::arena ? machine.arena : ingot_weights) + place.offset +
+         (place.plus_size < 0 ? 0 : machine.sizes[place.plus_size]);
+}
+
+/// A kernel call. These are data, because a C++ compiler's time grows faster than a function's length.
+struct Layer {
+  KernelFunction kernel;  // its context is the model's sizes
+  void (*measure)(const int64_t* sizes, Call& call);
+  int64_t operands;
+};
+
+template <auto ParamsFor>
+void measure(const int64_t* sizes, Call& call) {
+  const auto params = ParamsFor(sizes);
+  call.items = params.work();
+  call.cost = params.cost();
+}
+
+/// Runs the instructions from `first` on. `places` lists their operands end to end.
+[[gnu::noinline]] inline bool launch(Machine& machine, int64_t first, List<Layer> layers, const Place* places) {
+  char* operands[kMaxOperands];
+  for (const Layer& layer : layers) {
+    for (int64_t i = 0; i < layer.operands; ++i) operands[i] = address(machine, *places++);
+    Call call{first++, layer.kernel, machine.sizes, operands};
+    layer.measure(machine.sizes, call);
+    if (!machine.launch(call)) return false;
+  }
+  return true;
 }
 
 }  // namespace ingot::cpu::INGOT_ISA
