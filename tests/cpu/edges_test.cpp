@@ -164,6 +164,18 @@ TEST_CASE("edges of conv, plain, grouped and depthwise") {
   });
 }
 
+TEST_CASE("edges of depthwise conv with wide kernels, and with several filters for a channel") {
+  for_random_sizes([](Trial& t) {
+    const int64_t groups = t.edge();
+    const Shape weights{groups * t.among({1, 2, 3, 4, 5}), t.few(), t.among({3, 5, 7}), 1};
+    const Shape x{t.dynamic(t.few()), t.among({1, 2, 5}), t.dynamic(t.among({1, 6, 7, 8, 15, 29})), groups};
+    const Window window = t.window({weights[1].value(), weights[2].value()}, {x[1], x[2]});
+    return any_product(t, x, weights, weights[0], [&](Val a, Val b, Val bias) {
+      return conv(a, b, bias, window, groups, a.dtype() == DType::u8 ? t.below(256) : 0);
+    });
+  });
+}
+
 TEST_CASE("edges of Winograd's convolution") {
   for (unsigned seed = 0; seed < 25; ++seed) {
     Trial t(seed);

@@ -32,6 +32,14 @@ CONVS = {
         {"group": 32, "strides": [2, 2], "pads": [0, 0, 1, 1]},
     ),
     "depthwise 5": ("depthwise", (1, 40, 7, 7), (40, 1, 5, 5), {"group": 40, "pads": [2, 2, 2, 2]}),
+    "depthwise 5/2": (
+        "depthwise",
+        (1, 24, 9, 31),
+        (24, 1, 5, 5),
+        {"group": 24, "strides": [2, 2], "pads": [2, 2, 2, 2]},
+    ),
+    "depthwise 7": ("depthwise", (1, 40, 9, 16), (40, 1, 7, 7), {"group": 40, "pads": [3, 3, 3, 3]}),
+    "depthwise multiplier": ("depthwise", (2, 11, 8, 9), (33, 1, 3, 3), {"group": 11, "pads": [1, 0, 1, 1]}),
     "depthwise dilated": (
         "depthwise",
         (1, 7, 12, 20),

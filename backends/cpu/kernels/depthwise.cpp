@@ -107,6 +107,10 @@ INGOT_INLINE void depthwise_of(const DepthwiseParams<int64_t>& p, Operands at, W
   if (width == 3 && p.stride_x == 1) return depthwise_rows<In, 3, 1>(p, at, work, program);
   if (width == 3 && p.stride_x == 2) return depthwise_rows<In, 3, 2>(p, at, work, program);
   if (width == 5 && p.stride_x == 1) return depthwise_rows<In, 5, 1>(p, at, work, program);
+  if constexpr (sizeof(In) == 4) {
+    if (width == 5 && p.stride_x == 2) return depthwise_rows<In, 5, 2>(p, at, work, program);
+    if (width == 7 && p.stride_x == 1) return depthwise_rows<In, 7, 1>(p, at, work, program);
+  }
   depthwise_rows<In, 0, 0>(p, at, work, program);
 }
 

@@ -191,17 +191,37 @@ void lower_direct_conv(Planner& planner, Nodes chain) {
   emit(planner, p, input, packed_filters(planner, node.inputs[1], groups, p.taps().value()), chain);
 }
 
+/// Groups of so few filters would leave most of a product's lanes empty.
+bool suits_depthwise(const Node& conv) {
+  constexpr int64_t kMostFiltersPerChannel = 4;
+  const Shape& filters = conv.input_type(1).shape;
+  const int64_t groups = conv.integer("groups");
+  if (groups == 1 || filters[3] != 1 || !filters[0].is_static() || conv.input_type(0).dtype == DType::bf16)
+    return false;
+  const int64_t count = filters[0].value();
+  return count == groups || (count >= kPanelColumns && count <= groups * kMostFiltersPerChannel);
+}
+
+/// The input with each channel repeated for each of its filters.
+View with_repeated_channels(Planner& planner, const Node& conv) {
+  const Dim times = floor_div(conv.type().shape[3], conv.integer("groups"));
+  if (times == 1) return planner.dense(conv.inputs[0]);
+  View repeated = planner.view(conv.inputs[0]);
+  repeated.shape.push_back(times);
+  repeated.strides.emplace_back(0);
+  return planner.copy_of(repeated);
+}
+
 void lower_conv(Planner& planner, Nodes chain) {
   const Node& node = *chain[0];
   const Shape& filters = node.input_type(1).shape;
-  const int64_t groups = node.integer("groups");
   const DType dtype = node.input_type(0).dtype;
-  if (groups > 1 && filters[0] == groups && filters[3] == 1 && dtype != DType::bf16) {
+  if (suits_depthwise(node)) {
     auto p = with_window<DepthwiseParams<Dim>>(node);
     p.element_size = size_of(dtype);
-    p.channels = groups;
+    p.channels = filters[0];
     p.pad_value = node.integer("pad_value");
-    const View input = planner.dense(node.inputs[0]);
+    const View input = with_repeated_channels(planner, node);
     return emit(planner, p, input, depthwise_filters(planner, node.inputs[1]), chain);
   }
   if (suits_winograd(node) && dtype == DType::f32 && planner.binding(node.inputs[1])) {

@@ -78,7 +78,6 @@ void lower_pool(Planner& planner, const Node& node);
 
 // Each is in a file of its name, and returns false for an op that is not its own.
 bool lower_language(Planner& planner, Nodes chain);
-
 bool lower_movement(Planner& planner, const Node& node);
 bool lower_rows(Planner& planner, const Node& node);
 bool lower_control(Planner& planner, const Node& node);
