@@ -45,6 +45,25 @@ TEST_CASE("a plan that reaches outside its memory is refused") {
   CHECK(status_of_running(compiled) == Status::invalid);
 }
 
+TEST_CASE("a plan that would walk one element for ever is refused") {
+  Builder builder;
+  const Val x = builder.input("x", {DType::f32, {3, 20}});
+  PassManager passes;
+  Compiled compiled = compile(builder.finish({tanh(x)}, {"y"}), passes);
+  REQUIRE(status_of_running(compiled) == Status::done);
+  Plan& plan = compiled.plan;
+  const auto slot = [&](int64_t value) {
+    plan.sizes.push_back({Size::Kind::constant, value, 0});
+    return std::ssize(plan.sizes) - 1;
+  };
+  Instruction& map = plan.instructions.at(0);
+  map.params.at(1) = slot(int64_t{1} << 40);  // the rows
+  for (StreamInfo& stream : map.program.streams) stream.strides = {slot(0), slot(0)};
+  SUBCASE("with a program") {}
+  SUBCASE("with none") { map.program = {}; }
+  CHECK(status_of_running(compiled) == Status::invalid);
+}
+
 TEST_CASE("exact elementwise ops agree with the evaluator, for every type on every ISA") {
   for (int code = 0; code < kDTypeCount; ++code) {
     const auto dtype = static_cast<DType>(code);

@@ -28,6 +28,7 @@ def outputs_on(artifact, case, folder, *flags):
     [
         ("v1-fashion.tape", "fashion"),
         ("v1-encoder.tape", "encoder"),
+        ("v1-encoder-with-checksums.tape", "encoder"),
         ("v1-control_flow.tape", "control_flow"),
         ("v1-encoder.json", "encoder"),
     ],
