@@ -75,6 +75,7 @@ conformance: build $(PYTHON)
 
 models-test: build $(PYTHON) $(EXPORT_PYTHON)
 	$(EXPORT_PYTHON) scripts/export_models.py $(MODELS)
+	$(EXPORT_PYTHON) scripts/export_families.py $(MODELS)
 	$(PYTHON) scripts/check_models.py $(MODELS)
 
 bench: build $(PYTHON) $(EXPORT_PYTHON)

@@ -17,9 +17,15 @@ TOLERANCE = 1e-4
 QUANTIZED_COSINE = 0.995
 
 
-def dim_flags(model: onnx.ModelProto) -> list[str]:
-    names = {axis.dim_param for value in model.graph.input for axis in value.type.tensor_type.shape.dim} - {""}
-    return [f"--dim={name}={'1' if 'batch' in name else '1..448'}" for name in sorted(names)]
+def dim_flags(model: onnx.ModelProto, samples: list[dict[str, Array]]) -> list[str]:
+    """Each named size may be anything up to twice the largest among the samples."""
+    largest = {
+        axis.dim_param: max(feeds[value.name].shape[index] for feeds in samples)
+        for value in model.graph.input
+        for index, axis in enumerate(value.type.tensor_type.shape.dim)
+        if axis.dim_param
+    }
+    return [f"--dim={name}=1..{2 * size}" for name, size in largest.items()]
 
 
 def cosine(actual: Array, expected: Array) -> float:
@@ -39,7 +45,7 @@ def check(folder: Path, targets: list[str]) -> bool:
     passed = True
     for target in targets:
         with tempfile.TemporaryDirectory() as scratch:
-            artifact = compile_model(path, target, Path(scratch) / "artifact", *dim_flags(model))
+            artifact = compile_model(path, target, Path(scratch) / "artifact", *dim_flags(model, samples))
             pairs = list(
                 zip([y for feeds in samples for y in run(artifact, feeds, Path(scratch))], expected, strict=True)
             )

@@ -224,19 +224,19 @@ MODELS: dict[str, Callable[[Path], None]] = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def export_chosen(models: Mapping[str, Callable[[Path], None]], description: str) -> None:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("names", nargs="*", help=f"default: all of {', '.join(MODELS)}")
+    parser.add_argument("names", nargs="*", help=f"default: all of {', '.join(models)}")
     arguments = parser.parse_args()
-    for name in arguments.names or MODELS:
+    for name in arguments.names or models:
         folder = arguments.folder / name
         if not (folder / "inputs_0.npz").exists():
             print(f"exporting {name}", flush=True)
             folder.mkdir(parents=True, exist_ok=True)
             torch.manual_seed(0)
-            MODELS[name](folder)
+            models[name](folder)
 
 
 if __name__ == "__main__":
-    main()
+    export_chosen(MODELS, __doc__)
