@@ -64,7 +64,6 @@ struct Generated final : Model {{
 
   bool execute(Machine& m) override {{
     [[maybe_unused]] int64_t* const s = m.sizes;
-    
 {}    return true;
   }}
 }};

@@ -63,8 +63,6 @@ Val qgemm(Call& c) {
   return c.has(7) ? stored_result(c, y, 7, c[0].dtype()) : y;
 }
 
-
-
 Items dynamic_quantize_lstm(Call& c) {
   return import_lstm(c, [&](Val x, size_t input, int64_t direction) {
     const size_t scale = input == 1 ? 8 : 10;
@@ -149,7 +147,8 @@ Operators microsoft_quantized_operators() {
       {"QGemm", qgemm},
       {"MatMulIntegerToFloat",
        [](Call& c) {
-         return plus(numpy_matmul(real_of(c[0], c[2], c.optional(4)), real_of(c[1], c[3], c.optional(5))), c.optional(6));
+         return plus(numpy_matmul(real_of(c[0], c[2], c.optional(4)), real_of(c[1], c[3], c.optional(5))),
+                     c.optional(6));
        }},
       {"DynamicQuantizeMatMul",
        [](Call& c) {
