@@ -254,6 +254,26 @@ class Generator:
             return
         self.keep(self.node("Mul", self.node("Cast", sums, to=onnx.TensorProto.FLOAT), self.real(2**-9)), shape, True)
 
+    def whole_numbers(self, *_: object) -> None:
+        """Floats used as integers, where an error in the last bit becomes one of a whole unit."""
+        x = self.pick([each for each in self.values if each.is_exact and 0 not in each.shape] or [self.input])
+        factor, shape = self.real(self.pick([3, 7, 41, 47, 49, 55, 255])), x.shape
+        whole = self.node(self.pick(["Round", "Floor", "Ceil"]), self.node("Mul", x.name, self.real(4)))
+        whole = self.node("Clip", whole, self.real(-60), self.real(60))
+        if self.pick([True, True, False]):
+            divisor = self.pick([factor, self.node("Add", self.node("Abs", whole), factor)])
+            name = self.node("Div", self.node("Mul", whole, self.mostly(divisor, self.real(5))), divisor)
+        else:
+            root = self.node("Add", whole, factor)
+            name = self.node("Sqrt", self.node("Mul", root, self.mostly(root, self.node("Mul", root, self.real(2)))))
+        name = self.node("Neg", name) if self.pick([True, False]) else name
+        step = self.pick(["Floor", "Ceil", "Cast", "GreaterOrEqual"])
+        if step == "Cast":
+            name = self.node(step, name, to=onnx.TensorProto.INT32)
+        else:
+            name = self.node(step, name, *[whole] * (step == "GreaterOrEqual"))
+        self.keep(self.node("Mul", self.node("Cast", name, to=onnx.TensorProto.FLOAT), self.real(2**-5)), shape, True)
+
     def fake_quantized(self, *_: object) -> None:
         """QDQ, as quantizers write it. The scales are powers of two, so that every implementation rounds alike."""
         x = self.pick([each for each in self.values if each.is_exact and 0 not in each.shape] or [self.input])
@@ -292,6 +312,7 @@ class Generator:
         for_empty: list[Callable[[Value, int], None]] = [self.unary, self.binary, self.transpose, self.move_along]
         steps = [*for_empty, self.binary, self.reshape, self.fold_along, self.matmul, self.window, self.windows]
         steps += [self.norm, self.gelu, self.attention, self.integers, self.fake_quantized, self.almost_nothing]
+        steps += [self.whole_numbers]
         while len(self.values) < 16:
             x = self.pick(self.values[-2:] if self.pick([True, True, False]) else self.values)
             if self.is_small(x):

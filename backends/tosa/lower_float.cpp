@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backends/tosa/lowering.h"
+#include "backends/tosa/rounding.h"
 #include "core/support/fail.h"
 
 namespace ingot::tosa {
@@ -24,9 +25,16 @@ std::optional<Op> float_operator(const OpDef& op) {
   return found == kOperators.end() ? same_operator(op) : found->second;
 }
 
-Ref mean(Ref x, const Ints& axes) {
+bool has_exact_reciprocal(double divisor) {
+  int exponent = 0;
+  return std::fabs(std::frexp(divisor, &exponent)) == 0.5;
+}
+
+Ref mean(Ref x, const Ints& axes, bool to_the_last_bit = false) {
   const Ref total = reduce(Op::reduce_sum, x, axes);
-  return apply(Op::mul, total, static_cast<double>(total.count()) / static_cast<double>(x.count()));
+  const double terms = static_cast<double>(x.count()) / static_cast<double>(total.count());
+  if (to_the_last_bit && !has_exact_reciprocal(terms)) return rounded_quotient(total, like(total, terms));
+  return apply(Op::mul, total, 1 / terms);
 }
 
 /// A clamp of a clamp is one.
@@ -45,6 +53,7 @@ Ref as_row(Ref vector, Ref beside) {
 
 Ref Lowering::lower_float(const Node& node) {
   if (node.is(op::cast)) return lower_float_cast(node);
+  if (node.is(op::div) || node.is(op::sqrt)) return lower_float_quotient(node);
   if (node.op->kind == OpKind::elementwise) return lower_float_elementwise(node);
   if (node.is(op::conv) || node.is(op::matmul)) return lower_float_product(node);
   if (node.is(op::softmax) || node.is(op::layer_norm) || node.is(op::rms_norm)) return lower_float_rows(node);
@@ -57,7 +66,8 @@ Ref Lowering::lower_float(const Node& node) {
   }
   if (node.is(op::top_k) && node.dims("k")[0] == 1)
     return argmax(node.integer("largest") != 0 ? x : apply(Op::negate, x));
-  if (node.is(op::reduce_mean)) return cast(mean(cast(x, DType::f32), node.ints("axes")), float_type_);
+  if (node.is(op::reduce_mean))
+    return cast(mean(cast(x, DType::f32), node.ints("axes"), before_steps_.contains(node.output())), float_type_);
   const std::optional<Op> reduction = float_operator(*node.op);
   if (!reduction) refuse(node);
   return cast(reduce(*reduction, node.is(op::reduce_sum) ? cast(x, DType::f32) : x, node.ints("axes")), float_type_);
@@ -73,14 +83,20 @@ Ref Lowering::lower_float_elementwise(const Node& node) {
   for (const Value* input : node.inputs) in.push_back(ref(input));
   if (node.is(op::select)) return select(in[0], in[1], in[2]);
   if (is_comparison(node)) return compare(*node.op, in[0], in[1]);
-  if (node.is(op::sqrt)) return apply(Op::reciprocal, apply(Op::rsqrt, in[0]));
-  if (node.is(op::div)) {
-    const Ref inverse = apply(Op::reciprocal, in[1]);
-    return constants_.scalar(node.inputs[0]) == 1 ? inverse : apply(Op::mul, in[0], inverse);
-  }
   const std::optional<Op> same = float_operator(*node.op);
   if (!same) refuse(node);
   return in.size() > 1 ? apply(*same, in[0], in[1]) : apply(*same, in[0]);
+}
+
+Ref Lowering::lower_float_quotient(const Node& node) {
+  const bool to_the_last_bit = before_steps_.contains(node.output());
+  const Ref x = ref(node.inputs[0]);
+  if (node.is(op::sqrt)) return to_the_last_bit ? rounded_root(x) : apply(Op::reciprocal, apply(Op::rsqrt, x));
+  const Ref divisor = ref(node.inputs[1]);
+  if (to_the_last_bit && !has_exact_reciprocal(constants_.scalar(node.inputs[1]).value_or(0)))
+    return rounded_quotient(x, divisor);
+  const Ref inverse = apply(Op::reciprocal, divisor);
+  return constants_.scalar(node.inputs[0]) == 1 ? inverse : apply(Op::mul, x, inverse);
 }
 
 Ref Lowering::lower_float_cast(const Node& node) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backends/tosa/rounding.h"
 #include "core/base/minifloat.h"
 #include "core/eval/fold.h"
 #include "core/support/fail.h"
@@ -42,7 +43,11 @@ std::optional<double> Constants::scalar(const Value* value) const {
 }
 
 Lowering::Lowering(const Module& module, const Target& target, DType float_type)
-    : module_(module), constants_(module), builder_(target), float_type_(float_type) {}
+    : module_(module),
+      constants_(module),
+      builder_(target),
+      float_type_(float_type),
+      before_steps_(values_before_steps(*module.program)) {}
 
 Lowered Lowering::run() {
   const Graph& graph = *module_.program;

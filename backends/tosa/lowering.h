@@ -75,11 +75,13 @@ class Lowering {
   // lower_float.cpp
   Ref lower_float(const Node& node);
   Ref lower_float_elementwise(const Node& node);
+  Ref lower_float_quotient(const Node& node);
   Ref lower_float_cast(const Node& node);
   Ref lower_float_product(const Node& node);
   Ref lower_float_rows(const Node& node);
 
   DType float_type_;
+  const std::unordered_set<const Value*> before_steps_;
   Lowered result_;
   /// Values that not even an input could stand for.
   std::unordered_set<const Value*> lost_;

@@ -172,6 +172,7 @@ Val round_to_even(Val x) {
 /// TOSA's POW is defined only for a base that is not negative.
 Val signed_power(Val base, Val exponent) {
   const std::optional<double> known = exponent.scalar();
+  if (known == 0.5) return sqrt(base);
   if (base.is(op::abs) || base.scalar() > 0) return {};
   const Val magnitude = apply(op::pow, abs(base), exponent);
   if (known && std::fmod(*known, 2) == 0) return magnitude;
@@ -192,12 +193,16 @@ Val expand_function(Val x) {
   if (x.is(op::sinh)) return tanh(a) * apply(op::cosh, a);
   if (x.is(op::round)) return round_to_even(a);
   if (x.is(op::pow)) return signed_power(a, x.operand(1));
-  if (x.is(op::acosh)) return log(a + sqrt(a - 1) * sqrt(a + 1));
+  // Far out, a sum or a square would overflow; in f16, from 256 on.
+  const auto far_out = [](Val size, Val nearer) {
+    return select(less(200, size), log(size) + std::numbers::ln2, nearer);
+  };
+  if (x.is(op::acosh)) return far_out(a, log(a + sqrt(a - 1) * sqrt(a + 1)));
   // The logarithms lose all digits near zero, where the series needs two terms.
   const auto near_zero = [&](double cubic, Val elsewhere) {
     return select(less(abs(a), 0.03), a + cubic * a * a * a, elsewhere);
   };
-  if (x.is(op::asinh)) return near_zero(-1.0 / 6, with_sign_of(a, log(abs(a) + sqrt(a * a + 1))));
+  if (x.is(op::asinh)) return near_zero(-1.0 / 6, with_sign_of(a, far_out(abs(a), log(abs(a) + sqrt(a * a + 1)))));
   if (x.is(op::atanh)) return near_zero(1.0 / 3, 0.5 * log((1 + a) / (1 - a)));
   return {};
 }

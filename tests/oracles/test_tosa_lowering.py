@@ -5,6 +5,7 @@ import onnx
 import pytest
 from onnxruntime import quantization
 
+from graphs import parse
 from ingot_cli import compile_model, error_over_range, run
 from plain_onnx_runtime import plain_session
 from tosa_models import CASES, decibels, first, operators, save
@@ -85,6 +86,63 @@ def test_float_graph(name, precision, tmp_path):
     for outputs in (Reference(file).run(feeds), run(file, feeds, tmp_path)):
         for found, expected in zip(outputs, onnx_runtime(model, feeds), strict=True):
             assert error_over_range(found, expected) <= {"f32": 1e-5, "f16": 5e-3}[precision]
+
+
+def float_results(body, feeds, folder, precision="f32", **weights):
+    """`y` from Arm's reference model and from `ingot run`, and the graph's operators."""
+    inputs = ", ".join(f"float{list(array.shape)} {name}" for name, array in feeds.items())
+    onnx.save(parse(f"g ({inputs}) => (y) {{ {body} }}", **weights), folder / "m.onnx")
+    file = compile_model(folder / "m.onnx", "tosa-fp", folder / "m.tosa", "--precision", precision)
+    return Reference(file).run(feeds)[0], run(file, feeds, folder)[0], operators(file)
+
+
+@pytest.mark.parametrize("precision", ["f32", "f16"])
+@pytest.mark.parametrize("step", ["Floor", "Ceil"])
+@pytest.mark.parametrize(
+    "exact",
+    [
+        "p = Mul(a, b) q = Div(p, b)",
+        "p = Mul(a, n) q = Div(p, n)",
+        "p = Mul(a, b) r = Div(p, b) s = Transpose(r) t = Neg(s) u = Transpose(t) q = Abs(u)",
+        "p = Mul(a, a) q = Sqrt(p)",
+        "p = Mul(a, a) q = Pow(p, half)",
+        "m = ReduceMean(a, last) q = Expand(m, sizes)",
+    ],
+)
+def test_a_whole_quotient_stays_whole(exact, step, precision, tmp_path):
+    a, b = np.mgrid[1:42, 1:42].astype(np.float32)
+    weights = {"n": np.float32(41), "half": np.float32(0.5), "last": [1], "sizes": a.shape}
+    for found in float_results(f"{exact} y = {step}(q)", {"a": a, "b": b}, tmp_path, precision, **weights)[:2]:
+        np.testing.assert_array_equal(found, a)
+
+
+@pytest.mark.parametrize(("exact", "function"), [("Div(a, b)", np.divide), ("Sqrt(a)", lambda a, _: np.sqrt(a))])
+def test_a_compared_quotient_has_the_bits_of_ieee_754(exact, function, tmp_path):
+    random = np.random.default_rng(0)
+    usual = np.ldexp(random.standard_normal((2, 20_000)), random.integers(-40, 40, (2, 20_000)))
+    edges = np.reshape(np.meshgrid(*[[0, 1, -4, 2.0**-120, 2.0**120, np.inf, -np.inf]] * 2), (2, -1))
+    a, b = np.hstack([usual, edges]).astype(np.float32)
+    with np.errstate(all="ignore"):
+        expected = function(a, b)
+    feeds = {"a": a, "b": b, "expected": expected}
+    for found in float_results(f"q = {exact} y = Equal(q, expected)", feeds, tmp_path)[:2]:
+        np.testing.assert_array_equal(found, ~np.isnan(expected))
+
+
+@pytest.mark.parametrize(
+    "body", ["y = Div(a, b)", "q = Div(a, b) e = Exp(q) y = Floor(e)", "q = Div(a, n) y = Floor(q)"]
+)
+def test_other_quotients_cost_one_product(body, tmp_path):
+    feeds = {name: np.ones(3, np.float32) for name in "ab"}
+    assert float_results(body, feeds, tmp_path, n=np.float32(8))[2]["MUL"] == 1
+
+
+@pytest.mark.parametrize(("precision", "largest", "tolerance"), [("f32", 3e38, 1e-5), ("f16", 6e4, 5e-3)])
+@pytest.mark.parametrize(("op", "function"), [("Asinh", np.arcsinh), ("Acosh", np.arccosh)])
+def test_inverse_hyperbolic_functions_do_not_overflow(op, function, precision, largest, tolerance, tmp_path):
+    a = np.geomspace(2, largest, 500).astype(np.float32)
+    for found in float_results(f"y = {op}(a)", {"a": a}, tmp_path, precision)[:2]:
+        np.testing.assert_allclose(found, function(a.astype(np.float64)), rtol=tolerance)
 
 
 @pytest.mark.parametrize("name", ["residual", "squeeze-excite", "table-between-convs"])
