@@ -23,6 +23,8 @@ CONVS = {
     "deep": ("gemm", (1, 1100, 4, 3), (24, 1100, 2, 2), {"pads": [1, 1, 0, 0]}),
     "many taps": ("gemm", (1, 70, 9, 9), (8, 70, 5, 5), {"dilations": [2, 1], "pads": [2, 2, 2, 2]}),
     "grouped": ("gemm", (2, 12, 8, 8), (18, 4, 3, 3), {"group": 3, "auto_pad": "SAME_LOWER", "strides": [2, 1]}),
+    "narrow groups": ("gemm", (2, 32, 19, 17), (32, 4, 3, 3), {"group": 8, "pads": [1, 1, 1, 1]}),
+    "wide groups": ("gemm", (1, 300, 9, 8), (210, 100, 3, 3), {"group": 3, "pads": [1, 0, 1, 2]}),
     "multiplier": ("gemm", (1, 5, 8, 8), (10, 1, 3, 3), {"group": 5}),
     "depthwise 3": ("depthwise", (2, 19, 9, 16), (19, 1, 3, 3), {"group": 19, "pads": [1, 1, 1, 1]}),
     "depthwise 3/2": (

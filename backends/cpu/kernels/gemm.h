@@ -38,6 +38,19 @@ INGOT_INLINE void point_at_taps(const GemmParams<int64_t>& p, const char* input,
   }
 }
 
+/// Turns one group's pointers into another's, which is much cheaper than listing them again.
+INGOT_INLINE void shift_pointers(const char** pointers, int64_t count, const char* padding, int64_t bytes) {
+  constexpr int kCount = sizeof(Floats) / sizeof(uintptr_t);
+  // The list has room for whole cache lines.
+  for (int64_t i = 0; i < count; i += kCount) {
+    Vector<uintptr_t, kCount> addresses;
+    __builtin_memcpy(&addresses, pointers + i, sizeof addresses);
+    addresses =
+        addresses == reinterpret_cast<uintptr_t>(padding) ? addresses : addresses + static_cast<uintptr_t>(bytes);
+    __builtin_memcpy(pointers + i, &addresses, sizeof addresses);
+  }
+}
+
 /// Runs `last`, a block over the whole depth, in chunks that keep their partial sums in `sums`.
 INGOT_INLINE void multiply_in_chunks(const Block& last, char* sums) {
   const int64_t steps =
@@ -88,17 +101,20 @@ INGOT_INLINE void gemm(const GemmParams<int64_t>& p, Operands at, Work& work, co
   const int64_t panel_stride = p.taps() * p.tap_steps() * kCacheLine;
   const int64_t block_bytes = kBlockColumns / kPanelColumns * panel_stride;
   const int64_t total_columns = p.groups * p.columns;
-  int64_t pointed_at = -1;
+  // Groups follow each other as blocks of columns do, since narrow ones share their cache lines.
+  const int64_t strips = p.groups * column_blocks;
+  int64_t pointed_row = -1;
+  const char* pointed_input = nullptr;
   for (int64_t item; work.next(item);) {
-    const int64_t matrix = item / (row_blocks * column_blocks);
-    const int64_t row = (p.columns_first != 0 ? item % row_blocks : item / column_blocks % row_blocks) * p.block_rows;
-    const int64_t column_block = p.columns_first != 0 ? item / row_blocks % column_blocks : item % column_blocks;
-    const int64_t batch = matrix / p.groups;
-    const int64_t group = matrix % p.groups;
+    const int64_t batch = item / (row_blocks * strips);
+    const int64_t row = (p.columns_first != 0 ? item % row_blocks : item / strips % row_blocks) * p.block_rows;
+    const int64_t strip = p.columns_first != 0 ? item / row_blocks % strips : item % strips;
+    const int64_t group = strip / column_blocks;
+    const int64_t column_block = strip % column_blocks;
     const int64_t out_row = batch * p.rows() + row;
     const int64_t out_column = group * p.columns + column_block * kBlockColumns;
     const char* input = at[1] + (batch * p.batch_stride + group * p.depth) * p.element_size;
-    const char* weights = at[2] + matrix * p.weight_bytes();
+    const char* weights = at[2] + (batch * p.groups + group) * p.weight_bytes();
 
     Block block{.element_size = p.element_size,
                 .rows = min(p.block_rows, p.rows() - row),
@@ -113,8 +129,13 @@ INGOT_INLINE void gemm(const GemmParams<int64_t>& p, Operands at, Work& work, co
       block.input_stride = p.pixel_stride * p.element_size;
       block.input = input + row * block.input_stride;
     } else {
-      if (pointed_at != matrix * p.rows() + row) point_at_taps(p, input, padding, row, block.rows, pointers);
-      pointed_at = matrix * p.rows() + row;
+      if (pointed_row != row) {
+        point_at_taps(p, input, padding, row, block.rows, pointers);
+      } else if (pointed_input != input) {
+        shift_pointers(pointers, p.taps() * p.block_rows, padding, input - pointed_input);
+      }
+      pointed_row = row;
+      pointed_input = input;
       block.pointers = pointers;
       block.pointer_stride = p.block_rows;
     }

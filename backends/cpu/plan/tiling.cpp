@@ -41,7 +41,8 @@ void choose_blocks(GemmParams<Dim>& p) {
   limit = std::min(limit, std::max(most(p.rows()) * column_blocks / kLeastItems, 4 * kMaxTileRows));
   p.block_rows = even_block(p.rows(), limit);
   // Each thread should read its own part of the larger operand.
-  p.columns_first = weight_bytes > kCachedWeightBytes && most(p.rows()) <= kInputBlockBytes / row_bytes ? 1 : 0;
+  const bool has_large_weights = most(p.groups * p.weight_bytes()) > kCachedWeightBytes;
+  p.columns_first = has_large_weights && most(p.rows()) <= kInputBlockBytes / row_bytes ? 1 : 0;
 }
 
 bool choose_winograd(WinogradParams<Dim>& p) {
