@@ -43,7 +43,8 @@ Ref Lowering::lower_exact(const Node& node) {
   if (node.is(op::conv) || node.is(op::matmul)) return lower_exact_product(node);
   if (node.is(op::max_pool)) return max_pool(ref(node.inputs[0]), node);
   if (node.is(op::top_k) && node.dims("k")[0] == 1) {
-    const Ref x = ref(node.inputs[0]);
+    const Ref given = ref(node.inputs[0]);
+    const Ref x = given.dtype() == DType::boolean ? cast(given, DType::i8) : given;
     return argmax(node.integer("largest") != 0 ? x : apply(Op::bitwise_not, x));
   }
   const std::optional<Op> same = same_operator(*node.op);

@@ -5,7 +5,7 @@ import onnx
 import pytest
 from onnxruntime import quantization
 
-from graphs import parse
+from graphs import noise, parse
 from ingot_cli import compile_model, error_over_range, run
 from plain_onnx_runtime import plain_session
 from tosa_models import CASES, decibels, first, operators, save
@@ -143,6 +143,13 @@ def test_inverse_hyperbolic_functions_do_not_overflow(op, function, precision, l
     a = np.geomspace(2, largest, 500).astype(np.float32)
     for found in float_results(f"y = {op}(a)", {"a": a}, tmp_path, precision)[:2]:
         np.testing.assert_allclose(found, function(a.astype(np.float64)), rtol=tolerance)
+
+
+def test_max_pool_gives_the_first_index_of_equals(tmp_path):
+    feeds = {"x": np.round(noise(2, 3, 6, 7))}
+    results = float_results("m, y = MaxPool<kernel_shape=[3, 2], pads=[1, 1, 1, 0]>(x)", feeds, tmp_path)
+    for found in results[:2]:
+        np.testing.assert_array_equal(found, onnx_runtime(tmp_path / "m.onnx", feeds)[0], strict=True)
 
 
 @pytest.mark.parametrize("name", ["residual", "squeeze-excite", "table-between-convs"])
