@@ -1,4 +1,4 @@
-"""Changes the attributes, sizes and constants of ONNX's node tests, and holds a target against ONNX Runtime and
+"""Changes the attributes, sizes, constants and values of ONNX's node tests, and holds a target against ONNX Runtime and
 `onnx.reference` wherever those two agree. A failure is saved in build/failures as a golden case."""
 
 import argparse
@@ -57,6 +57,7 @@ class Variant:
         files = {port.name: f"test_data_set_0/input_{names.index(port.name)}.pb" for port in self.model.graph.input}
         self.feeds = {name: onnx.numpy_helper.to_array(onnx.load_tensor(self.case / files[name])) for name in files}
         changes = [self.borrow_attribute, self.change_attribute, self.change_constant, self.resize, self.change_opset]
+        changes += [self.change_values] * 2
         for _ in range(self.random.integers(1, 6)):
             changes[self.random.integers(len(changes))]()
         self.declare_ports()
@@ -100,6 +101,18 @@ class Variant:
                 shape = [new if size == old and self.random.random() < share else size for size in array.shape]
                 if array.size and tuple(shape) != array.shape:
                     self.feeds[name] = self.random.choice(array.ravel(), shape)
+
+    def change_values(self) -> None:
+        """What noise never has: ties, zeros, extremes, and values that are not finite."""
+        if names := [name for name, array in self.feeds.items() if array.dtype.kind == "f"]:
+            name = self.random.choice(names)
+            # See Numerics in docs/onnx.md for what ONNX leaves open here.
+            is_open = name != names[0] or self.node.op_type in ("MaxPool", "Cast", "CastLike")
+            x, special = self.feeds[name], self.random.choice([0, 1, -1] + [np.inf, -np.inf, np.nan] * (not is_open))
+            with np.errstate(all="ignore"):
+                sprinkled = np.where(self.random.random(x.shape) < 0.2, special, x)
+                choices = [np.round(x), np.round(2 * x) / 2, np.zeros_like(x), -x, 100 * x, x / 1000, *[sprinkled] * 3]
+                self.feeds[name] = np.asarray(choices[self.random.integers(len(choices))], x.dtype)
 
     def change_opset(self) -> None:
         self.model.opset_import[0].version = self.random.integers(11, 24)

@@ -192,3 +192,14 @@ def test_integer_sums_do_not_saturate(isa, tmp_path):
 def test_older_opsets(op, opset, weights, attributes, tmp_path):
     feeds = {"x": noise(1, 2, 5, 6)}
     assert_matches(one_node(op, feeds, weights, opset=opset, **attributes), feeds, tmp_path)
+
+
+def test_cross_entropy_of_large_logits(tmp_path):
+    feeds = {"x": noise(4, 5, 3) + np.float32(1e6), "labels": np.arange(12).reshape(4, 3) % 5}
+    assert_matches(one_node("SoftmaxCrossEntropyLoss", feeds, outputs=2, reduction="none"), feeds, tmp_path)
+
+
+@pytest.mark.parametrize("op", ["ReduceMax", "ArgMax"])
+def test_only_1_keeps_the_reduced_axes(op, tmp_path):
+    feeds = {"x": noise(3, 4)}
+    assert_matches(one_node(op, feeds, keepdims=2), feeds, tmp_path)

@@ -30,11 +30,6 @@ Operator along_rows(std::string_view name, Val (*function)(Val)) {
   });
 }
 
-Val log_softmax(Val x) {
-  const Val shifted = x - reduce(op::reduce_max, x, {-1});
-  return shifted - log(reduce(op::reduce_sum, exp(shifted), {-1}));
-}
-
 Val hardmax(Val x) { return cast(equal(iota(x.builder(), x.dim(-1)), top_k(x, 1, true)), x.dtype()); }
 
 Items dropout(Call& c) {
@@ -47,6 +42,11 @@ Items dropout(Call& c) {
 }
 
 }  // namespace
+
+Val log_softmax(Val x) {
+  const Val shifted = x - reduce(op::reduce_max, x, {-1});
+  return shifted - log(reduce(op::reduce_sum, exp(shifted), {-1}));
+}
 
 Val over_rows(Val (*function)(Val), Val x, int64_t axis, int64_t opset) {
   axis = normalize_axis(axis, x.rank());

@@ -50,6 +50,8 @@ Val additive_mask(Val allowed, DType dtype, double penalty = -std::numeric_limit
 /// Rotates the first 2 × cos.dim(-1) elements of each row in pairs.
 Val rotate(Val x, Val cos, Val sin, bool interleaved);
 
+/// Along the last axis.
+Val log_softmax(Val x);
 /// Softmax or its like along an axis. Before opset 13, the axis and all after it count as one.
 Val over_rows(Val (*function)(Val), Val x, int64_t axis, int64_t opset);
 /// `alpha` and `beta` replace the activation's attributes, in order, as far as `take` gives them.

@@ -18,7 +18,7 @@ Operator reduction(std::string_view name, const Reducer& reducer) {
             if (!c.flag("noop_with_empty_axes") && axes.empty()) axes = axis_range(0, x.rank());
             for (int64_t& axis : axes) axis = normalize_axis(axis, x.rank());
             const Val result = cast(reducer(x, axes), x.dtype());
-            if (c.flag("keepdims", true)) return result;
+            if (c.integer("keepdims", 1) == 1) return result;
             Shape shape;
             for (int64_t axis = 0; axis < x.rank(); ++axis) {
               if (std::ranges::count(axes, axis) == 0) shape.push_back(x.dim(axis));
@@ -63,7 +63,7 @@ Val likelihood_loss(Call& c, Val log_probabilities) {
 }
 
 Items cross_entropy_loss(Call& c) {
-  const Val log_probabilities = cast(real(c[0]) - log_sum_exp(c[0], {1}), c[0].dtype());
+  const Val log_probabilities = cast(move_axis(log_softmax(move_axis(widened(c[0]), 1, -1)), -1, 1), c[0].dtype());
   return {likelihood_loss(c, log_probabilities), log_probabilities};
 }
 

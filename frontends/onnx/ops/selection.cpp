@@ -9,7 +9,7 @@ Val arg_extreme(Call& c, bool largest) {
   const Val rows = move_axis(c[0], axis, -1);
   const Val index = c.flag("select_last_index") ? c.builder.dim(rows.dim(-1) - 1) - top_k(reverse(rows, -1), 1, largest)
                                                 : top_k(rows, 1, largest);
-  return c.flag("keepdims", true) ? move_axis(index, -1, axis) : squeeze(index, -1);
+  return c.integer("keepdims", 1) == 1 ? move_axis(index, -1, axis) : squeeze(index, -1);
 }
 
 Items import_top_k(Call& c) {
