@@ -62,6 +62,9 @@ class Generator:
         self.values.append(Value(name, list(shape), is_exact))
         return name
 
+    def exact_value(self) -> Value:
+        return self.pick([each for each in self.values if each.is_exact and 0 not in each.shape] or [self.input])
+
     def broadcastable(self, shape: Shape) -> Shape:
         return [1 if size == N else self.pick([1, 1, size]) for size in shape][self.pick(range(len(shape) + 1)) :]
 
@@ -234,7 +237,7 @@ class Generator:
         self.keep(self.node("MatMul", weights, x.name), x.shape)
 
     def integers(self, *_: object) -> None:
-        x = self.pick([each for each in self.values if each.is_exact and 0 not in each.shape] or [self.input])
+        x = self.exact_value()
         dtype, shape = self.pick([np.uint8, np.int8]), x.shape
         scale, zero = self.real(self.pick([0.02, 0.25])), self.constant(self.pick([0, 3, 100]), dtype)
         stored = self.node("QuantizeLinear", x.name, scale, zero)
@@ -256,7 +259,7 @@ class Generator:
 
     def whole_numbers(self, *_: object) -> None:
         """Floats used as integers, where an error in the last bit becomes one of a whole unit."""
-        x = self.pick([each for each in self.values if each.is_exact and 0 not in each.shape] or [self.input])
+        x = self.exact_value()
         factor, shape = self.real(self.pick([3, 7, 41, 47, 49, 55, 255])), x.shape
         whole = self.node(self.pick(["Round", "Floor", "Ceil"]), self.node("Mul", x.name, self.real(4)))
         whole = self.node("Clip", whole, self.real(-60), self.real(60))
@@ -276,7 +279,7 @@ class Generator:
 
     def fake_quantized(self, *_: object) -> None:
         """QDQ, as quantizers write it. The scales are powers of two, so that every implementation rounds alike."""
-        x = self.pick([each for each in self.values if each.is_exact and 0 not in each.shape] or [self.input])
+        x = self.exact_value()
         dtype, shape = self.pick([np.uint8, np.int8]), x.shape
 
         def rounded(name: str, scale: float, zero: int) -> str:
