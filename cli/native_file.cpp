@@ -17,6 +17,11 @@ std::pair<Status, std::string> run_to_end(const std::string& path, Strings argum
   arguments.insert(arguments.begin(), fs::absolute(path));
   Process process(arguments, log);
   const int status = process.wait();
+  if (status >= static_cast<int>(Status::bug) &&
+      native::checksum_of(MappedFile(path).bytes()) != native::Checksum::right) {
+    invalid("{} ended with status {}; it has no checksum, and may be damaged: compile it again\n{}", path, status,
+            process.output());
+  }
   if (status > static_cast<int>(Status::bug)) bug("{} ended with status {}\n{}", path, status, process.output());
   return {static_cast<Status>(status), process.output()};
 }
@@ -29,7 +34,8 @@ std::string with_plan(std::string contract, const cpu::Plan& plan) {
 
 NativeArtifact read_native(const std::string& path) {
   const MappedFile file(path);
-  if (native::fails_checksum(file.bytes())) invalid("{}: the executable is damaged: it fails its checksum", path);
+  if (native::checksum_of(file.bytes()) == native::Checksum::wrong)
+    invalid("{}: the executable is damaged: it fails its checksum", path);
   const std::string_view section = native::contract_section(file.bytes()).value_or("");
   const std::string_view text = section.substr(0, section.find('\0'));
   NativeArtifact artifact{parse_contract(path, text)};

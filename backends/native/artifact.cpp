@@ -24,11 +24,14 @@ Header header_at(std::string_view bytes, uint64_t offset) {
 
 }  // namespace
 
-bool fails_checksum(std::string_view artifact) {
+Checksum checksum_of(std::string_view artifact) {
   const uint64_t end = artifact.size() - kChecksumMarker.size() - sizeof(uint64_t);
-  return part(artifact, end, kChecksumMarker.size()) == kChecksumMarker &&
-         header_at<uint64_t>(artifact, end + kChecksumMarker.size()) !=
-             Hasher().append(artifact.substr(0, end)).low_bits();
+  // The marker may be what is damaged. Linkers write the table of sections last, which shows the place too.
+  const auto file = header_at<Elf64_Ehdr>(artifact, 0);
+  const bool follows_sections = artifact.starts_with(ELFMAG) && file.e_shoff + file.e_shnum * sizeof(Elf64_Shdr) == end;
+  if (!follows_sections && part(artifact, end, kChecksumMarker.size()) != kChecksumMarker) return Checksum::absent;
+  const auto stored = header_at<uint64_t>(artifact, end + kChecksumMarker.size());
+  return stored == Hasher().append(artifact.substr(0, end)).low_bits() ? Checksum::right : Checksum::wrong;
 }
 
 std::optional<std::string_view> contract_section(std::string_view executable) {

@@ -44,7 +44,8 @@ std::vector<std::string> files_written(const std::string& path, const BuildOptio
 
 /// An executable ends in this, then a checksum of all before it. `strip` and its like drop both.
 inline constexpr std::string_view kChecksumMarker = "INGOTSUM";
-bool fails_checksum(std::string_view artifact);
+enum class Checksum { absent, right, wrong };
+Checksum checksum_of(std::string_view artifact);
 
 /// What build() was given as the contract, and a NUL, inside an executable or a library that Ingot made.
 std::optional<std::string_view> contract_section(std::string_view artifact);

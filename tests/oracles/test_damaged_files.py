@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 
 import numpy as np
 import onnx
@@ -112,3 +113,25 @@ def test_a_checksum_shows_damage(name, place, program, command, files, tmp_path)
     inputs = [f"--input={files}/x.npy"] * (command != "inspect")
     result = limited(*[command] * bool(command), file, *inputs, program=INGOT.with_name(program))
     assert (result.returncode, "damaged" in result.stderr) == (2, True)
+
+
+def test_a_damaged_mark_does_not_hide_the_checksum(files, tmp_path):
+    file = shutil.copy(files / "executable", tmp_path / "executable")
+    data = bytearray(file.read_bytes())
+    data[20_000] ^= 1
+    data[-16] ^= 1
+    file.write_bytes(data)
+    result = limited("run", file, f"--input={files}/x.npy")
+    assert (result.returncode, "fails its checksum" in result.stderr) == (2, True)
+
+
+def test_a_stripped_executable_runs_and_its_crash_is_not_called_a_bug(files, tmp_path):
+    file = tmp_path / "executable"
+    subprocess.run(["strip", files / "executable", "-o", file], check=True)
+    command = ("run", file, f"--input={files}/x.npy")
+    assert limited(*command).returncode == 0
+    data = bytearray(file.read_bytes())
+    data[24:32] = bytes(8)  # the entry point
+    file.write_bytes(data)
+    result = limited(*command)
+    assert (result.returncode, "may be damaged" in result.stderr) == (2, True)
