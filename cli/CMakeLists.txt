@@ -20,6 +20,8 @@ set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS INGOT_VERSIO
 
 add_executable(ingot)
 target_link_libraries(ingot PRIVATE ingot_cli)
+# The linker keeps the first copy of each inline function. Were that the unoptimized one above, the passes would call it.
+target_link_options(ingot PRIVATE LINKER:--whole-archive $<TARGET_FILE:ingot_core> LINKER:--no-whole-archive)
 if(NOT INGOT_SANITIZE)
   # Passes make and drop many small objects. glibc scatters them, which doubles the time of a large graph.
   find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
