@@ -208,7 +208,9 @@ Ref compare(const OpDef& op, Ref a, Ref b) {
   return apply(&op == &op::eq ? Op::equal : &op == &op::lt ? Op::greater : Op::greater_equal, b, a);
 }
 
-bool is_comparison(const Node& node) { return node.is(op::eq) || node.is(op::lt) || node.is(op::le); }
+bool is_any(const Node& node, std::initializer_list<const OpDef*> ops) { return std::ranges::count(ops, node.op) > 0; }
+
+bool is_comparison(const Node& node) { return is_any(node, {&op::eq, &op::lt, &op::le}); }
 
 bool touches_floats(const Node& node) {
   return is_float(node.type().dtype) ||

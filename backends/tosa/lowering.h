@@ -91,6 +91,7 @@ class Lowering {
 std::optional<Op> same_operator(const OpDef& op);
 /// eq, lt or le.
 Ref compare(const OpDef& op, Ref a, Ref b);
+bool is_any(const Node& node, std::initializer_list<const OpDef*> ops);
 bool is_comparison(const Node& node);
 bool touches_floats(const Node& node);
 /// The operands whose elements a movement copies.

@@ -7,8 +7,6 @@
 namespace ingot::tosa {
 namespace {
 
-bool is_any(const Node& node, std::initializer_list<const OpDef*> ops) { return std::ranges::count(ops, node.op) > 0; }
-
 bool is_dequantized(const Value* value) {
   const Node* node = value->producer;
   if (node == nullptr) return false;

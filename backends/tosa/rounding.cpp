@@ -1,6 +1,5 @@
 #include "backends/tosa/rounding.h"
 
-#include <algorithm>
 #include <array>
 
 #include "backends/tosa/lowering.h"
@@ -15,9 +14,9 @@ bool is_step(const Node& node) {
 
 /// Whether whole numbers come out of it exactly, so that a model may count on them.
 bool is_exact(const Node& node) {
-  static constexpr std::array kArithmetic{&op::neg, &op::abs, &op::add,  &op::sub,    &op::mul, &op::div,
-                                          &op::min, &op::max, &op::sqrt, &op::select, &op::cast};
-  return node.op->kind == OpKind::movement || is_reduction(*node.op) || std::ranges::count(kArithmetic, node.op) > 0;
+  return node.op->kind == OpKind::movement || is_reduction(*node.op) ||
+         is_any(node, {&op::neg, &op::abs, &op::add, &op::sub, &op::mul, &op::div, &op::min, &op::max, &op::sqrt,
+                       &op::select, &op::cast});
 }
 
 /// Veltkamp's split into two numbers of 12 bits, whose products f32 holds exactly.
