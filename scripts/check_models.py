@@ -10,6 +10,7 @@ import onnx
 import onnxruntime
 
 from ingot_cli import Array, compile_model, error_over_range, run
+from plain_onnx_runtime import plain_session
 
 TOLERANCE = 1e-4
 # A value that rounds to the other side of a step moves everything after it, and two correct programs
@@ -37,10 +38,8 @@ def check(folder: Path, targets: list[str]) -> bool:
     model = onnx.load(path, load_external_data=False)
     is_quantized = any("Quantize" in node.op_type for node in model.graph.node)
     samples = [dict(np.load(file)) for file in sorted(folder.glob("inputs_*.npz"))]
-    options = onnxruntime.SessionOptions()
-    if is_quantized:  # the operators as the file states them: fusing them changes where values round
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(path, options)
+    # Quantized operators as the file states them: fusing them changes where values round.
+    session = plain_session(onnx.load(path)) if is_quantized else onnxruntime.InferenceSession(path)
     expected = [output for feeds in samples for output in session.run(None, feeds)]
     passed = True
     for target in targets:
