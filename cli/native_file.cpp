@@ -1,5 +1,8 @@
 #include "cli/native_file.h"
 
+#include <csignal>
+#include <cstring>
+
 #include "backends/tape/tape.h"
 #include "core/base/file.h"
 #include "core/base/tensor_file.h"
@@ -17,6 +20,11 @@ std::pair<Status, std::string> run_to_end(const std::string& path, Strings argum
   arguments.insert(arguments.begin(), fs::absolute(path));
   Process process(arguments, log);
   const int status = process.wait();
+  // These come from outside, and are no fault of the program's. With SIGPIPE, our own reader has gone.
+  const int signal = status - Process::kSignalled;
+  if (signal == SIGPIPE) std::raise(SIGPIPE);
+  if (signal == SIGHUP || signal == SIGINT || signal == SIGTERM || signal == SIGKILL || signal == SIGXCPU)
+    invalid("{} was stopped from outside: {}", path, strsignal(signal));
   if (status >= static_cast<int>(Status::bug) &&
       native::checksum_of(MappedFile(path).bytes()) != native::Checksum::right) {
     invalid("{} ended with status {}; it has no checksum, and may be damaged: compile it again\n{}", path, status,

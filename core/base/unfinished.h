@@ -6,10 +6,11 @@
 
 namespace ingot {
 
-/// The files and folders that must not outlive the process. Whoever holds the lock is not interrupted.
+/// The files, folders and programs that must not outlive the process. Whoever holds the lock is not interrupted.
 struct Unfinished {
   std::recursive_mutex lock;
   std::set<std::string> paths;
+  std::set<int> children;
 
   void add(const std::string& path) {
     const std::lock_guard held(lock);

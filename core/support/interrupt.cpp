@@ -22,6 +22,7 @@ void clean_up_on_signals() {
     int number = 0;
     sigwait(&signals, &number);
     unfinished().lock.lock();
+    for (const int child : unfinished().children) kill(child, number);
     std::error_code ignored;
     for (const std::string& path : unfinished().paths) std::filesystem::remove_all(path, ignored);
     pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);

@@ -7,6 +7,7 @@
 
 #include <cstring>
 #include <fstream>
+#include <utility>
 
 #include "core/base/unfinished.h"
 #include "core/support/fail.h"
@@ -30,16 +31,19 @@ Process::Process(const std::vector<std::string>& arguments, const std::filesyste
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  const std::lock_guard held(unfinished().lock);
   const int code = posix_spawnp(&id_, pointers[0], &actions, &attributes, pointers.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (code != 0) invalid("cannot start {}: {}", arguments[0], std::strerror(code));
+  unfinished().children.insert(id_);
 }
 
 int Process::wait() {
   if (int status = 0; id_ >= 0 && waitpid(id_, &status, 0) == id_)
-    status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-  id_ = -1;
+    status_ = WIFEXITED(status) ? WEXITSTATUS(status) : kSignalled + WTERMSIG(status);
+  const std::lock_guard held(unfinished().lock);
+  unfinished().children.erase(std::exchange(id_, -1));
   return status_;
 }
 

@@ -16,7 +16,8 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process() { wait(); }
 
-  /// The exit status, or 128 plus the signal.
+  static constexpr int kSignalled = 128;
+  /// The exit status, or kSignalled plus the signal.
   int wait();
   [[nodiscard]] std::string output() const;
 

@@ -1,5 +1,7 @@
 """GGUF models against llama.cpp's stored logits, the `gguf` package's decoding, and Arm's reference model."""
 
+import os
+import signal
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +12,7 @@ import pytest
 from gguf import GGMLQuantizationType as Type
 
 from graphs import assert_close
-from ingot_cli import compile_model, error_over_range, ingot, run
+from ingot_cli import INGOT, compile_model, error_over_range, ingot, run
 from tiny_gguf import FACTORS, RECIPES, Recipe, random_matrix, sample_tokens, write
 from tosa_reference import Reference
 
@@ -104,6 +106,16 @@ def test_executable(tmp_path):
     assert result.stdout != ingot("generate", file, *flags[:-1], "8").stdout
     assert "tokens/s" in result.stderr
     assert_close(run(program, TOKENS, tmp_path), run(file, TOKENS, tmp_path))
+
+
+def test_executable_whose_reader_has_gone(tmp_path):
+    file = wordy(tmp_path / "m.gguf", LLAMA)
+    reader, writer = os.pipe()
+    os.close(reader)
+    for path in (file, compile_model(file, "native", tmp_path / "chat")):
+        result = subprocess.run([INGOT, "generate", path, "--prompt", "a"], stdout=writer, stderr=subprocess.PIPE)
+        assert (result.returncode, result.stderr) == (-signal.SIGPIPE, b"")
+    os.close(writer)
 
 
 def test_streamed_text_is_whole_characters(tmp_path):

@@ -1,7 +1,9 @@
 """A command that is interrupted, cannot write, or is told to overwrite its input, loses nothing."""
 
+import contextlib
 import os
 import resource
+import select
 import shutil
 import signal
 import subprocess
@@ -65,6 +67,45 @@ def test_a_signal_in_mid_compile(number, tmp_path):
         assert not list(scratch.glob("ingot-*"))
     subprocess.run(command, check=True)
     assert (folder / "libm.a").read_bytes() == before["libm.a"]
+
+
+def process_of(program):
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if program.samefile(folder / "exe"):
+                return int(folder.name)
+    return None
+
+
+@pytest.fixture
+def endless_profile(tmp_path):
+    """`ingot profile`, and the id of the executable that it runs."""
+    program = compile_model(FASHION, "native", tmp_path / "m")
+    process = subprocess.Popen(
+        [INGOT, "profile", program, "--warm-up", "1000000"], stderr=subprocess.PIPE, text=True, start_new_session=True
+    )
+    while (child := process_of(program)) is None:
+        assert process.poll() is None
+        time.sleep(0.002)
+    yield process, child
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+def test_an_executable_that_is_killed_is_no_bug(endless_profile):
+    process, child = endless_profile
+    os.kill(child, signal.SIGKILL)
+    assert "stopped from outside" in process.communicate()[1]
+    assert process.returncode == 2
+
+
+def test_an_executable_does_not_outlive_the_command(endless_profile):
+    process, child = endless_profile
+    handle = os.pidfd_open(child)
+    process.terminate()
+    assert process.wait() == -signal.SIGTERM
+    assert select.select([handle], [], [], 20)[0]
+    os.close(handle)
 
 
 def test_an_output_may_not_be_a_file_of_weights(tmp_path):
