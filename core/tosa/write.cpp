@@ -65,9 +65,11 @@ class Writer {
     return bytes(data);
   }
 
-  auto names(const Block& owner, const std::vector<size_t>& slots) {
-    std::vector<Offset<flatbuffers::String>> list;
-    for (const size_t slot : slots) list.push_back(out_.CreateSharedString(owner.slots[slot].name));
+  using Names = std::vector<Offset<flatbuffers::String>>;
+
+  auto names(const Names& all, const std::vector<size_t>& slots) {
+    Names list;
+    for (const size_t slot : slots) list.push_back(all[slot]);
     return out_.CreateVector(list);
   }
 
@@ -119,8 +121,9 @@ class Writer {
   Offset<fb::Block> block(const Block& source) {
     std::vector<Offset<fb::Tensor>> tensors;
     std::vector<Offset<fb::Shape>> shapes;
+    Names slots;
     for (const Slot& slot : source.slots) {
-      const auto name = out_.CreateSharedString(slot.name);
+      const auto name = slots.emplace_back(out_.CreateSharedString(slot.name));
       const auto data = elements(slot);
       if (slot.is_shape) {
         shapes.push_back(fb::CreateShape(out_, name, static_cast<uint32_t>(slot.shape[0]), data));
@@ -131,14 +134,14 @@ class Writer {
     std::vector<Offset<fb::Operator>> operators;
     for (const Operator& node : source.operators) {
       const Offset<fb::NoFields> table(fields(source, node).o);
-      const std::array ends{names(source, node.inputs), names(source, node.outputs)};
+      const std::array ends{names(slots, node.inputs), names(slots, node.outputs)};
       operators.push_back(fb::CreateOperator(out_, static_cast<uint32_t>(node.op), static_cast<uint8_t>(node.op), table,
                                              ends[0], ends[1], location(node.source)));
     }
     const auto name = out_.CreateString(source.name);
     const auto operator_list = out_.CreateVector(operators);
     const auto tensor_list = out_.CreateVector(tensors);
-    const std::array ends{names(source, source.inputs), names(source, source.outputs)};
+    const std::array ends{names(slots, source.inputs), names(slots, source.outputs)};
     return fb::CreateBlock(out_, name, operator_list, tensor_list, ends[0], ends[1], out_.CreateVector(shapes));
   }
 
