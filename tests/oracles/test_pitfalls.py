@@ -85,6 +85,15 @@ def test_patterns_with_one_detail_changed(nodes, composite, found, tmp_path):
     assert (composite + "(" in ir) == found
 
 
+@pytest.mark.parametrize("norm", ["LayerNormalization(x, s, b)", "RMSNormalization(x, s)"])
+@pytest.mark.parametrize("steps", [("Mul", "Add"), ("Add", "Mul"), ("Mul", "Mul"), ("Add", "Add")])
+def test_a_norm_that_takes_in_more_scales_and_shifts(norm, steps, tmp_path):
+    weights = {name: noise(6, seed=seed) for seed, name in enumerate("sbpq")}
+    nodes = f"n = {norm} t = {steps[0]}(n, p) y = {steps[1]}(t, q)"
+    model = parse(f"g (float[3,6] x) => (float y) {{ {nodes} }}", opset=23, **weights)
+    assert_matches(model, {"x": noise(3, 6)}, tmp_path, oracle=reference)
+
+
 def test_convs_that_share_a_weight_keep_their_own_batch_norms(tmp_path):
     norms = {
         f"{kind}{i}": np.abs(noise(40, seed=4 * i + k)) + np.float32(0.1)
