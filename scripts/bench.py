@@ -17,8 +17,9 @@ import onnxruntime
 import fashion_mnist
 from bench_report import replace_section, table, write_chart
 from bench_timers import Feeds, Timer, onnx_runtime, open_vino, race, time_program
-from check_models import QUANTIZED_COSINE, TOLERANCE, cosine
-from ingot_cli import INGOT, ROOT, compile_model, error_over_range, input_flags, run
+from check_models import QUANTIZED_COSINE, TOLERANCE
+from closeness import cosine, error_over_range
+from ingot_cli import INGOT, ROOT, compile_model, input_flags, run
 
 FLOATS = ["resnet18", "resnet50", "mobilenetv2", "efficientnet-b0", "minilm", "bert", "vit"]
 QUANTIZED = ["resnet50-qdq", "mobilenetv2-qdq"]

@@ -34,7 +34,7 @@ def check(file: Path, text: Path, chunk_count: int, scratch: Path) -> bool:
         answer = ingot("generate", artifact, "--chat", "--prompt", "Why is the sky blue?", "--max-tokens", 24).stdout
         differences.append(found / expected - 1)
         print(f"  {target}: {found:.4f} ({differences[-1]:+.2%}) {answer.strip()!r}", flush=True)
-    return bool(same_ids and max(map(abs, differences)) <= TOLERANCE)
+    return same_ids and all(abs(each) <= TOLERANCE for each in differences)
 
 
 def main() -> int:

@@ -9,7 +9,8 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from ingot_cli import Array, compile_model, error_over_range, run
+from closeness import cosine, error_over_range
+from ingot_cli import Array, compile_model, run
 from plain_onnx_runtime import plain_session
 
 TOLERANCE = 1e-4
@@ -27,10 +28,6 @@ def dim_flags(model: onnx.ModelProto, samples: list[dict[str, Array]]) -> list[s
         if axis.dim_param
     }
     return [f"--dim={name}=1..{2 * size}" for name, size in largest.items()]
-
-
-def cosine(actual: Array, expected: Array) -> float:
-    return float(np.vdot(actual, expected) / np.linalg.norm(actual) / np.linalg.norm(expected))
 
 
 def check(folder: Path, targets: list[str]) -> bool:
@@ -68,8 +65,11 @@ def main() -> int:
     parser.add_argument("--target", choices=["tape", "native"], action="append")
     arguments = parser.parse_args()
     onnxruntime.set_default_logger_severity(3)
+    names = arguments.names or sorted(each.parent.name for each in arguments.folder.glob("*/inputs_0.npz"))
+    if not names:
+        parser.error(f"{arguments.folder} holds no exported model")
     failed = False
-    for name in arguments.names or sorted(each.parent.name for each in arguments.folder.glob("*/inputs_0.npz")):
+    for name in names:
         try:
             failed |= not check(arguments.folder / name, arguments.target or ["tape", "native"])
         except RuntimeError as error:

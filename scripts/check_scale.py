@@ -13,7 +13,8 @@ import numpy as np
 import onnx
 
 import fashion_mnist
-from ingot_cli import INGOT, ROOT, error_over_range, run
+from closeness import error_over_range
+from ingot_cli import INGOT, ROOT, run
 
 # From a folder and a size, to the arguments of `ingot compile`.
 Job = Callable[[Path, int], list[object]]

@@ -66,14 +66,3 @@ def run(
 ) -> list[Array]:
     ingot("run", artifact, *input_flags(feeds, folder), "--output-dir", folder / "outputs", *flags, env=env)
     return read_outputs(folder / "outputs")
-
-
-def error_over_range(actual: Array, expected: Array) -> float:
-    """The largest difference, as a share of the expected values' range. Infinite if types or shapes differ."""
-    if actual.shape != expected.shape or actual.dtype != expected.dtype:
-        return float("inf")
-    if np.array_equal(actual, expected):
-        return 0.0
-    wanted = expected.astype(np.float64)
-    spread = np.ptp(wanted) or np.abs(wanted).max() or 1.0
-    return float(np.nan_to_num(np.abs(actual.astype(np.float64) - wanted).max() / spread, nan=np.inf))

@@ -14,6 +14,7 @@ import onnxruntime
 from onnxruntime import quantization
 
 import fashion_mnist
+from closeness import cosine, error_over_range
 from ingot_cli import ROOT, ingot
 from tosa_reference import Array, Reference
 
@@ -59,12 +60,12 @@ def reference_model(file: Path, samples: Sequence[Feeds]) -> list[Array]:
 
 
 def cosines(first: Sequence[Array], second: Sequence[Array]) -> str:
-    values = [np.vdot(a, b) / np.linalg.norm(a) / np.linalg.norm(b) for a, b in zip(first, second, strict=True)]
+    values = [cosine(*pair) for pair in zip(first, second, strict=True)]
     return f"cosine {np.mean(values):.4f} mean, {np.min(values):.4f} least, over {len(values)}"
 
 
 def relative_error(found: Sequence[Array], expected: Sequence[Array]) -> str:
-    error = max(np.abs(a - b).max() / np.ptp(b) for a, b in zip(found, expected, strict=True))
+    error = max(error_over_range(*pair) for pair in zip(found, expected, strict=True))
     return f"largest error {error:.1e} of the range"
 
 

@@ -13,8 +13,9 @@ import numpy as np
 import onnx
 import pytest
 
+from closeness import error_over_range
 from graphs import assert_close, noise, one_node, onnx_runtime, parse, save
-from ingot_cli import INGOT, ROOT, compile_model, error_over_range, ingot, run
+from ingot_cli import INGOT, ROOT, compile_model, ingot, run
 from tiny_gguf import RECIPES, write
 
 DEMO = ROOT / "golden/fashion/model.onnx"

@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 from gguf import GGMLQuantizationType as Type
 
+from closeness import error_over_range
 from graphs import assert_close
-from ingot_cli import INGOT, compile_model, error_over_range, ingot, run
+from ingot_cli import INGOT, compile_model, ingot, run
 from tiny_gguf import FACTORS, RECIPES, Recipe, random_matrix, sample_tokens, write
 from tosa_reference import Reference
 

@@ -5,8 +5,9 @@ import onnx
 import pytest
 from onnxruntime import quantization
 
+from closeness import error_over_range
 from graphs import noise, parse
-from ingot_cli import compile_model, error_over_range, run
+from ingot_cli import compile_model, run
 from plain_onnx_runtime import plain_session
 from tosa_models import CASES, decibels, first, operators, save
 from tosa_reference import Reference

@@ -12,8 +12,9 @@ import numpy as np
 import onnx
 import pytest
 
+from closeness import error_over_range
 from graphs import noise, one_node, onnx_runtime, parse, save
-from ingot_cli import INGOT, ROOT, compile_model, error_over_range, ingot, run
+from ingot_cli import INGOT, ROOT, compile_model, ingot, run
 from tiny_gguf import RECIPES, sample_tokens, write
 from tosa_reference import Reference
 
