@@ -43,13 +43,18 @@ def input_flags(feeds: Mapping[str, Array], folder: Path) -> list[str]:
     return flags
 
 
-def write_case(model: onnx.ModelProto, inputs: Sequence[Array], outputs: Sequence[Array], folder: Path) -> None:
-    """As a golden case, for `ingot check`."""
-    (folder / "test_data_set_0").mkdir(parents=True, exist_ok=True)
-    onnx.save(model, folder / "model.onnx")
+def write_data_set(inputs: Sequence[Array], outputs: Sequence[Array], case: Path, number: int = 0) -> None:
+    folder = case / f"test_data_set_{number}"
+    folder.mkdir(parents=True, exist_ok=True)
     for kind, arrays in (("input", inputs), ("output", outputs)):
         for index, array in enumerate(arrays):
-            onnx.save_tensor(onnx.numpy_helper.from_array(array), folder / f"test_data_set_0/{kind}_{index}.pb")
+            onnx.save_tensor(onnx.numpy_helper.from_array(array), folder / f"{kind}_{index}.pb")
+
+
+def write_case(model: onnx.ModelProto, inputs: Sequence[Array], outputs: Sequence[Array], folder: Path) -> None:
+    """As a golden case, for `ingot check`."""
+    write_data_set(inputs, outputs, folder)
+    onnx.save(model, folder / "model.onnx")
 
 
 def read_outputs(folder: Path) -> list[Array]:

@@ -10,7 +10,7 @@ import onnx
 import onnxruntime
 
 import fashion_mnist
-from ingot_cli import ROOT, Array
+from ingot_cli import ROOT, Array, write_data_set
 
 RANDOM = np.random.default_rng(0)
 
@@ -78,14 +78,8 @@ def write_model(name: str, text: str, weights: dict[str, Array]) -> None:
 def write_data(name: str, samples: Sequence[Sequence[Array]]) -> None:
     session = onnxruntime.InferenceSession(ROOT / "golden" / name / "model.onnx")
     for index, inputs in enumerate(samples):
-        folder = ROOT / "golden" / name / f"test_data_set_{index}"
-        folder.mkdir(exist_ok=True)
-        outputs = session.run(
-            None, {value.name: array for value, array in zip(session.get_inputs(), inputs, strict=True)}
-        )
-        for kind, arrays in (("input", inputs), ("output", outputs)):
-            for number, array in enumerate(arrays):
-                onnx.save_tensor(onnx.numpy_helper.from_array(array), folder / f"{kind}_{number}.pb")
+        feeds = {value.name: array for value, array in zip(session.get_inputs(), inputs, strict=True)}
+        write_data_set(inputs, session.run(None, feeds), ROOT / "golden" / name, index)
 
 
 def main() -> None:

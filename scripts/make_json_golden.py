@@ -5,12 +5,11 @@ Each model.json is written by hand, and reads the module's state_dict as it is.
 
 from collections.abc import Sequence
 
-import onnx
 import torch
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from ingot_cli import ROOT
+from ingot_cli import ROOT, write_data_set
 
 
 class Tagger(nn.Module):
@@ -58,11 +57,7 @@ def write(name: str, model: nn.Module, samples: Sequence[Sequence[Tensor]]) -> N
             tensor += torch.rand_like(tensor) / 2
     save_file(model.eval().state_dict(), folder / "weights.safetensors")
     for index, inputs in enumerate(samples):
-        data = folder / f"test_data_set_{index}"
-        data.mkdir(exist_ok=True)
-        for prefix, tensors in (("input", inputs), ("output", model(*inputs))):
-            for number, tensor in enumerate(tensors):
-                onnx.save_tensor(onnx.numpy_helper.from_array(tensor.detach().numpy()), data / f"{prefix}_{number}.pb")
+        write_data_set([x.numpy() for x in inputs], [y.detach().numpy() for y in model(*inputs)], folder, index)
 
 
 def main() -> None:
