@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import fashion_mnist
-from graphs import assert_close
-from ingot_cli import ROOT, compile_model, input_flags, read_outputs, run
+from graphs import assert_close, noise, one_node, save
+from ingot_cli import INGOT, ROOT, compile_model, input_flags, read_outputs, run
 from tiny_gguf import FACTORS, Recipe, sample_tokens, write
 from tools import FASHION, GOLDEN, first_case, shell, tensors
 from tosa_reference import Reference
@@ -69,6 +69,18 @@ def test_every_block_type_on_aarch64(arm_tape_runner, tmp_path):
             [found] = outputs_of([*qemu, arm_tape_runner, tape], input_flags(feeds, tmp_path), tmp_path)
             # A last bit can tip the rounding of an activation to eight bits, so this is no closer.
             assert np.corrcoef(found.ravel(), expected.ravel())[0, 1] > 0.999
+
+
+def test_avx2_without_f16c(tmp_path):
+    feeds = {"x": noise(64, dtype=np.float16)}
+    model = save(one_node("Cast", feeds, to=1), tmp_path)
+    qemu, inputs = ["qemu-x86_64", "-cpu", "Haswell,-f16c"], input_flags(feeds, tmp_path)
+    tape = compile_model(model, "tape", tmp_path / "m.tape")
+    portable = compile_model(model, "native", tmp_path / "portable", "--cpu", "portable")
+    for command in ([portable], [INGOT.with_name("ingot-tape"), tape]):
+        assert_close(outputs_of(qemu + command, inputs, tmp_path), [feeds["x"].astype(np.float32)], 0)
+    result = shell(*qemu, compile_model(model, "native", tmp_path / "v3", "--cpu", "x86-64-v3"), *inputs, check=False)
+    assert (result.returncode, b"f16c; compile" in result.stderr) == (3, True)
 
 
 def test_older_x86(tmp_path):

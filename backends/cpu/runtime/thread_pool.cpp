@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "backends/cpu/runtime/cpu_quota.h"
+
 namespace ingot::cpu {
 namespace {
 
@@ -25,15 +27,25 @@ void relax(int spins) {
 #endif
 }
 
+/// How many forks lie between this process and the one that first made a pool.
+std::atomic<uint32_t> forks{0};
+
+uint32_t count_forks() {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] { pthread_atfork(nullptr, nullptr, [] { ++forks; }); });
+  return forks;
+}
+
 }  // namespace
 
 int available_threads() {
   cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::clamp(CPU_COUNT(&cores), 1, kMaxThreads) : 1;
+  const int allowed = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  return std::clamp(std::min(allowed, CpuQuota().cores()), 1, kMaxThreads);
 }
 
 ThreadPool::ThreadPool(int threads, char* scratch, int64_t scratch_bytes)
-    : scratch_(scratch), scratch_bytes_(scratch_bytes) {
+    : scratch_(scratch), scratch_bytes_(scratch_bytes), forks_at_start_(count_forks()) {
   const auto start = [](void* member) -> void* {
     static_cast<Member*>(member)->pool->serve(*static_cast<Member*>(member));
     return nullptr;
@@ -45,9 +57,14 @@ ThreadPool::ThreadPool(int threads, char* scratch, int64_t scratch_bytes)
 }
 
 ThreadPool::~ThreadPool() {
+  if (!has_workers()) return;
   stopping_ = true;
   start_epoch();
   for (int thread = 1; thread < threads_; ++thread) pthread_join(members_[thread].id, nullptr);
+}
+
+bool ThreadPool::has_workers() const {
+  return threads_ > 1 && forks.load(std::memory_order_relaxed) == forks_at_start_;
 }
 
 void ThreadPool::start_epoch() {
@@ -66,7 +83,7 @@ void ThreadPool::await_epoch_after(uint32_t seen) {
 }
 
 bool ThreadPool::run(const Call& call) {
-  if (threads_ == 1 || call.items == 1 || call.cost < kSharedCost) {
+  if (!has_workers() || call.items == 1 || call.cost < kSharedCost) {
     Work work{0, call.items, scratch_};
     call.function(call.context, call.operands, work);
     return !work.bad_index;

@@ -11,12 +11,13 @@ namespace ingot::cpu {
 
 inline constexpr int kMaxThreads = 256;
 
-/// The cores that this process may run on.
+/// The cores that this process may run on, as far as its control group's quota lets it use them.
 int available_threads();
 
 /// Shares a kernel's items among threads. Each thread starts on its own stretch of them, so it keeps
 /// meeting the same data, and then helps the others. Workers spin between calls, and sleep when idle.
-/// It uses the C library alone, because it is linked into C programs.
+/// It uses the C library alone, because it is linked into C programs. In a forked child, which has none of the
+/// workers, the caller does all the work.
 class ThreadPool {
  public:
   /// The caller is one of the threads. Each gets `scratch_bytes` of `scratch`.
@@ -43,6 +44,7 @@ class ThreadPool {
   static constexpr uint32_t kClosed = 1U << 31;
 
   static bool claim(Work& work);
+  [[nodiscard]] bool has_workers() const;
   void start_epoch();
   void await_epoch_after(uint32_t seen);
   void serve(Member& member);
@@ -51,6 +53,7 @@ class ThreadPool {
   char* scratch_;
   int64_t scratch_bytes_;
   int threads_ = 1;
+  uint32_t forks_at_start_ = 0;
   std::atomic<bool> bad_index_{false};
   std::atomic<bool> stopping_{false};
   alignas(128) std::atomic<uint32_t> epoch_{0};
