@@ -1,6 +1,7 @@
 #include "backends/cpu/runtime/session.h"
 #include "cli/loaded.h"
 #include "cli/native_file.h"
+#include "cli/output_files.h"
 #include "cli/routes.h"
 #include "core/support/fail.h"
 #include "core/support/numbers.h"
@@ -28,6 +29,7 @@ std::vector<Tensor> outputs_of(const std::string& path, const Loaded& loaded, in
 }  // namespace
 
 Status run(const BuildFlags& flags, const RunFlags& own) {
+  const Strings read = files_read(flags, cpu::paths_in(own.inputs));
   const Loaded loaded = load(flags, own, false);
   std::vector<Tensor> outputs =
       in_context(flags.path, [&] { return outputs_of(flags.path, loaded, own.repeat.value_or(1)); });
@@ -39,7 +41,7 @@ Status run(const BuildFlags& flags, const RunFlags& own) {
     names.clear();
     for (const Json& port : loaded.contract["outputs"]) names.push_back(port.value("name", ""));
   }
-  cpu::report_outputs(outputs, names, own.output_dir);
+  cpu::report_outputs(outputs, names, own.output_dir, read);
   return Status::done;
 }
 

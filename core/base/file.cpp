@@ -1,3 +1,4 @@
+// Reading files. Nothing in core/base uses std::filesystem, which would link locales into every native executable.
 #include "core/base/file.h"
 
 #include <fcntl.h>
@@ -5,108 +6,143 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
-#include <cstdio>
 #include <cstring>
-#include <utility>
+#include <map>
+#include <mutex>
 
 #include "core/base/error.h"
-#include "core/base/unfinished.h"
 
 namespace ingot {
 namespace {
 
-[[noreturn]] void fail_on(const std::string& path, const char* action, int code = errno) {
-  throw Error(Status::invalid, path + ": cannot " + action + ": " + std::strerror(code));
+[[noreturn]] void refuse_changed(const std::string& path) {
+  throw Error(Status::invalid, path + ": the file changed while it was being read");
+}
+
+bool is_same_inode(const struct stat& first, const struct stat& second) {
+  return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+bool has_changed(const struct stat& before, const struct stat& now) {
+  return before.st_size != now.st_size || before.st_mtim.tv_sec != now.st_mtim.tv_sec ||
+         before.st_mtim.tv_nsec != now.st_mtim.tv_nsec;
+}
+
+/// A plain file that is not empty, open for reading.
+struct InputFile {
+  const std::string& path;
+  int descriptor;
+  struct stat status {};
+
+  // Without O_NONBLOCK, opening a pipe would wait for its writer.
+  explicit InputFile(const std::string& name)
+      : path(name), descriptor(open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    if (descriptor < 0) fail_on(path, "read");
+    fstat(descriptor, &status);
+    const char* fault = S_ISDIR(status.st_mode)    ? ": expected a file, found a folder"
+                        : !S_ISREG(status.st_mode) ? ": expected a file, found a pipe or a device"
+                        : status.st_size == 0      ? ": the file is empty"
+                                                   : nullptr;
+    if (fault == nullptr) return;
+    close(descriptor);
+    throw Error(Status::invalid, path + fault);
+  }
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile() { close(descriptor); }
+
+  [[nodiscard]] size_t size() const { return status.st_size; }
+
+  void read_into(char* place, size_t count) const {
+    for (size_t done = 0; done < count;) {
+      const ssize_t got = read(descriptor, place + done, count - done);
+      if (got == 0) refuse_changed(path);
+      if (got < 0 && errno != EINTR) fail_on(path, "read");
+      if (got > 0) done += got;
+    }
+    if (struct stat now{}; fstat(descriptor, &now) != 0 || has_changed(status, now)) refuse_changed(path);
+  }
+};
+
+struct Mapped {
+  std::mutex lock;
+  std::map<const MappedFile*, std::pair<std::string, struct stat>> files;
+};
+
+Mapped& mapped() {
+  static auto* const all = new Mapped;  // never destroyed, as a static may own a file
+  return *all;
 }
 
 }  // namespace
 
+void fail_on(const std::string& path, const char* action) {
+  const std::string cause = std::strerror(errno);
+  throw Error(Status::invalid, path + ": cannot " + action + ": " + cause);
+}
+
 MappedFile::MappedFile(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0) fail_on(path, "read");
-  if (S_ISDIR(status.st_mode)) throw Error(Status::invalid, path + ": expected a file, found a folder");
-  if (!S_ISREG(status.st_mode)) throw Error(Status::invalid, path + ": expected a file, found a pipe or a device");
-  if (status.st_size == 0) throw Error(Status::invalid, path + ": the file is empty");
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) fail_on(path, "read");
-  const void* data = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  const int code = errno;
-  close(descriptor);
-  if (data == MAP_FAILED) fail_on(path, "map", code);
-  bytes_ = {static_cast<const char*>(data), static_cast<size_t>(status.st_size)};
+  const InputFile file(path);
+  const void* data = mmap(nullptr, file.size(), PROT_READ, MAP_PRIVATE, file.descriptor, 0);
+  if (data == MAP_FAILED) fail_on(path, "map");
+  bytes_ = {static_cast<const char*>(data), file.size()};
+  const std::lock_guard held(mapped().lock);
+  mapped().files[this] = {path, file.status};
 }
 
-MappedFile::~MappedFile() { munmap(const_cast<char*>(bytes_.data()), bytes_.size()); }
-
-OutputFile::OutputFile(std::string path)
-    : path_(std::move(path)), temporary_(path_ + ".part" + std::to_string(getpid())), descriptor_(-1) {
-  // A rename would replace a device such as /dev/null with a plain file.
-  if (struct stat status{}; stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-    throw Error(Status::invalid, path_ + ": cannot write: it exists and is not a plain file");
-  }
-  unfinished().add(temporary_);
-  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  if (descriptor_ < 0) fail_on(path_, "write");
+MappedFile::~MappedFile() {
+  munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+  const std::lock_guard held(mapped().lock);
+  mapped().files.erase(this);
 }
 
-OutputFile::~OutputFile() {
-  if (descriptor_ >= 0) close(descriptor_);
-  if (!is_committed_) unlink(temporary_.c_str());
-  unfinished().remove(temporary_);
-}
-
-void OutputFile::write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0) fail_on(path_, "write");
-    bytes.remove_prefix(written);
+void require_mapped_files_unchanged() {
+  const std::lock_guard held(mapped().lock);
+  for (const auto& entry : mapped().files) {
+    const auto& [path, before] = entry.second;
+    // A file that was renamed over, or removed, lives on in its mapping.
+    if (struct stat now{}; stat(path.c_str(), &now) == 0 && is_same_inode(before, now) && has_changed(before, now))
+      refuse_changed(path);
   }
 }
 
-void OutputFile::overwrite(int64_t offset, std::string_view bytes) {
-  if (pwrite(descriptor_, bytes.data(), bytes.size(), offset) != std::ssize(bytes)) fail_on(path_, "write");
-}
-
-void OutputFile::make_executable() {
-  struct stat status {};
-  if (fstat(descriptor_, &status) != 0 || fchmod(descriptor_, status.st_mode | (status.st_mode & 0444) >> 2) != 0) {
-    fail_on(path_, "make executable");
+CopiedFile::CopiedFile(const std::string& path) {
+  constexpr size_t kHugePage = 2 << 20;
+  const InputFile file(path);
+  // Faults on small pages would take longer than the copy. The spare room aligns the start.
+  const size_t spare = file.size() >= kHugePage ? kHugePage : 0;
+  const size_t room = file.size() + spare;
+  void* start = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) fail_on(path, "read");
+  pages_ = {start, [room](void* pages) { munmap(pages, room); }};
+  char* data = static_cast<char*>(start);
+  if (spare > 0) {
+    madvise(start, room, MADV_HUGEPAGE);
+    data += -reinterpret_cast<uintptr_t>(start) % kHugePage;
   }
+  file.read_into(data, file.size());
+  bytes_ = {data, file.size()};
 }
 
-void OutputFile::close_file() {
-  if (descriptor_ >= 0 && close(std::exchange(descriptor_, -1)) != 0) fail_on(path_, "write");
+std::string file_start(const std::string& path, size_t count) {
+  const InputFile file(path);
+  std::string start(std::min(count, file.size()), '\0');
+  file.read_into(start.data(), start.size());
+  return start;
 }
 
-void OutputFile::commit() {
-  close_file();
-  if (std::rename(temporary_.c_str(), path_.c_str()) != 0) fail_on(path_, "write");
-  is_committed_ = true;
+std::string file_version(const std::string& path) {
+  const struct stat status = InputFile(path).status;
+  return std::to_string(status.st_dev) + " " + std::to_string(status.st_ino) + " " + std::to_string(status.st_size) +
+         " " + std::to_string(status.st_ctim.tv_sec) + " " + std::to_string(status.st_ctim.tv_nsec);
 }
 
-void commit_together(std::initializer_list<OutputFile*> files) {
-  for (OutputFile* file : files) file->close_file();
-  const std::lock_guard uninterrupted(unfinished().lock);
-  for (OutputFile* file : files) file->commit();
-}
-
-void write_file(const std::string& path, std::string_view bytes) {
-  OutputFile file(path);
-  file.write(bytes);
-  file.commit();
-}
-
-void flush_stdout() {
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail_on("standard output", "write");
-}
-
-// Not std::filesystem: it would link the locale machinery into every native executable.
-void make_folders(const std::string& path) {
-  for (size_t end = 1; end <= path.size(); ++end) {
-    if (end < path.size() && path[end] != '/') continue;
-    if (mkdir(path.substr(0, end).c_str(), 0777) != 0 && errno != EEXIST) fail_on(path, "make the folder");
-  }
+bool is_same_file(const std::string& first, const std::string& second) {
+  struct stat one {};
+  struct stat other {};
+  return stat(first.c_str(), &one) == 0 && stat(second.c_str(), &other) == 0 && is_same_inode(one, other);
 }
 
 }  // namespace ingot

@@ -11,6 +11,8 @@ namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kHeaderAlignment = 64;
+/// NumPy puts a space before the brace. Every reader takes both, and so Ingot knows its files.
+constexpr std::string_view kOwnHeaderEnd = "),}";
 
 [[noreturn]] void damaged(const std::string& why) { throw Error(Status::invalid, "not a whole .npy file: " + why); }
 
@@ -87,11 +89,24 @@ Tensor parse_npy(std::string_view bytes, const std::shared_ptr<const void>& owne
 std::string npy_header(const Tensor& tensor) {
   std::string text = "{'descr': '<" + type_code(tensor.dtype()) + "', 'fortran_order': False, 'shape': (";
   for (const int64_t extent : tensor.shape()) text += std::to_string(extent) + ",";
-  text += "), }";
+  text += kOwnHeaderEnd;
   while ((kMagic.size() + 4 + text.size() + 1) % kHeaderAlignment != 0) text += ' ';
   text += '\n';
   const char version_and_length[] = {1, 0, static_cast<char>(text.size()), static_cast<char>(text.size() >> 8)};
   return std::string(kMagic).append(version_and_length, 4) + text;
+}
+
+bool has_own_npy_header(std::string_view bytes) {
+  // The length before the text may hold any byte.
+  std::string_view header = bytes.substr(std::min(kMagic.size() + 4, bytes.size()));
+  header = header.substr(0, header.find('\n'));
+  const auto has = [&](std::string_view text) { return header.find(text) != std::string_view::npos; };
+  if (!header.starts_with("{'descr': '<") || !has("'fortran_order': False, 'shape': (")) return false;
+  // Ingot 0.1 wrote the space. Its headers differ from NumPy's in "(2,3,)" for "(2, 3)", and "<u1" for "|u1".
+  const std::string_view shape = header.substr(header.find('('), header.find(')') - header.find('('));
+  const bool has_own_shape =
+      std::ranges::count(shape, ',') > 1 && shape.ends_with(',') && std::ranges::count(shape, ' ') == 0;
+  return has(kOwnHeaderEnd) || has_own_shape || has("1', 'fortran_order'");
 }
 
 }  // namespace ingot

@@ -8,7 +8,18 @@
 namespace ingot {
 namespace {
 
-enum Field { dims = 1, data_type = 2, floats = 4, int32s = 5, int64s = 7, raw_data = 9, doubles = 10, uint64s = 11 };
+enum Field {
+  dims = 1,
+  data_type = 2,
+  floats = 4,
+  int32s = 5,
+  int64s = 7,
+  own_name = 8,
+  raw_data = 9,
+  doubles = 10,
+  uint64s = 11,
+  documentation = 12
+};
 enum WireType { varint = 0, fixed64 = 1, delimited = 2, fixed32 = 5 };
 
 [[noreturn]] void damaged() { throw Error(Status::invalid, "expected a .npy file or a whole ONNX tensor (.pb)"); }
@@ -52,6 +63,13 @@ void append_varints(std::string_view payload, Ints& values) {
 void put_varint(std::string& bytes, uint64_t value) {
   for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
   bytes += static_cast<char>(value);
+}
+
+void put_text(std::string& bytes, Field field, std::string_view text) {
+  if (text.empty()) return;
+  put_varint(bytes, field << 3 | delimited);
+  put_varint(bytes, text.size());
+  bytes += text;
 }
 
 }  // namespace
@@ -112,14 +130,26 @@ Tensor parse_tensor_proto(std::string_view bytes, const std::shared_ptr<const vo
   return from_onnx_raw(dtype, shape, *typed, typed);
 }
 
-std::string to_tensor_proto(const Tensor& tensor) {
+std::string_view tensor_proto_name(std::string_view bytes) {
+  std::string_view name;
+  while (!bytes.empty()) {
+    const uint64_t tag = take_varint(bytes);
+    const std::string_view payload = take_payload(bytes, tag & 7);
+    if (tag == (own_name << 3 | delimited)) name = payload;
+  }
+  return name;
+}
+
+std::string to_tensor_proto(const Tensor& tensor, std::string_view name, std::string_view doc_string) {
   std::string bytes;
+  put_text(bytes, documentation, doc_string);
   for (const int64_t extent : tensor.shape()) {
     put_varint(bytes, dims << 3 | varint);
     put_varint(bytes, extent);
   }
   put_varint(bytes, data_type << 3 | varint);
   put_varint(bytes, info(tensor.dtype()).onnx);
+  put_text(bytes, own_name, name);
   put_varint(bytes, raw_data << 3 | delimited);
   put_varint(bytes, onnx_raw_size(tensor.dtype(), tensor.shape()));
   const int bits = info(tensor.dtype()).bits;

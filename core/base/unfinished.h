@@ -20,6 +20,14 @@ struct Unfinished {
     const std::lock_guard held(lock);
     paths.erase(path);
   }
+  /// Whether `path` lies in one of the folders, at any depth.
+  bool has_folder_of(std::string path) {
+    const std::lock_guard held(lock);
+    for (size_t end; (end = path.rfind('/')) != std::string::npos;) {
+      if (paths.contains(path.erase(end))) return true;
+    }
+    return false;
+  }
 };
 
 inline Unfinished& unfinished() {

@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "backends/cpu/runtime/measure.h"
+#include "backends/cpu/runtime/output_folder.h"
 #include "backends/cpu/runtime/run_io.h"
 #include "core/base/error.h"
 #include "core/base/file.h"
@@ -91,19 +92,21 @@ int executable_main(int argc, char** argv, Isa isa, Model& model) {
     if (host_isa() < isa) {
       throw Error(Status::unsupported,
                   std::string("this program needs a CPU with ") + name_of(isa) +
-                      "; compile the model again on this machine, or with --cpu x86-64-v3 or generic");
+                      ", fma and f16c; compile the model again on this machine, or with --cpu portable");
     }
     const Arguments arguments = parse(argc, argv);
     if (arguments.help) return print_help(argv[0], model.signature());
     const std::vector<Tensor> inputs = match_inputs(read_inputs(arguments.inputs), names_of(model.signature().inputs));
     Session session(model, static_cast<int>(arguments.threads));
     if (!arguments.measure.empty()) {
+      require_replaceable_tensor(arguments.measure + ".npy", paths_in(arguments.inputs));
       write_tensor(arguments.measure, to_tensor(measure(session, inputs, arguments.warm_ups, arguments.repeat)));
       return;
     }
     for (int64_t turn = 0; turn < arguments.warm_ups; ++turn) session.run(inputs);
     run_repeatedly(arguments.repeat == kChooseCount ? 1 : arguments.repeat, [&] { session.run(inputs); });
-    report_outputs(session.outputs(), names_of(model.signature().outputs), arguments.output_dir);
+    report_outputs(session.outputs(), names_of(model.signature().outputs), arguments.output_dir,
+                   paths_in(arguments.inputs));
   });
 }
 

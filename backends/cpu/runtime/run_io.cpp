@@ -1,6 +1,5 @@
 #include "backends/cpu/runtime/run_io.h"
 
-#include <strings.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,8 +7,9 @@
 #include <chrono>
 #include <cstdio>
 
+#include "backends/cpu/runtime/output_folder.h"
 #include "core/base/error.h"
-#include "core/base/file.h"
+#include "core/base/image_format.h"
 #include "core/base/tensor_file.h"
 
 namespace ingot::cpu {
@@ -39,16 +39,6 @@ std::string first_values(const Tensor& tensor) {
     text += number;
   }
   return text + (tensor.count() > kShown ? " ..." : "");
-}
-
-/// By its first bytes, or by its name where a format has none that a tensor's file could not start with too.
-bool is_image(const std::string& path) {
-  const std::string extension = path.substr(std::min(path.rfind('.'), path.size()));
-  const auto is_named = [&](const char* known) { return strcasecmp(extension.c_str(), known) == 0; };
-  const MappedFile file(path);
-  const auto starts = [&](const char* signature) { return file.bytes().starts_with(signature); };
-  return starts("\xFF\xD8\xFF") || starts("\x89PNG") || starts("GIF8") ||
-         std::ranges::any_of(std::array{".bmp", ".tga", ".ppm", ".pgm", ".webp", ".heic", ".tif", ".tiff"}, is_named);
 }
 
 /// The outputs of a route that ends in top-k or in boxes.
@@ -109,19 +99,27 @@ std::vector<NamedTensor> read_inputs(const std::vector<std::string>& arguments,
   for (const std::string& argument : arguments) {
     const size_t end = name_end(argument);
     const std::string path = argument.substr(end + 1);
-    const bool needs_decoding = is_image(path);
+    const bool needs_decoding = image_format_of(path) != ImageFormat::none;
     if (needs_decoding && !read_image) {
       throw Error(Status::invalid, path +
                                        ": expected a .npy or .pb file, found an image; save its pixels as .npy, or use "
                                        "`ingot run`, which decodes images");
     }
-    inputs.push_back({end == std::string::npos ? "" : argument.substr(0, end),
-                      needs_decoding ? read_image(path) : read_tensor(path)});
+    const std::string name = end != std::string::npos ? argument.substr(0, end)
+                             : needs_decoding         ? ""
+                                                      : tensor_name(path);
+    inputs.push_back({name, needs_decoding ? read_image(path) : read_tensor(path)});
   }
   return inputs;
 }
 
 std::string path_in(const std::string& argument) { return argument.substr(name_end(argument) + 1); }
+
+std::vector<std::string> paths_in(const std::vector<std::string>& arguments) {
+  std::vector<std::string> paths;
+  for (const std::string& argument : arguments) paths.push_back(path_in(argument));
+  return paths;
+}
 
 std::vector<Tensor> match_inputs(const std::vector<NamedTensor>& given, const std::vector<std::string>& names) {
   std::vector<const Tensor*> slots(names.size());
@@ -149,13 +147,13 @@ std::vector<Tensor> match_inputs(const std::vector<NamedTensor>& given, const st
 }
 
 void report_outputs(const std::vector<Tensor>& outputs, const std::vector<std::string>& names,
-                    const std::string& folder) {
-  make_folders(folder);
+                    const std::string& folder, const std::vector<std::string>& read) {
+  const std::vector<std::string> paths =
+      folder.empty() ? std::vector<std::string>() : write_outputs(folder, outputs, read);
   const Ranking ranking(outputs, names);
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (folder.empty() && ranking.shows(outputs[i])) continue;
-    const std::string detail = folder.empty() ? first_values(outputs[i])
-                                              : " " + write_tensor(folder + "/output_" + std::to_string(i), outputs[i]);
+    const std::string detail = folder.empty() ? first_values(outputs[i]) : " " + paths[i];
     std::printf("%s %s%s\n", names[i].c_str(), describe(outputs[i]).c_str(), detail.c_str());
   }
   ranking.print();

@@ -10,23 +10,25 @@
 namespace ingot::cpu {
 
 struct NamedTensor {
-  std::string name;  // empty where the user gave none
+  std::string name;  // empty where neither the user nor the file gave one
   Tensor tensor;
 };
 
 /// Reads each `NAME=FILE` or `FILE`. A name or a path may itself hold `=`: the split is where a file exists.
-/// An image file goes to `read_image`, and is refused without that.
+/// Without `NAME=`, a .pb file goes by the name that it carries. An image file goes to `read_image`, and is refused
+/// without that.
 std::vector<NamedTensor> read_inputs(const std::vector<std::string>& arguments,
                                      const std::function<Tensor(const std::string& path)>& read_image = nullptr);
 std::string path_in(const std::string& argument);
+std::vector<std::string> paths_in(const std::vector<std::string>& arguments);
 /// Puts the tensors in the order of `names`; those without a name fill the gaps. Refuses missing, unknown and repeated
 /// inputs.
 std::vector<Tensor> match_inputs(const std::vector<NamedTensor>& given, const std::vector<std::string>& names);
 
 /// Writes output_0.npy, … into `folder`, unless that is empty, and prints a line about each output.
-/// What a route's top-k or box stages gave is printed as a table.
+/// What a route's top-k or box stages gave is printed as a table. No output may replace a file that was `read`.
 void report_outputs(const std::vector<Tensor>& outputs, const std::vector<std::string>& names,
-                    const std::string& folder);
+                    const std::string& folder, const std::vector<std::string>& read);
 
 /// For a main(): runs `body`, and reports its failure on stderr.
 int exit_status_of(const std::function<void()>& body);
