@@ -5,6 +5,7 @@
 
 #include "backends/native/entry.h"
 #include "backends/native/toolchain.h"
+#include "core/base/checksum.h"
 #include "core/base/file.h"
 #include "core/support/fail.h"
 #include "core/support/hash.h"
@@ -18,7 +19,7 @@ namespace fs = std::filesystem;
 
 // Two models' sources link into one program, because the macros rename all that they would share.
 constexpr const char* kSourceStart =
-    R"(// A model compiled by Ingot, with the kernels that it needs. Keep {p}.h and {p}.cpp.weights beside this file.
+    R"({mark}, with the kernels that it needs. Keep {p}.h and {p}.cpp.weights beside this file.
 // Build: c++ -std=c++20 {flags} -c {p}.cpp
 {requirement}
 #if defined(__clang__)
@@ -37,18 +38,32 @@ constexpr const char* kSourceStart =
 const char* requirement_of(cpu::Isa isa) {
   switch (isa) {
     case cpu::Isa::avx2:
-      return "#define INGOT_AVX2 1\n#if !defined(__AVX2__) || !defined(__FMA__)\n#error Use the flags above.\n#endif\n";
+      return "#define INGOT_AVX2 1\n#if !defined(__AVX2__) || !defined(__FMA__) || !defined(__F16C__)\n#error Use the "
+             "flags above.\n#endif\n";
     case cpu::Isa::avx512:
       return "#define INGOT_AVX512 1\n#if !defined(__AVX512BW__) || !defined(__AVX512DQ__) || "
-             "!defined(__AVX512VL__)\n#error Use the flags above.\n#endif\n";
+             "!defined(__AVX512VL__) || !defined(__FMA__) || !defined(__F16C__)\n#error Use the flags above.\n#endif\n";
     case cpu::Isa::neon: return "#define INGOT_NEON 1\n#ifndef __aarch64__\n#error This is for aarch64.\n#endif\n";
     default: return "";
   }
 }
 
-void write_weights(OutputFile& file, const cpu::Compiled& compiled) {
-  compiled.write_weights([&](std::string_view bytes) { file.write(bytes); });
-  file.write(std::string(cpu::kCacheLine, '\0'));  // an assembler may refuse an empty file
+/// Returns their checksum.
+uint64_t write_weights(OutputFile& file, const cpu::Compiled& compiled) {
+  WeightChecksum checksum;
+  std::string pending;
+  const auto write = [&](std::string_view bytes) {
+    file.write(bytes);
+    // What is left of a block waits for the next bytes.
+    const size_t head = std::min(-pending.size() % WeightChecksum::kBlock, bytes.size());
+    pending += bytes.substr(0, head);
+    pending.erase(0, checksum.add(pending.data(), pending.size()));
+    bytes.remove_prefix(head);
+    pending += bytes.substr(checksum.add(bytes.data(), bytes.size()));
+  };
+  compiled.write_weights(write);
+  write(std::string(cpu::kCacheLine, '\0'));  // an assembler may refuse an empty file
+  return checksum.value();
 }
 
 void emit_source(const fs::path& folder, const cpu::Compiled& compiled, const std::string& contract,
@@ -68,13 +83,13 @@ void emit_source(const fs::path& folder, const cpu::Compiled& compiled, const st
   OutputFile header(paths[1]);
   OutputFile weights(paths[2]);
   header.write(api_header(library, compiled.plan));
-  source.write(fmt::format(fmt::runtime(kSourceStart), fmt::arg("p", library.prefix),
+  source.write(fmt::format(fmt::runtime(kSourceStart), fmt::arg("mark", kSourceMark), fmt::arg("p", library.prefix),
                            fmt::arg("flags", join(flags, " ")), fmt::arg("requirement", requirement_of(isas[0]))));
-  source.write(binary_data(library.prefix + "_ingot", "__FILE__ \".weights\"", contract));
+  const uint64_t checksum = write_weights(weights, compiled);
   source.write(
-      amalgamated(including((library.is_hosted ? hosted_sources() : bare_sources()) + kernel_sources(compiled.plan)) +
+      amalgamated(binary_data(library.prefix + "_ingot", "__FILE__ \".weights\"", checksum, contract) +
+                  including((library.is_hosted ? hosted_sources() : bare_sources()) + kernel_sources(compiled.plan)) +
                   generate_source(compiled.plan) + api_source(library, isas)));
-  write_weights(weights, compiled);
   commit_together({&weights, &header, &source});
 }
 
@@ -141,7 +156,7 @@ void build(const std::string& path, const cpu::Compiled& compiled, const std::st
 
   OutputFile artifact(path);
   std::optional<OutputFile> header;
-  std::string entry = binary_data("ingot", "\"weights.bin\"", contract);
+  std::string entry;
   if (options.emit == "exe") {
     entry += main_source(compiled.plan, isas_of(options));
     artifact.make_executable();
@@ -156,7 +171,7 @@ void build(const std::string& path, const cpu::Compiled& compiled, const std::st
   const TemporaryFolder scratch;
   const Toolchain toolchain(options, scratch.path());
   OutputFile weights(scratch.path() / "weights.bin");
-  write_weights(weights, compiled);
+  entry.insert(0, binary_data("ingot", "\"weights.bin\"", write_weights(weights, compiled), contract));
   weights.commit();
   link(toolchain, toolchain.compile(units_of(compiled.plan, options, entry)), options.emit, fs::path(path).filename());
   const uint64_t checksum = copy_into(artifact, scratch.path() / "artifact");

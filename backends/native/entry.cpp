@@ -12,6 +12,8 @@ namespace {
 
 // On x86-64 the weights go after all code and data, and are reached through a pointer, so that they may pass 2 GB.
 constexpr const char* kBinaryData = R"(
+#include "core/base/checksum.h"
+
 asm(
 #ifdef __x86_64__
     ".pushsection .lrodata, \"a\"\n"
@@ -23,13 +25,31 @@ asm(
 #endif
     ".balign 64\n"
     "{symbol}_weight_bytes: .incbin \"" {file} "\"\n"
+    "{symbol}_weight_bytes_end:\n"
     ".popsection\n"
     ".pushsection .data.rel.ro, \"aw\"\n"
     ".balign 8\n"
     ".globl {symbol}_weights\n"
     ".hidden {symbol}_weights\n"
     "{symbol}_weights: .dc.a {symbol}_weight_bytes\n"
+    ".globl {symbol}_weight_span\n"
+    ".hidden {symbol}_weight_span\n"
+    "{symbol}_weight_span: .dc.a {symbol}_weight_bytes, {symbol}_weight_bytes_end\n"
     ".popsection");
+
+extern "C" [[gnu::visibility("hidden")]] const char* const {symbol}_weight_span[2];
+
+/// Once they are found whole, they are not read again.
+static bool weights_are_whole() {{
+  static bool is_known = false;
+  if (__atomic_load_n(&is_known, __ATOMIC_RELAXED)) return true;
+  const auto& [begin, end] = {symbol}_weight_span;
+  ingot::WeightChecksum checksum;
+  checksum.add(begin, end - begin);
+  if (checksum.value() != {checksum:#x}U) return false;
+  __atomic_store_n(&is_known, true, __ATOMIC_RELAXED);
+  return true;
+}}
 
 #ifdef __linux__
 [[gnu::used, gnu::retain, gnu::section("{section}")]]
@@ -50,6 +70,15 @@ static Model& best_model() {{
 }}  // namespace ingot::cpu
 )";
 
+constexpr const char* kMain = R"(
+int main(int argc, char** argv) {{
+  using namespace ingot::cpu;
+  if (weights_are_whole()) return {main}(argc, argv, best_isa(), best_model());
+  std::fputs("error: this program is damaged: its weights fail their checksum\n", stderr);
+  return 2;
+}}
+)";
+
 constexpr const char* kApi = R"(
 namespace {{
 using ingot::cpu::Instance;
@@ -57,11 +86,12 @@ using ingot::cpu::Instance;
 Instance* inner(const {p}_instance* instance) {{ return reinterpret_cast<Instance*>(const_cast<{p}_instance*>(instance)); }}
 {p}_instance* outer(Instance* instance) {{ return reinterpret_cast<{p}_instance*>(instance); }}
 bool cpu_fits() {{ return ingot::cpu::host_isa() >= ingot::cpu::best_isa(); }}
+bool can_run() {{ return cpu_fits() && weights_are_whole(); }}
 }}  // namespace
 
 {hosted}
 {p}_instance* {p}_create_in(void* memory, size_t bytes) {{
-  return cpu_fits() ? outer(Instance::create_in(ingot::cpu::best_model(), memory, bytes)) : nullptr;
+  return can_run() ? outer(Instance::create_in(ingot::cpu::best_model(), memory, bytes)) : nullptr;
 }}
 
 const char* {p}_contract() {{ return ingot_contract_text; }}
@@ -83,19 +113,20 @@ int {p}_output_shape(const {p}_instance* instance, int index, int64_t* shape) {{
 
 const char* {p}_error(const {p}_instance* instance) {{
   if (instance != nullptr) return inner(instance)->error();
-  return cpu_fits() ? "there is too little memory, or the number of threads is out of range"
-                    : "this model needs a CPU with {least}; compile it with --cpu portable";
+  if (!cpu_fits()) return "this model needs a CPU with {least}, fma and f16c; compile it with --cpu portable";
+  if (!weights_are_whole()) return "this model is damaged: its weights fail their checksum";
+  return "there is too little memory, or the number of threads is out of range";
 }}
 )";
 
 constexpr const char* kHostedApi = R"({p}_instance* {p}_create(int threads) {{
-  return cpu_fits() ? outer(ingot::cpu::create_instance(ingot::cpu::best_model(), threads)) : nullptr;
+  return can_run() ? outer(ingot::cpu::create_instance(ingot::cpu::best_model(), threads)) : nullptr;
 }}
 
 void {p}_destroy({p}_instance* instance) {{ ingot::cpu::destroy_instance(inner(instance)); }}
 )";
 
-constexpr const char* kHeader = R"(// A model compiled by Ingot.
+constexpr const char* kHeader = R"({mark}.
 #ifndef {P}_INGOT_H
 #define {P}_INGOT_H
 
@@ -197,21 +228,21 @@ std::string port_macros(const std::string& start, const cpu::Plan& plan, const s
 
 }  // namespace
 
-std::string binary_data(const std::string& symbol, const std::string& weights_file, const std::string& contract) {
+std::string binary_data(const std::string& symbol, const std::string& weights_file, uint64_t checksum,
+                        const std::string& contract) {
   constexpr size_t kLineBytes = 64;
   std::vector<std::string> lines;
   for (size_t at = 0; at < contract.size(); at += kLineBytes)
     lines.push_back("    " + quote(contract.substr(at, kLineBytes)));
   return fmt::format(fmt::runtime(kBinaryData), fmt::arg("symbol", symbol), fmt::arg("file", weights_file),
-                     fmt::arg("section", kContractSection), fmt::arg("contract", join(lines, "\n")));
+                     fmt::arg("checksum", checksum), fmt::arg("section", kContractSection),
+                     fmt::arg("contract", join(lines, "\n")));
 }
 
 std::string main_source(const cpu::Plan& plan, const std::vector<cpu::Isa>& isas) {
-  return "#include \"backends/cpu/runtime/model.h\"\n" + choice_among(isas) +
-         fmt::format(
-             "\nint main(int argc, char** argv) {{\n  using namespace ingot::cpu;\n  return {}(argc, argv, best_isa(), "
-             "best_model());\n}}\n",
-             plan.vocabulary == cpu::kNoBuffer ? "executable_main" : "text_main");
+  return "#include <cstdio>\n#include \"backends/cpu/runtime/model.h\"\n" + choice_among(isas) +
+         fmt::format(fmt::runtime(kMain),
+                     fmt::arg("main", plan.vocabulary == cpu::kNoBuffer ? "executable_main" : "text_main"));
 }
 
 std::string api_source(const Library& library, const std::vector<cpu::Isa>& isas) {
@@ -232,7 +263,7 @@ std::string api_header(const Library& library, const cpu::Plan& plan) {
   const std::string hosted =
       library.is_hosted ? fmt::format(fmt::runtime(kHostedHeader), fmt::arg("p", library.prefix)) : "";
   return fmt::format(fmt::runtime(kHeader), fmt::arg("p", library.prefix), fmt::arg("P", upper),
-                     fmt::arg("ports", ports), fmt::arg("rank", kMaxRank),
+                     fmt::arg("mark", kSourceMark), fmt::arg("ports", ports), fmt::arg("rank", kMaxRank),
                      fmt::arg("memory", cpu::Instance::memory_bytes(sizes)), fmt::arg("hosted", hosted));
 }
 

@@ -11,8 +11,10 @@ struct Library {
   bool is_hosted;
 };
 
-/// Defines `SYMBOL_weights` and `SYMBOL_contract_text`. `weights_file` is a C++ expression for the file's name.
-std::string binary_data(const std::string& symbol, const std::string& weights_file, const std::string& contract);
+/// Defines `SYMBOL_weights` and `SYMBOL_contract_text`. `weights_file` is a C++ expression for the file's name, and
+/// `checksum` that file's WeightChecksum, without which the model does not start.
+std::string binary_data(const std::string& symbol, const std::string& weights_file, uint64_t checksum,
+                        const std::string& contract);
 
 /// Each starts from the best of `isas` that the CPU has.
 std::string main_source(const cpu::Plan& plan, const std::vector<cpu::Isa>& isas);

@@ -42,6 +42,9 @@ void build(const std::string& path, const cpu::Compiled& compiled, const std::st
 /// The files that build() writes.
 std::vector<std::string> files_written(const std::string& path, const BuildOptions& options);
 
+/// What the headers and sources that build() writes start with.
+inline constexpr std::string_view kSourceMark = "// A model compiled by Ingot";
+
 /// An executable ends in this, then a checksum of all before it. `strip` and its like drop both.
 inline constexpr std::string_view kChecksumMarker = "INGOTSUM";
 enum class Checksum { absent, right, wrong };

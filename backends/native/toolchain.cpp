@@ -1,11 +1,11 @@
 #include "backends/native/toolchain.h"
 
-#include <unistd.h>
+#include <wordexp.h>
 
 #include <iterator>
-#include <list>
 #include <sstream>
 
+#include "backends/native/object_cache.h"
 #include "core/base/file.h"
 #include "core/support/fail.h"
 #include "core/support/hash.h"
@@ -31,25 +31,33 @@ bool is_cross_to_arm(const BuildOptions& options) {
   return options.cpu == "aarch64" && cpu::host_isa() != cpu::Isa::neon;
 }
 
+/// As a shell would read it, and so as Make does; but no command in it is run.
+Words shell_words(const std::string& command) {
+  wordexp_t parsed{};
+  const int fault = wordexp(command.c_str(), &parsed, WRDE_NOCMD);
+  Words words;
+  if (fault == 0) {
+    words.assign(parsed.we_wordv, parsed.we_wordv + parsed.we_wordc);
+    wordfree(&parsed);
+  }
+  if (!words.empty()) return words;
+  invalid("--cxx or $CXX: expected a compiler and its arguments, found {}: {}", command,
+          fault == 0             ? "it is empty"
+          : fault == WRDE_SYNTAX ? "a quote is not closed"
+          : fault == WRDE_CMDSUB ? "commands inside it are not run"
+                                 : "put |&;<>(){} in quotes");
+}
+
 /// A path, or a command with arguments such as `ccache g++`.
 Words compiler_command(const BuildOptions& options) {
   std::string chosen = options.compiler;
   if (split(chosen).empty()) chosen = environment("CXX");
   if (split(chosen).empty()) chosen = is_cross_to_arm(options) ? "aarch64-linux-gnu-g++" : "c++";
-  Words words = chosen.find('/') != std::string::npos && fs::is_regular_file(chosen) ? Words{chosen} : split(chosen);
+  std::error_code too_long;
+  const bool is_path = chosen.find('/') != std::string::npos && fs::is_regular_file(chosen, too_long);
+  Words words = is_path ? Words{chosen} : shell_words(chosen);
   if (words[0].find('/') != std::string::npos) words[0] = fs::absolute(words[0]);  // it runs in another folder
   return words;
-}
-
-/// Without a writable cache, `fallback` serves for this one build.
-fs::path cache_folder(const fs::path& fallback) {
-  fs::path folder = environment("INGOT_CACHE_DIR");
-  if (folder.empty() && !environment("XDG_CACHE_HOME").empty())
-    folder = fs::path(environment("XDG_CACHE_HOME")) / "ingot";
-  if (folder.empty() && !environment("HOME").empty()) folder = fs::path(environment("HOME")) / ".cache/ingot";
-  std::error_code failed;
-  fs::create_directories(folder, failed);
-  return failed || access(folder.c_str(), W_OK) != 0 ? fallback : fs::absolute(folder);
 }
 
 void finish(Process& process, const std::string& program) {
@@ -81,11 +89,14 @@ Toolchain::Toolchain(const BuildOptions& options, fs::path folder)
   // GCC's unique symbols cannot be made local to a static library.
   if (version.find("clang") == std::string::npos) own_flags_ = {"-fno-gnu-unique"};
   Hasher key;
-  key.add(version).add(join(compiler_));
-  for (const auto& [path, text] : kit_sources()) key.add(path).add(text);
-  kit_ = cache_folder(folder_) / key.hex();
-  make_folders(kit_);
-  if (!fs::exists(kit_ / "source")) unpack_sources();
+  key.add(version);
+  for (const std::string& word : compiler_) key.add(word);
+  for (const auto& [path, text] : kit_sources()) {
+    key.add(path).add(text);
+    make_folders((folder_ / "source" / path).parent_path());
+    write_file(folder_ / "source" / path, text);
+  }
+  key_ = key.hex();
 }
 
 std::string Toolchain::run(const Words& command) const {
@@ -106,40 +117,25 @@ void Toolchain::require_architecture(const BuildOptions& options) const {
                                            : "give --cpu generic, or another --cxx");
 }
 
-void Toolchain::unpack_sources() const {
-  const TemporaryFolder aside(kit_);
-  const fs::path folder = aside.path() / "source";
-  for (const auto& [path, text] : kit_sources()) {
-    make_folders((folder / path).parent_path());
-    write_file(folder / path, text);
-  }
-  std::error_code another_compile_won;
-  fs::rename(folder, kit_ / "source", another_compile_won);
-}
-
 Words Toolchain::compile(const std::vector<Unit>& units) const {
-  const Words common{"-std=c++20", "-w", "-ffunction-sections", "-fdata-sections", "-I", kit_ / "source", "-c"};
-  const TemporaryFolder aside(kit_);
+  const Words common{"-std=c++20", "-w", "-ffunction-sections", "-fdata-sections", "-I", "source", "-c"};
+  const ObjectCache cache;
+  const auto key_of = [&](const Unit& unit) { return Hasher().add(key_).add(unit.source).add(join(unit.flags)).hex(); };
+  const auto object_of = [&](const Unit& unit) { return folder_ / (unit.name + ".o"); };
   Words objects;
-  std::map<std::pair<fs::path, fs::path>, Process> compiles;  // by the object's place at first and in the end
+  std::map<const Unit*, Process> compiles;
   for (const Unit& unit : units) {
-    const std::string& object = objects.emplace_back(
-        unit.depends_on_model ? folder_ / (unit.name + ".o")
-                              : kit_ / (Hasher().add(unit.source).add(join(unit.flags)).hex() + ".o"));
-    if (fs::exists(object)) continue;
-    const fs::path& place = unit.depends_on_model ? folder_ : aside.path();
-    write_file(place / (unit.name + ".cpp"), unit.source);
-    compiles.try_emplace({place / (unit.name + ".o"), object},
-                         compiler_ + own_flags_ + unit.flags + common + Words{unit.name + ".cpp"},
-                         place / (unit.name + ".log"), place);
+    objects.push_back(object_of(unit));
+    if (!unit.depends_on_model && cache.fetch(key_of(unit), object_of(unit))) continue;
+    write_file(folder_ / (unit.name + ".cpp"), unit.source);
+    compiles.try_emplace(&unit, compiler_ + own_flags_ + unit.flags + common + Words{unit.name + ".cpp"},
+                         folder_ / (unit.name + ".log"), folder_);
   }
-  for (auto& [places, process] : compiles) {
+  for (auto& [unit, process] : compiles) {
     finish(process, join(compiler_, " "));
-    std::error_code failed;
-    fs::rename(places.first, places.second, failed);
-    if (failed)
-      invalid("{} made no object file: {}; name a C++ compiler with --cxx or $CXX", join(compiler_, " "),
-              failed.message());
+    if (!holds_data(object_of(*unit)))
+      invalid("{} made no object file; name a C++ compiler with --cxx or $CXX", join(compiler_, " "));
+    if (!unit->depends_on_model) cache.store(key_of(*unit), object_of(*unit));
   }
   return objects;
 }

@@ -21,7 +21,6 @@ struct Unit {
   bool depends_on_model = false;
 };
 
-/// Everything enters the cache by a rename, so compiles that run at once, or are killed, leave it sound.
 class Toolchain {
  public:
   /// Works in `folder`. Refuses a compiler for another architecture than `options` ask for.
@@ -37,12 +36,12 @@ class Toolchain {
   /// Returns what it printed.
   std::string run(const Words& command) const;
   void require_architecture(const BuildOptions& options) const;
-  void unpack_sources() const;
 
   Words compiler_;
   Words own_flags_;
   std::filesystem::path folder_;
-  std::filesystem::path kit_;
+  /// A hash of the compiler and of the sources that it is given.
+  std::string key_;
 };
 
 }  // namespace ingot::native
