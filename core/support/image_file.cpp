@@ -1,66 +1,68 @@
 #include "core/support/image_file.h"
 
-#include <stb/stb_image.h>
-#include <turbojpeg.h>
-
-#include <algorithm>
-#include <climits>
-#include <optional>
-
 #include "core/base/file.h"
-#include "core/support/fail.h"
+#include "core/base/image_format.h"
+#include "core/support/image/decoders.h"
 
 namespace ingot {
 namespace {
 
-constexpr int64_t kMaxPixels = int64_t{1} << 28;
-
-Tensor blank(int64_t height, int64_t width, int channels) {
-  if (height * width > kMaxPixels)
-    invalid("this image is {} by {}, past the limit of {} pixels", width, height, kMaxPixels);
-  return {DType::u8, {height, width, channels}};
+image::Decoded decode(ImageFormat format, std::string_view bytes) {
+  switch (format) {
+    case ImageFormat::jpeg: return image::decode_jpeg(bytes);
+    case ImageFormat::png: return image::decode_png(bytes);
+    case ImageFormat::webp: return image::decode_webp(bytes);
+    case ImageFormat::gif: return image::decode_gif(bytes);
+    case ImageFormat::bmp: return image::decode_bmp(bytes);
+    case ImageFormat::pnm: return image::decode_pnm(bytes);
+    case ImageFormat::tga: return image::decode_tga(bytes);
+    default: image::refuse(std::string("expected a ") + kImageFormats + " file");
+  }
 }
 
-/// libjpeg's pixels are the ones that models were trained on, and it notices a file that is cut off.
-/// Nothing for a file that is no JPEG, or is one in CMYK.
-std::optional<Tensor> decode_jpeg(const unsigned char* bytes, size_t size, int channels) {
-  const std::unique_ptr<void, decltype(&tjDestroy)> decoder(tjInitDecompress(), tjDestroy);
-  int width = 0;
-  int height = 0;
-  int sampling = 0;
-  int space = 0;
-  tjDecompressHeader3(decoder.get(), bytes, size, &width, &height, &sampling, &space);
-  if (width < 1 || height < 1 || space == TJCS_CMYK || space == TJCS_YCCK || channels == 2) return std::nullopt;
-  Tensor image = blank(height, width, channels);
-  const int format = channels == 1 ? TJPF_GRAY : channels == 3 ? TJPF_RGB : TJPF_RGBA;
-  if (tjDecompress2(decoder.get(), bytes, size, image.mutable_data<unsigned char>(), width, 0, height, format, 0) !=
-      0) {
-    // Other warnings are about stray bytes, which cameras write and every viewer skips.
-    const std::string_view reason = tjGetErrorStr2(decoder.get());
-    if (tjGetErrorCode(decoder.get()) == TJERR_FATAL || reason.find("remature end") != std::string_view::npos)
-      invalid("this image cannot be decoded: {}", reason);
+/// BT.601, rounded as in Pillow.
+uint8_t gray(image::Pixel pixel) {
+  return (pixel.red * 19595 + pixel.green * 38470 + pixel.blue * 7471 + 0x8000) >> 16;
+}
+
+/// EXIF's orientations 2 to 4 mirror the stored image, and 5 to 8 also swap its axes.
+Tensor upright(const image::Decoded& stored, int orientation, int channels) {
+  const bool swaps = orientation >= 5;
+  const bool from_right = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+  const bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  const int64_t height = swaps ? stored.width : stored.height;
+  const int64_t width = swaps ? stored.height : stored.width;
+  const int64_t across = from_right ? -1 : 1;
+  const int64_t down = from_bottom ? -stored.width : stored.width;
+  const image::Pixel* corner = stored.row(from_bottom ? stored.height - 1 : 0) + (from_right ? stored.width - 1 : 0);
+
+  Tensor result(DType::u8, {height, width, channels});
+  auto* next = result.mutable_data<uint8_t>();
+  for (int64_t y = 0; y < height; ++y) {
+    for (int64_t x = 0; x < width; ++x, next += channels) {
+      const image::Pixel pixel = corner[swaps ? x * down + y * across : y * down + x * across];
+      if (channels < 3) {
+        next[0] = gray(pixel);
+      } else {
+        next[0] = pixel.red;
+        next[1] = pixel.green;
+        next[2] = pixel.blue;
+      }
+      if (channels % 2 == 0) next[channels - 1] = pixel.alpha;
+    }
   }
-  return image;
+  return result;
 }
 
 }  // namespace
 
+bool is_readable_image(const std::string& path) { return image_format_of(path) > ImageFormat::other; }
+
+bool is_image(const std::string& path) { return image_format_of(path) != ImageFormat::none; }
+
 Tensor decode_image(const std::string& path, int channels) {
-  const MappedFile file(path);
-  const auto* bytes = reinterpret_cast<const unsigned char*>(file.bytes().data());
-  const auto size = static_cast<int>(std::min<size_t>(file.bytes().size(), INT_MAX));
-  if (const std::optional<Tensor> jpeg = decode_jpeg(bytes, size, channels)) return *jpeg;
-  int width = 0;
-  int height = 0;
-  int own_channels = 0;
-  if (stbi_info_from_memory(bytes, size, &width, &height, &own_channels) == 0)
-    invalid("this image cannot be decoded: expected a whole JPEG, PNG, BMP, GIF, TGA or PNM file");
-  Tensor image = blank(std::abs(height), width, channels);
-  const std::unique_ptr<stbi_uc, decltype(&stbi_image_free)> pixels(
-      stbi_load_from_memory(bytes, size, &width, &height, nullptr, channels), stbi_image_free);
-  if (!pixels) invalid("this image cannot be decoded: {}", stbi_failure_reason());
-  std::copy_n(pixels.get(), image.count(), image.mutable_data<stbi_uc>());
-  return image;
+  const image::Decoded stored = decode(image_format_of(path), CopiedFile(path).bytes());
+  return upright(stored, image::orientation_of(stored), channels);
 }
 
 }  // namespace ingot

@@ -25,11 +25,14 @@ def build_example(folder, *flags, env=None):
 def test_the_deb(tmp_path):
     shell("cpack", "--config", INGOT.with_name("CPackConfig.cmake"), "-B", tmp_path)
     [deb], [tarball] = tmp_path.glob("*.deb"), tmp_path.glob("*.tar.gz")
-    assert b"libprotobuf" in shell("dpkg-deb", "--field", deb, "Depends").stdout
+    depends = shell("dpkg-deb", "--field", deb, "Depends").stdout.decode()
+    assert all(f"lib{name}" in depends for name in ("protobuf", "jpeg", "spng", "webpdemux", "gif", "exif"))
     assert b"include/ingot_tape.h" in shell("tar", "tf", tarball).stdout
     shell("dpkg-deb", "--extract", deb, tmp_path / "root")
     assert bytes(ROOT) not in (tmp_path / "root/usr/bin/ingot").read_bytes()
-    build = build_example(tmp_path, f"-DCMAKE_PREFIX_PATH={tmp_path}/root/usr")
+    # CMake keeps the arguments of a compiler apart from its name.
+    env = os.environ | {"CXX": "env c++"}
+    build = build_example(tmp_path, f"-DCMAKE_PREFIX_PATH={tmp_path}/root/usr", env=env)
 
     assert b"no work to do" in shell("ninja", "-C", build, "fashion_tape").stdout
     (tmp_path / "case/model.onnx").touch()
