@@ -1,5 +1,7 @@
 #include "cli/routes.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -31,6 +33,46 @@ std::vector<double> read_anchors(const std::string& path) {
   return anchors.reals();
 }
 
+bool is_set(const BuildFlags& flags, const char* name) {
+  return std::ranges::count(flags.settings, name, &Setting::name) > 0;
+}
+
+/// Means and deviations are published both for pixels up to 1 and for pixels up to 255, and are easily mixed up.
+void refuse_mixed_scales(const route::ImageRequest& image) {
+  constexpr double kLargeRange = 16;
+  const auto is_beyond = [&](double number) { return std::abs(number) > image.range; };
+  const auto is_far_beyond = [&](double number) { return number > kLargeRange * image.range; };
+  const auto is_fraction = [](double number) { return number > 0 && number < 1; };
+  const bool is_mean_beyond = std::ranges::any_of(image.mean, is_beyond);
+  if (is_mean_beyond || std::ranges::any_of(image.deviation, is_far_beyond)) {
+    invalid("{} {:g} does not fit pixels from 0 to {:g}; if it is for pixels up to 255, give --image-range 255",
+            is_mean_beyond ? "--image-mean" : "--image-std",
+            fmt::join(is_mean_beyond ? image.mean : image.deviation, ","), image.range);
+  }
+  if (image.range >= kLargeRange && !image.mean.empty() && std::ranges::all_of(image.mean, is_fraction)) {
+    invalid("--image-mean {:g} is for pixels from 0 to 1, and --image-range makes them 0 to {:g}; leave that out",
+            fmt::join(image.mean, ","), image.range);
+  }
+}
+
+/// A TOSA graph has no softmax to be seen, so its contract tells which outputs are one.
+Strings softmax_outputs(const Module& core) {
+  Strings names;
+  for (size_t i = 0; i < core.output_names.size(); ++i) {
+    if (route::is_softmax(*core.program->outputs[i])) names.push_back(core.output_names[i]);
+  }
+  return names;
+}
+
+void refuse_second_softmax(const route::Request& request, const Json& contract) {
+  const Json::json_pointer place("/route/needs/softmax_outputs");
+  if (!request.softmax || !contract.contains(place)) return;
+  for (const Json& name : contract[place]) {
+    if (name.is_string() && (request.score_output.empty() || name == request.score_output))
+      route::refuse_second_softmax(name);
+  }
+}
+
 /// The route in a TOSA file's contract, with the fields that the flags set.
 route::Request over_contract(const route::Request& given, const BuildFlags& flags) {
   const Json contract = contract_beside(flags.path);
@@ -41,6 +83,7 @@ route::Request over_contract(const route::Request& given, const BuildFlags& flag
   }
   route::Request request;
   route::Request::for_each_field(request, [&](const char* name, auto& value) { fields[name].get_to(value); });
+  refuse_second_softmax(request, contract);
   return request;
 }
 
@@ -137,8 +180,15 @@ route::Request route_request(const BuildFlags& flags) {
   if (!flags.route.labels.empty()) request.labels = read_labels(flags.route.labels);
   if (!flags.route.anchors.empty()) request.boxes.anchors = read_anchors(flags.route.anchors);
   if (kind_of(flags.path) == FileKind::tosa) request = over_contract(request, flags);
-  request = route::completed(request);
   route::ImageRequest& image = request.image;
+  if (is_set(flags, "image-range") && image.range == 1 && image.mean.empty() && image.deviation.empty()) {
+    // A request holds only what differs from the defaults, and this says that the default is meant.
+    image.mean = {0};
+    if (image.format.empty()) image.format = "rgb";
+  }
+  request = route::completed(request);
+  if (is_set(flags, "image-range") || is_set(flags, "image-mean") || is_set(flags, "image-std"))
+    refuse_mixed_scales(image);
   if (image.format.empty() && image != route::ImageRequest()) {
     const bool is_typed = flags.is_on_command_line("image-mean") || flags.is_on_command_line("image-std");
     if (is_typed && flags.target_flags.quantizer.calibrate.empty())
@@ -211,6 +261,8 @@ void describe_route(Json& contract, const RouteFacts& facts) {
   const Json topology = topology_of(contract);
   Json& route = contract["route"];
   route["needs"].update({{"inputs", needs_of(facts.core_inputs)}, {"outputs", needs_of(facts.core_outputs)}});
+  const Strings softmaxes = softmax_outputs(facts.routed.core ? *facts.routed.core : facts.routed.module);
+  if (is_tosa(facts.flags.target) && !softmaxes.empty()) route["needs"]["softmax_outputs"] = softmaxes;
   route["capabilities"].update({{"stages", facts.flags.target.empty()    ? "no target"
                                            : is_tosa(facts.flags.target) ? "applied by the caller"
                                                                          : "compiled in"},

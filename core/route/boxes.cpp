@@ -38,10 +38,15 @@ Candidates unpacked(Outputs& outputs, size_t index, const Request& request, cons
   std::optional<Val> rows = as_matrix(outputs[index].value);
   if (!rows) refuse_outputs(outputs);
   const int64_t leading = kCoordinates + (request.boxes.scores == "objectness" ? 1 : 0);
-  // Labels say how long a row is. Without them, there are taken to be more candidates than classes.
+  // Labels say how long a row is. Without them, there must be far more candidates than classes.
   const Dim length = leading + std::ssize(request.labels);
   const bool is_known = !request.labels.empty() && (rows->dim(0) == length || rows->dim(1) == length);
   const bool is_turned = is_known ? rows->dim(1) != length : rows->dim(0).bounds().max < rows->dim(1).bounds().max;
+  const auto [shorter, longer] = std::minmax({rows->dim(0).bounds().max, rows->dim(1).bounds().max});
+  if (!is_known && is_static(rows->shape()) && shorter > leading && longer < 2 * shorter) {
+    invalid("--boxes: either axis of {}, {}, could count the candidates; give --labels, whose number tells",
+            display(name), rows->type().text());
+  }
   const Dim columns = rows->dim(is_turned ? 0 : 1);
   if (!columns.is_static() || columns.value() <= leading) refuse_outputs(outputs);
   recorder.begin({"unpack", name, fmt::format("{} boxes and their scores", rows->dim(is_turned ? 1 : 0).text())});

@@ -1,5 +1,6 @@
 // The stages after a classifier.
 #include <algorithm>
+#include <array>
 
 #include "core/route/stages.h"
 #include "core/support/fail.h"
@@ -16,12 +17,20 @@ size_t scores_among(const Outputs& outputs, const std::string& wanted) {
   return std::ranges::find_if(outputs, may_be_scores) - outputs.begin();
 }
 
-bool ends_in_softmax(Val x) {
-  while (x.is(op::reshape) || x.is(op::transpose) || x.is(op::cast)) x = x.operand(0);
-  return x.is(op::softmax);
+}  // namespace
+
+bool is_softmax(const Value& scores) {
+  const Value* value = &scores;
+  const std::array keep_values{&op::reshape, &op::transpose, &op::cast, &op::quantize, &op::dequantize};
+  while (value->producer != nullptr && std::ranges::count(keep_values, value->producer->op) > 0)
+    value = value->producer->inputs[0];
+  return produced_by(value, op::softmax) != nullptr;
 }
 
-}  // namespace
+void refuse_second_softmax(const std::string& output) {
+  invalid("--softmax: output {} is a softmax already, and a second would flatten its probabilities; leave the flag out",
+          display(output));
+}
 
 Val label_text(Val classes, const Dim& class_count, const std::vector<std::string>& labels, const Recorder& recorder) {
   if (class_count != std::ssize(labels))
@@ -43,10 +52,7 @@ void classify(Outputs& outputs, const Request& request, const Recorder& recorder
   // A network that ends in a convolution gives [batch, classes, 1, 1].
   while (scores.rank() > 2 && scores.dim(-1) == 1) scores = squeeze(scores, -1);
   if (request.softmax) {
-    if (ends_in_softmax(scores)) {
-      recorder.warnings.push_back(
-          {"double-softmax", fmt::format("output {} is a softmax already", display(name)), "leave out --softmax"});
-    }
+    if (is_softmax(*scores.value())) refuse_second_softmax(name);
     recorder.begin({"softmax", name, fmt::format("over {} classes", scores.dim(-1).text())});
     place->value = scores = softmax(scores);
   }

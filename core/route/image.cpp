@@ -71,7 +71,7 @@ class ImageStages {
     if (is_float(type_.dtype) && !is_scaled) {
       recorder_.warnings.push_back(
           {"no-normalization", fmt::format("input {} gets pixels from 0 to 1", display(name_)),
-           "give the model's --image-mean and --image-std, or --image-mean 0 if that is right"});
+           "give the model's --image-mean and --image-std, or --image-range 1 if that is right"});
     }
     const bool is_real = is_float(type_.dtype) || is_scaled;
     if (is_real) x = normalized(x);
@@ -97,10 +97,8 @@ class ImageStages {
       invalid("--resize needs a size to resize to, and input {} is {}; fix it with --dim", display(name_),
               type_.text());
     if (port_.is_ambiguous) {
-      recorder_.warnings.push_back({"ambiguous-layout",
-                                    fmt::format("input {} is {}, which is taken as channels {}", display(name_),
-                                                type_.text(), port_.channels_first ? "first" : "last"),
-                                    "if it is not, leave out --image and give a tensor"});
+      invalid("input {} is {}, so its channels could be first or last; leave out --image and give a tensor",
+              display(name_), type_.text());
     }
   }
 

@@ -93,6 +93,7 @@ class Planner {
     for (const Named& output : outputs_) values.push_back(output.value);
     routed_.module = cloner_.builder().finish(values, names_of(outputs_));
     routed_.module.vocabulary = core_.vocabulary;
+    routed_.core = std::make_shared<Module>(core_);
     return std::move(routed_);
   }
 

@@ -21,6 +21,8 @@ struct Routed {
   Module module;
   std::vector<Stage> before, after;
   std::vector<Warning> warnings;
+  /// The model that the stages surround; null if there are none.
+  std::shared_ptr<const Module> core = {};
 };
 
 /// Fills in what one field implies of another, and refuses fields that would do nothing.
@@ -31,6 +33,10 @@ Routed plan(const Module& core, const Request& request);
 
 /// Only the image's stages: from the caller's pixels to the tensor that `core` takes.
 Module image_stages(const Module& core, const ImageRequest& request);
+
+/// Whether the value is a softmax's result, perhaps moved or converted.
+bool is_softmax(const Value& scores);
+[[noreturn]] void refuse_second_softmax(const std::string& output);
 
 inline constexpr const char* kPackedName = "packed";
 

@@ -53,6 +53,7 @@ struct ImagePort {
   int64_t channels;
   Dim height, width;
   bool channels_first;
+  /// The axis at the other end could be the channels too.
   bool is_ambiguous;
 };
 ImagePort image_port(const Module& core, const std::string& wanted);

@@ -283,6 +283,14 @@ class TestDetector:
         found = self.detect(tmp_path, {"d": deltas[None], "s": self.scores[None]}, flags)
         assert_close(found, self.expected(self.scores[:, 1:], 1))
 
+    def test_labels_tell_candidates_from_classes(self, tmp_path):
+        packed = {"y": np.concatenate([self.corners, self.scores, np.zeros((60, 75))], 1)[None]}
+        with pytest.raises(RuntimeError, match="could count the candidates"):
+            self.detect(tmp_path, packed, ["--boxes", "xyxy"])
+        (tmp_path / "labels.txt").write_text("class\n" * 80)
+        found = self.detect(tmp_path, packed, ["--boxes", "xyxy", "--labels", tmp_path / "labels.txt"])
+        assert_close(found[:3], self.expected(self.scores))
+
     def test_nothing_is_found(self, tmp_path):
         found = self.detect(tmp_path, {"b": self.corners, "s": self.scores / 10}, ["--boxes", "xyxy"])
         assert [array.shape for array in found] == [(0, 4), (0,), (0,)]
@@ -325,8 +333,12 @@ class TestPacking:
         ("--resize stretch --crop-fraction 0.9", "needs --resize crop"),
         ("--iou-threshold 0.3", "need --boxes"),
         ("--boxes deltas", "--anchors"),
-        ("--image rgb --image-mean 1,2", "take 1 or 1 numbers"),
+        ("--image rgb --image-mean 0.1,0.2", "take 1 or 1 numbers"),
         ("--image rgb --image-input imag", "did you mean image?"),
+        ("--image gray --image-mean 127.5 --image-std 127.5", "give --image-range 255"),
+        ("--image gray --image-std 255", "give --image-range 255"),
+        ("--target tosa-bi --calibrate photos --image-mean 127.5", "give --image-range 255"),
+        ("--image-range 255 --image-mean 0.5 --image-std 0.5", "is for pixels from 0 to 1"),
         ("--image-mean 0.5", "need --image or --calibrate"),
         ("--output-dtype logits=i8", "gives no scale"),
         ("--top-k 2 --pack-outputs", "one element type"),
@@ -339,8 +351,22 @@ def test_routes_that_do_not_fit(flags, message):
     assert (result.returncode, message in result.stderr) == (2, True), result.stderr
 
 
-def test_warnings_have_a_code_and_a_hint(tmp_path):
-    model = save(parse("g (float[1,3,8,3] x) => (float[1,3,8,3] y) { y = Softmax(x) }"), tmp_path)
-    warnings = contract(model, "--image", "rgb", "--softmax")["warnings"]
-    assert [each["code"] for each in warnings] == ["ambiguous-layout", "no-normalization", "double-softmax"]
-    assert all(each["hint"] for each in warnings)
+def test_a_range_that_is_given_needs_no_warning(tmp_path):
+    model = identity(tmp_path, "1,20,24,3")
+    [warning] = contract(model, "--image", "rgb")["warnings"]
+    assert (warning["code"], "--image-range 1" in warning["hint"]) == ("no-normalization", True)
+    tape = compile_model(model, "tape", tmp_path / "t", "--image-range", 1, "--strict")
+    found = run(tape, {"x": pixels(20, 24)}, tmp_path, ["--image-range", 1])
+    assert_close(found, [pixels(20, 24)[None] / np.float32(255)])
+
+
+def test_channels_that_could_be_first_or_last_are_refused(tmp_path):
+    with pytest.raises(RuntimeError, match="first or last"):
+        contract(identity(tmp_path, "1,3,8,3"), "--image", "rgb")
+
+
+def test_a_second_softmax_is_refused(tmp_path):
+    model = save(parse("g (float[1,8] x) => (float[1,8] y) { y = Softmax(x) }"), tmp_path)
+    for file in (model, compile_model(model, "tosa-fp", tmp_path / "m.tosa", "--top-k", 2)):
+        with pytest.raises(RuntimeError, match="output y is a softmax already"):
+            run(file, {"x": noise(1, 8)}, tmp_path, ["--softmax"])
