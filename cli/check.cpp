@@ -7,14 +7,12 @@
 #include "cli/junit.h"
 #include "cli/layers.h"
 #include "cli/log.h"
-#include "cli/native_file.h"
 #include "cli/output_files.h"
 #include "core/base/file.h"
 #include "core/base/tensor_file.h"
 #include "core/eval/evaluator.h"
 #include "core/ir/printer.h"
 #include "core/support/fail.h"
-#include "core/support/numbers.h"
 #include "core/support/stopwatch.h"
 #include "core/support/text.h"
 
@@ -41,15 +39,37 @@ void check_ir(const fs::path& path, const std::string& actual, bool update) {
                   difference->line, difference->expected, difference->found));
 }
 
+/// In the model's order: by the names that the files carry, where those are its outputs' names.
+std::vector<fs::path> expected_files(const fs::path& folder, const Strings& names) {
+  std::vector<fs::path> files = numbered_files(folder, "output");
+  Strings carried;
+  for (const fs::path& file : files) carried.push_back(tensor_name(file));
+  if (carried == names || !std::ranges::is_permutation(carried, names)) return files;
+  std::vector<fs::path> ordered;
+  for (const std::string& name : names) {
+    const auto found = std::ranges::find(carried, name);
+    ordered.push_back(files[found - carried.begin()]);
+    files.erase(files.begin() + (found - carried.begin()));
+    carried.erase(found);
+  }
+  return ordered;
+}
+
 /// From the reference evaluator, so that no fault of a pass or a kernel can be written down as right.
-void update_outputs(const fs::path& folder, const Tensors& reference, const Tolerance& tolerance) {
-  const Tensors old = read_numbered(folder, "output");
-  for (size_t i = 0; i < std::max(reference.size(), old.size()); ++i) {
-    if (i < old.size() && i < reference.size() && mismatch(reference[i], old[i], tolerance).empty()) continue;
-    const fs::path path = folder / fmt::format("output_{}.pb", i);
-    i < reference.size() ? write_file(path, to_tensor_proto(reference[i])) : void(fs::remove(path));
-    fs::remove(fs::path(path).replace_extension(".npy"));
-    log_info((i < reference.size() ? "wrote " : "removed ") + path.string());
+void update_outputs(const fs::path& folder, const Strings& names, const Tensors& reference,
+                    const Tolerance& tolerance) {
+  const std::vector<fs::path> old = expected_files(folder, names);
+  for (size_t i = 0; i < reference.size(); ++i) {
+    if (i < old.size() && mismatch(reference[i], read_tensor(old[i]), tolerance).empty()) continue;
+    const fs::path path =
+        (i < old.size() ? fs::path(old[i]) : folder / fmt::format("output_{}", i)).replace_extension(".pb");
+    write_file(path, to_tensor_proto(reference[i], names[i]));
+    if (i < old.size() && old[i] != path) fs::remove(old[i]);
+    log_info("wrote " + path.string());
+  }
+  for (size_t i = reference.size(); i < old.size(); ++i) {
+    fs::remove(old[i]);
+    log_info("removed " + old[i].string());
   }
 }
 
@@ -73,18 +93,23 @@ bool has_usual_ir(const BuildFlags& flags) {
 void check_data_set(const GoldenCase& golden, const fs::path& folder, const Tolerance& tolerance,
                     const BuildFlags& flags, const CheckFlags& own) {
   GivenInputs given;
-  for (const Tensor& tensor : read_numbered(folder, "input")) given.tensors.push_back({"", tensor});
+  for (const fs::path& file : numbered_files(folder, "input"))
+    given.tensors.push_back({tensor_name(file), read_tensor(file)});
   const Imported imported = read_source(flags, {}, given).imported;
   const Module& module = imported.module;
-  Tensors inputs;
-  for (const auto& [name, tensor] : imported.run_inputs) inputs.push_back(tensor);
-  if (own.update) update_outputs(folder, evaluate(module, inputs), rules_of(golden, {.target = "reference"}).tolerance);
+  std::vector<cpu::NamedTensor> unfrozen;
+  for (const auto& [name, tensor] : imported.run_inputs) unfrozen.push_back({name, tensor});
+  const Tensors inputs = cpu::match_inputs(unfrozen, module.input_names);
+  if (own.update)
+    update_outputs(folder, module.output_names, evaluate(module, inputs),
+                   rules_of(golden, {.target = "reference"}).tolerance);
+  Tensors expected;
+  for (const fs::path& file : expected_files(folder, module.output_names)) expected.push_back(read_tensor(file));
 
   Module final_ir;
   PassManager passes;
   passes.after_pass = [&](const std::string&, const Module& each) { final_ir = each; };
-  const std::string wrong =
-      first_mismatch(module, run_on_target(flags, module, inputs, passes), read_numbered(folder, "output"), tolerance);
+  const std::string wrong = first_mismatch(module, run_on_target(flags, module, inputs, passes), expected, tolerance);
   if (own.layers) {
     const std::string layer = find_faulty_layer(flags, module, inputs, tolerance);
     if (!layer.empty()) fail(wrong.empty() ? layer : wrong + "\n  " + layer);
@@ -105,7 +130,7 @@ CaseResult check_case(const GoldenCase& golden, BuildFlags flags, const CheckFla
   try {
     const CaseRules rules = rules_of(golden, flags);
     if (!rules.skip.empty()) return {golden.folder, Status::done, rules.skip};
-    if (golden.data_sets.empty()) invalid("it has no test_data_set_N folder");
+    require_complete(golden);
     for (const fs::path& each : golden.data_sets)
       in_context(each.filename(), [&] { check_data_set(golden, each, rules.tolerance, flags, own); });
   } catch (const Error& error) {
@@ -130,21 +155,27 @@ Status check(const BuildFlags& given, const CheckFlags& own) {
   std::vector<GoldenCase> cases;
   for (const std::string& folder : own.folders) std::ranges::move(find_cases(folder), std::back_inserter(cases));
 
-  for (const GoldenCase& golden : cases) refuse_overwriting({own.junit}, {golden.model, flags.config});
+  if (!own.junit.empty()) {
+    Strings read;
+    for (const GoldenCase& golden : cases) std::ranges::move(files_of(golden), std::back_inserter(read));
+    read.push_back(flags.config);
+    refuse_overwriting({own.junit}, read);
+  }
+  std::FILE* const lines = results_beside({own.junit});
   std::vector<CaseResult> results;
   std::vector<Status> failures;
   for (const GoldenCase& golden : cases) {
     const CaseResult& result = results.emplace_back(check_case(golden, flags, own));
     if (result.status != Status::done) failures.push_back(result.status);
-    fmt::print("{:<5} {}{}\n",
+    fmt::print(lines, "{:<5} {}{}\n",
                result.is_skipped()             ? "skip"
                : result.status == Status::done ? "ok"
                                                : "FAIL",
                result.name, result.message.empty() ? "" : ": " + result.message);
-    std::fflush(stdout);
+    std::fflush(lines);
   }
   const auto skipped = std::ranges::count_if(results, &CaseResult::is_skipped);
-  fmt::print("{} passed, {} failed{}\n", std::ssize(results) - std::ssize(failures) - skipped, failures.size(),
+  fmt::print(lines, "{} passed, {} failed{}\n", std::ssize(results) - std::ssize(failures) - skipped, failures.size(),
              skipped > 0 ? fmt::format(", {} skipped", skipped) : "");
   if (!own.junit.empty()) write_report(own.junit, junit_report("ingot." + flags.target, results));
   // A bug outranks all else, and a wrong result outranks a case that could not be run.

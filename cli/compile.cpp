@@ -1,23 +1,17 @@
-#include <filesystem>
-
 #include "backends/cpu/plan/listing.h"
 #include "backends/native/native.h"
-#include "cli/build.h"
+#include "cli/artifact_files.h"
 #include "cli/flags.h"
 #include "cli/log.h"
 #include "cli/output_files.h"
 #include "cli/routes.h"
-#include "core/base/file.h"
 #include "core/ir/printer.h"
 #include "core/support/fail.h"
 #include "core/support/stopwatch.h"
 #include "core/support/text.h"
-#include "frontends/json/model.h"
 
 namespace ingot::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// Prints the stage that --dump-ir asks for, and notices when there is none of that name.
 class Dumper {
@@ -38,20 +32,6 @@ class Dumper {
   std::string wanted_;
   Strings stages_;
 };
-
-std::string output_path(const BuildFlags& flags, const CompileFlags& own) {
-  const std::string stem = fs::path(flags.path).stem();
-  return !own.output.empty()        ? own.output
-         : flags.target == "native" ? native::default_name(stem, flags.build)
-                                    : stem + (is_tosa(flags.target) ? ".tosa" : "." + flags.target);
-}
-
-/// The artifact, and the files that belong to it.
-Strings files_written(const std::string& output, const BuildFlags& flags) {
-  if (flags.target == "native") return native::files_written(output, flags.build);
-  if (flags.target == "tape" || fs::is_other(output)) return {output};
-  return {output, flags.target == "json" ? json::weights_path(output) : output + ".json"};
-}
 
 /// As GCC writes names for Make, which Ninja reads too.
 std::string rule_word(const std::string& path) {
@@ -86,12 +66,12 @@ Status compile(const BuildFlags& flags, const CompileFlags& own) {
   if (flags.is_on_command_line("max-arena") && flags.target != "tape" && flags.target != "native")
     invalid("--max-arena is for tape and native");
   const std::optional<int64_t> max_arena = arena_limit(own.max_arena);
-  const std::string output = output_path(flags, own);
+  const ArtifactFiles artifact(flags, own.output);
+  const std::string& output = artifact.output();
   const Source source = read_source(flags, route_request(flags));
   const Strings files = files_read(flags, source.imported.files);
-  Strings written = files_written(output, flags);
-  written.insert(written.end(), {own.report, own.depfile});
-  refuse_overwriting(written, files);
+  refuse_overwriting({own.report, own.depfile}, files, artifact.paths());
+  artifact.refuse_losses();
   const std::string rule = own.depfile.empty() ? "" : dependency_rule(output, files);
 
   Dumper dumper(own.dump_ir);
@@ -110,8 +90,7 @@ Status compile(const BuildFlags& flags, const CompileFlags& own) {
 
   const bool has_failed = fails_budgets(own, built, max_arena);
   if (!has_failed) {
-    make_folders(fs::path(output).parent_path());
-    const std::string contents = write_artifact(output, built, flags);
+    const std::string contents = artifact.write(built);
     log_info(fmt::format("wrote {} in {:.2f} s: {}", output, stopwatch.milliseconds() / 1000, contents));
     if (!own.depfile.empty()) write_report(own.depfile, rule);
   }

@@ -11,10 +11,11 @@
 namespace ingot::cli {
 
 FileKind kind_of(const std::string& path) {
+  // Without a mapping, which fails if the tape is being copied over just now.
+  if (tape::is_tape(file_start(path, 8))) return FileKind::tape;
   const MappedFile file(path);
   const std::string_view bytes = file.bytes();
   if (tosa::has_identifier(bytes)) return FileKind::tosa;
-  if (tape::is_tape(bytes)) return FileKind::tape;
   if (native::contract_section(bytes)) return FileKind::native;
   if (bytes.starts_with("\177ELF")) invalid("{}: this executable is cut off, or Ingot did not make it", path);
   if (bytes.starts_with("GGUF")) return FileKind::gguf;

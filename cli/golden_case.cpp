@@ -1,9 +1,12 @@
 #include "cli/golden_case.h"
 
 #include <algorithm>
+#include <map>
 
 #include "cli/flags.h"
 #include "core/support/fail.h"
+#include "core/support/numbers.h"
+#include "core/support/text.h"
 #include "frontends/json/document.h"
 
 namespace ingot::cli {
@@ -23,15 +26,22 @@ std::vector<fs::path> sorted_folders_in(const fs::path& folder) {
   return folders;
 }
 
-void collect_cases(const fs::path& folder, std::vector<GoldenCase>& cases) {
-  std::vector<fs::path> inner = sorted_folders_in(folder);
+bool is_data_set(const fs::path& folder) { return lower_case(folder.filename()).starts_with("test_data_set"); }
+
+void collect_cases(const fs::path& folder, bool is_inside_a_case, std::vector<GoldenCase>& cases) {
+  const std::vector<fs::path> inner = sorted_folders_in(folder);
+  GoldenCase found{folder};
+  std::ranges::copy_if(inner, std::back_inserter(found.data_sets), is_data_set);
   for (const char* name : {"model.onnx", "model.gguf", "model.tosa", "model.json"}) {
-    if (!fs::exists(folder / name)) continue;
-    std::erase_if(inner, [](const fs::path& each) { return !each.filename().string().starts_with("test_data_set"); });
-    cases.push_back({folder, folder / name, inner});
-    return;
+    if (found.model.empty() && fs::exists(folder / name)) found.model = folder / name;
   }
-  for (const fs::path& each : inner) collect_cases(each, cases);
+  // A case may keep other models in folders of its own.
+  const bool is_case = !found.data_sets.empty() || fs::exists(folder / "case.json") ||
+                       fs::exists(folder / "expected.ir") || (!found.model.empty() && !is_inside_a_case);
+  if (is_case) cases.push_back(found);
+  for (const fs::path& each : inner) {
+    if (!is_data_set(each)) collect_cases(each, is_inside_a_case || is_case, cases);
+  }
 }
 
 /// Where an entry gives any of the three tolerances, the others are zero.
@@ -53,11 +63,55 @@ void read_rules(const json::Item& entry, CaseRules& rules) {
 
 std::vector<GoldenCase> find_cases(const fs::path& folder) {
   std::vector<GoldenCase> cases;
-  collect_cases(folder, cases);
+  collect_cases(folder, false, cases);
   if (cases.empty())
     invalid("{}: no case is here; a case is a folder with model.onnx, .gguf, .json or .tosa, and test_data_set_N",
             folder.string());
   return cases;
+}
+
+void require_complete(const GoldenCase& golden) {
+  if (golden.model.empty()) {
+    Strings others;
+    for (const fs::directory_entry& entry : fs::directory_iterator(golden.folder)) {
+      const std::string name = entry.path().filename();
+      if (!entry.is_directory() && name != "case.json" && name != "expected.ir")
+        others.push_back(display(name) + (entry.exists() ? "" : " (a broken link)"));
+    }
+    std::ranges::sort(others);
+    invalid("it has no model.onnx, model.gguf, model.tosa or model.json{}",
+            others.empty() ? "" : "; it has " + join(others));
+  }
+  if (golden.data_sets.empty()) invalid("it has no test_data_set_N folder");
+}
+
+Strings files_of(const GoldenCase& golden) {
+  Strings files{golden.model, golden.folder / "case.json", golden.folder / "expected.ir"};
+  for (const fs::path& folder : golden.data_sets) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) files.push_back(entry.path());
+  }
+  return files;
+}
+
+std::vector<fs::path> numbered_files(const fs::path& data_set, const std::string& kind) {
+  std::map<size_t, fs::path> by_number;
+  for (const fs::directory_entry& entry : fs::directory_iterator(data_set)) {
+    const std::string stem = lower_case(entry.path().stem());
+    const std::string extension = lower_case(entry.path().extension());
+    if (!stem.starts_with(kind + "_") || (extension != ".pb" && extension != ".npy")) continue;
+    const std::optional<size_t> number = parse_number<size_t>(stem.substr(kind.size() + 1));
+    if (number && !by_number.emplace(*number, entry.path()).second) {
+      const auto [first, second] =
+          std::minmax({by_number[*number].filename().string(), entry.path().filename().string()});
+      invalid("it has both {} and {}; remove one", first, second);
+    }
+  }
+  std::vector<fs::path> files;
+  for (const auto& [number, path] : by_number) {
+    if (number != files.size()) invalid("it has {}, and no {}_{}", path.filename().string(), kind, files.size());
+    files.push_back(path);
+  }
+  return files;
 }
 
 std::string precision_of(const BuildFlags& flags) {

@@ -9,12 +9,22 @@
 namespace ingot::cli {
 
 struct GoldenCase {
-  std::filesystem::path folder, model;
+  std::filesystem::path folder;
+  /// Empty if the folder has the other files of a case, and no model by a name that counts.
+  std::filesystem::path model;
   std::vector<std::filesystem::path> data_sets;
 };
 
 /// In the order of their paths. Refuses a folder that holds none.
 std::vector<GoldenCase> find_cases(const std::filesystem::path& folder);
+
+/// Refuses a case without a model or without a data set.
+void require_complete(const GoldenCase& golden);
+/// Its model, and all else that a check of it reads.
+Strings files_of(const GoldenCase& golden);
+
+/// A data set's input_0, input_1, … or output_0, …, as .pb or .npy. Refuses a gap, and a number with two files.
+std::vector<std::filesystem::path> numbered_files(const std::filesystem::path& data_set, const std::string& kind);
 
 struct CaseRules {
   Tolerance tolerance;

@@ -1,10 +1,12 @@
 #include "cli/output_files.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
 #include "backends/cpu/runtime/run_io.h"
 #include "cli/file_kind.h"
+#include "cli/ownership.h"
 #include "core/base/file.h"
 #include "core/support/fail.h"
 
@@ -30,23 +32,37 @@ Strings files_read(const BuildFlags& flags, const Strings& more) {
   return files;
 }
 
-void refuse_overwriting(const Strings& written, const Strings& read) {
+void refuse_overwriting(const Strings& reports, const Strings& read, const Strings& artifacts) {
+  Strings written = artifacts;
+  written.insert(written.end(), reports.begin(), reports.end());
   std::set<fs::path> places;
   for (const std::string& path : written) {
-    if (path.empty() || fs::is_other(path)) continue;
-    if (!places.insert(fs::weakly_canonical(fs::absolute(path))).second)
+    if (path.empty() || is_same_file(path, "/dev/null")) continue;
+    const fs::path target = fs::absolute(link_target(path));
+    if (!places.insert(fs::weakly_canonical(target.parent_path()) / target.filename()).second)
       invalid("{}: two outputs have this name", path);
     for (const std::string& input : read) {
-      if (std::error_code absent; fs::equivalent(path, input, absent))
+      if (is_same_file(path, input))
         invalid("{}: the output would replace {}; name another", path,
                 input == read[0] ? "the model" : "a file that the command reads");
     }
+  }
+  for (const std::string& path : reports) {
+    if (holds_data(path) && may_belong_to_a_model(path))
+      invalid("{}: this file is a model, or other data that no report may replace; name another", path);
   }
 }
 
 void write_report(const std::string& path, std::string_view text) {
   make_folders(fs::path(path).parent_path());
   write_file(path, text);
+}
+
+std::FILE* results_beside(const Strings& reports) {
+  const auto is_stdout = [](const std::string& path) {
+    return is_same_file(path, "/dev/stdout") && !is_same_file(path, "/dev/null");
+  };
+  return std::ranges::any_of(reports, is_stdout) ? stderr : stdout;
 }
 
 }  // namespace ingot::cli

@@ -5,6 +5,6 @@
 namespace ingot::cli {
 
 /// One HTML file that needs no other. `data` has "contract" and "plan", and may have "roofline" and "profile".
-std::string html_page(const Json& data);
+std::string html_page(Json data);
 
 }  // namespace ingot::cli

@@ -135,16 +135,16 @@ Json trace(const cpu::Plan& plan, const cpu::Measurement& measurement, const Jso
   return {{"traceEvents", events}, {"displayTimeUnit", "ms"}};
 }
 
-void print_rows(const Json& rows) {
+void print_rows(std::FILE* to, const Json& rows) {
   constexpr size_t kShownSources = 3;
-  fmt::print("{:>9} {:>6} {:>8} {:>7} {:>16}  {:<16} {}\n", "ms", "share", "GFLOP/s", "GB/s", "of the roofline",
+  fmt::print(to, "{:>9} {:>6} {:>8} {:>7} {:>16}  {:<16} {}\n", "ms", "share", "GFLOP/s", "GB/s", "of the roofline",
              "kernel", "source nodes");
   for (const Json& row : rows) {
     Strings sources;
     for (const Json& source : row["sources"])
       sources.push_back(sources.size() < kShownSources ? display(source.get<std::string>()) : "...");
     sources.resize(std::min(sources.size(), kShownSources + 1));
-    fmt::print("{:9.4f} {:5.1f}% {:>8} {:7.1f} {:7.0f}% {:<7}  {:<16} {}\n", row["ms"].get<double>(),
+    fmt::print(to, "{:9.4f} {:5.1f}% {:>8} {:7.1f} {:7.0f}% {:<7}  {:<16} {}\n", row["ms"].get<double>(),
                100 * row["share"].get<double>(),
                row.contains("gflops") ? fmt::format("{:.1f}", row["gflops"].get<double>()) : "",
                row["gbps"].get<double>(), 100 * row["roofline"].get<double>(), row["bound"].get<std::string>(),
@@ -162,33 +162,34 @@ std::string shares_by_kind(const Json& rows) {
   return join(parts);
 }
 
-void print_table(const Json& report) {
+void print_table(std::FILE* to, const Json& report) {
   const auto number = [&](const char* pointer) { return report[Json::json_pointer(pointer)].get<double>(); };
   Strings inputs;
   for (const auto& [name, shape] : report["inputs"].items())
     inputs.push_back(display(name) + " " + ingot::to_text(shape.get<Ints>()));
   const Json& bandwidths = report["roofline"]["bandwidths"];
-  fmt::print("latency   median {:.3f} ms, best {:.3f}, p90 {:.3f}, p99 {:.3f}; the rows add up to {:.3f}\n",
+  fmt::print(to, "latency   median {:.3f} ms, best {:.3f}, p90 {:.3f}, p99 {:.3f}; the rows add up to {:.3f}\n",
              number("/latency_ms/median"), number("/latency_ms/min"), number("/latency_ms/p90"),
              number("/latency_ms/p99"), number("/kernel_sum_ms"));
-  fmt::print("runs      {} after {} to warm up; threads {} ({}); {}\n", number("/runs"), number("/warm_up_runs"),
+  fmt::print(to, "runs      {} after {} to warm up; threads {} ({}); {}\n", number("/runs"), number("/warm_up_runs"),
              number("/threads"), report["isa"].get<std::string>(), join(inputs));
-  fmt::print("memory    peak {}; weights {}, arena {}\n", byte_text(report["peak_memory_bytes"]),
+  fmt::print(to, "memory    peak {}; weights {}, arena {}\n", byte_text(report["peak_memory_bytes"]),
              byte_text(report["weight_bytes"]), byte_text(report["arena_bytes"]));
   fmt::print(
+      to,
       "roofline  {:.0f} GFLOP/s, {:.0f} GOP/s in int8; reads {:.0f} GB/s from the nearest cache, {:.0f} GB/s from {}\n",
       number("/roofline/gflops"), number("/roofline/int8_gops"), bandwidths.front()["gbps"].get<double>(),
       bandwidths.back()["gbps"].get<double>(), byte_text(bandwidths.back()["working_set_bytes"]));
-  fmt::print("kernels   {}\n", shares_by_kind(report["kernels"]));
+  fmt::print(to, "kernels   {}\n", shares_by_kind(report["kernels"]));
   if (report.contains("baseline")) {
-    fmt::print("baseline  median {:.3f} ms; now {:+.1f}%\n", number("/baseline/median_ms"),
+    fmt::print(to, "baseline  median {:.3f} ms; now {:+.1f}%\n", number("/baseline/median_ms"),
                100 * number("/baseline/change"));
     for (const Json& each : report["baseline"]["largest_changes"])
-      fmt::print("          {:.4f} -> {:.4f} ms  {}\n", each["before_ms"].get<double>(), each["ms"].get<double>(),
+      fmt::print(to, "          {:.4f} -> {:.4f} ms  {}\n", each["before_ms"].get<double>(), each["ms"].get<double>(),
                  each["kernel"].get<std::string>());
   }
-  fmt::print("\n");
-  print_rows(report["kernels"]);
+  fmt::print(to, "\n");
+  print_rows(to, report["kernels"]);
 }
 
 }  // namespace
@@ -196,8 +197,8 @@ void print_table(const Json& report) {
 Status profile(const BuildFlags& flags, const ProfileFlags& own) {
   if (own.baseline.empty() && flags.is_on_command_line("max-regression")) invalid("--max-regression needs --baseline");
   const std::optional<int64_t> max_arena = arena_limit(own.max_arena);
-  Strings read{own.baseline, flags.model.weights};
-  for (const std::string& input : own.run.inputs) read.push_back(cpu::path_in(input));
+  Strings read = cpu::paths_in(own.run.inputs);
+  read.insert(read.end(), {own.baseline, flags.model.weights});
   refuse_overwriting({own.html, own.trace}, files_read(flags, read));
   std::optional<Baseline> baseline;
   if (!own.baseline.empty()) baseline.emplace(own.baseline, own.max_regression);
@@ -215,7 +216,8 @@ Status profile(const BuildFlags& flags, const ProfileFlags& own) {
                     {"profile", report}};
     write_report(own.html, html_page(data));
   }
-  own.json ? fmt::print("{}", to_text(report)) : print_table(report);
+  std::FILE* results = results_beside({own.html, own.trace});
+  own.json ? fmt::print(results, "{}", to_text(report)) : print_table(results, report);
   if (!is_fast_enough) {
     log_error(fmt::format("the median is {:.1f}% above the baseline's, and --max-regression allows {:g}%",
                           100 * report["baseline"]["change"].get<double>(),

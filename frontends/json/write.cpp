@@ -6,12 +6,14 @@
 
 #include "core/ops/ops.h"
 #include "core/support/fail.h"
+#include "core/support/hash.h"
 #include "core/support/text.h"
 #include "frontends/json/attributes.h"
 #include "frontends/json/document.h"
 #include "frontends/json/model.h"
 #include "frontends/json/safetensors.h"
 #include "frontends/json/sizes.h"
+#include "frontends/json/written.h"
 
 namespace ingot::json {
 namespace {
@@ -180,6 +182,18 @@ class Writer {
   std::map<std::string, int64_t> suffixes_;
 };
 
+constexpr std::string_view kSealStart = "  \"description\": \"Written by Ingot, with the checksum ";
+
+/// Adds a line after the format's, by which a later compile knows that nobody has edited the file.
+std::string sealed(std::string text) {
+  const std::string line = std::string(kSealStart) + Hasher().add(text).hex() + "\",\n";
+  return text.insert(text.find(",\n") + 2, line);
+}
+
+std::string weights_name(const std::string& model_path) {
+  return std::filesystem::path(weights_path(model_path)).filename();
+}
+
 }  // namespace
 
 std::string weights_path(const std::string& model_path) {
@@ -190,11 +204,43 @@ std::string weights_path(const std::string& model_path) {
 void write_model(const std::string& path, const Module& module) {
   Writer writer(module);
   OutputFile text(path);
-  text.write(writer.run(std::filesystem::path(weights_path(path)).filename()));
+  text.write(sealed(writer.run(weights_name(path))));
   if (writer.stored.empty()) return text.commit();
   OutputFile weights(weights_path(path));
   write_safetensors(weights, writer.stored);
   commit_together({&weights, &text});
+}
+
+bool is_as_written(const std::string& path) try {
+  if (!file_start(path, 32).starts_with("{\n  \"format\": ")) return false;
+  const std::string text(MappedFile(path).bytes());
+  if (const size_t seal = text.find(kSealStart); seal != std::string::npos)
+    return text == sealed(std::string(text).erase(seal, text.find('\n', seal) + 1 - seal));
+  // Ingot 0.1 sealed nothing. What it wrote comes out the same when it is read and written again.
+  return text == Writer(import_file(path, {}, read_safetensors).module).run(weights_name(path));
+} catch (const Error&) {
+  return false;
+}
+
+bool are_weights_as_written(const std::string& model_path) {
+  const MappedFile file(weights_path(model_path));
+  // Other writers put no space in a shape, or one after each colon too.
+  constexpr size_t kLength = sizeof(uint64_t);
+  uint64_t length = 0;
+  file.bytes().copy(reinterpret_cast<char*>(&length), kLength);
+  const std::string_view header = file.bytes().substr(std::min(kLength, file.bytes().size()), length);
+  if (header.find("\"__metadata__\"") != std::string_view::npos) return false;
+  bool has_own_shape = false;
+  bool has_any = false;
+  constexpr std::string_view kShape = "\",\"shape\":[";
+  for (size_t at = 0; (at = header.find(kShape, at)) != std::string_view::npos; has_any = true) {
+    at += kShape.size();
+    const std::string_view sizes = header.substr(at, header.find(']', at) - at);
+    if (std::ranges::count(sizes, ',') != std::ranges::count(sizes, ' ')) return false;
+    has_own_shape |= sizes.find(',') != std::string_view::npos;
+  }
+  // Vectors look the same from every writer.
+  return has_own_shape || (has_any && holds_data(model_path) && is_as_written(model_path));
 }
 
 }  // namespace ingot::json
