@@ -37,7 +37,7 @@ Subject of_artifact(const BuildFlags& flags, FileKind kind) {
     const NativeArtifact artifact = read_native(flags.path);
     return {artifact.contract, artifact.plan};
   }
-  const tape::Tape tape = tape::load(flags.path, tape::Weights::checked);
+  const tape::Tape tape = tape::load(flags.path);
   return {parse_contract(flags.path, tape.contract), tape.interpreter->plan()};
 }
 
@@ -108,7 +108,7 @@ Status report(Subject subject, const std::string& path, const InspectFlags& own)
   std::string text = own.json ? to_text(subject.contract) : summary(subject.contract, own.fusions);
   if (lists_plan && !own.json)
     text += "\n" + (subject.plan ? cpu::listing(*subject.plan) : tosa_listing(plan_of(subject, path)));
-  fmt::print("{}", text);
+  fmt::print(results_beside({own.html}), "{}", text);
   return is_blocked ? Status::unsupported : Status::done;
 }
 

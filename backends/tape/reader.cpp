@@ -1,3 +1,6 @@
+#include <map>
+#include <mutex>
+
 #include "backends/tape/tape.h"
 #include "core/base/file.h"
 #include "core/support/fail.h"
@@ -81,6 +84,47 @@ const fb::Tape& verified(std::string_view bytes) {
   return tape;
 }
 
+const fb::Tape& verified_with_weights(std::string_view bytes) {
+  const fb::Tape& tape = verified(bytes);
+  const int64_t offset = tape.weights_offset();
+  if (offset <= 0 || offset > std::ssize(bytes) || offset % cpu::kCacheLine != 0 ||
+      std::ssize(bytes) - offset != tape.weight_bytes()) {
+    invalid("the tape is cut off or damaged: expected {} bytes of weights from offset {} on, but it has {} in all",
+            tape.weight_bytes(), offset, bytes.size());
+  }
+  return tape;
+}
+
+void require_checksums(std::string_view bytes) {
+  const fb::Tape& tape = verified_with_weights(bytes);
+  const fb::Checksums* stored = tape.checksums();
+  if (stored == nullptr) invalid("the tape is damaged: it has no checksums");
+  if (stored->plan() != plan_checksum(bytes.substr(0, tape.weights_offset())))
+    invalid("the tape is damaged: its plan fails its checksum");
+  if (stored->weights() != Hasher().append(bytes.substr(tape.weights_offset())).low_bits())
+    invalid("the tape is damaged: its weights fail their checksum");
+}
+
+/// A copy, because a mapping would change under a model that runs. A server's instances of one tape share it.
+std::shared_ptr<const CopiedFile> checked_copy(const std::string& path) {
+  static std::mutex lock;
+  static std::map<std::string, std::weak_ptr<const CopiedFile>> in_use;
+  // A file's times are coarse, so its start counts too: the checksums are there.
+  constexpr size_t kStartBytes = 256;
+  const std::string version = file_version(path);
+  const std::string start = file_start(path, kStartBytes);
+  {
+    const std::lock_guard held(lock);
+    std::erase_if(in_use, [](const auto& entry) { return entry.second.expired(); });
+    if (auto shared = in_use[version].lock(); shared && shared->bytes().starts_with(start)) return shared;
+  }
+  auto file = std::make_shared<const CopiedFile>(path);
+  in_context(path, [&] { require_checksums(file->bytes()); });
+  const std::lock_guard held(lock);
+  in_use[version] = file;
+  return file;
+}
+
 }  // namespace
 
 cpu::Plan parse_plan(std::string_view bytes) {
@@ -100,24 +144,15 @@ uint64_t plan_checksum(std::string_view head) {
       .low_bits();
 }
 
-Tape load(const std::string& path, Weights weights) {
-  const auto file = std::make_shared<MappedFile>(path);
-  return in_context(path, [&] {
-    const std::string_view bytes = file->bytes();
-    const fb::Tape& tape = verified(bytes);
-    const int64_t offset = tape.weights_offset();
-    if (offset < 0 || offset % cpu::kCacheLine != 0 || std::ssize(bytes) - offset != tape.weight_bytes()) {
-      invalid("the tape is cut off or damaged: expected {} bytes of weights from offset {} on, but it has {} in all",
-              tape.weight_bytes(), offset, bytes.size());
-    }
-    if (const fb::Checksums* stored = tape.checksums()) {
-      if (stored->plan() != plan_checksum(bytes.substr(0, offset)))
-        invalid("the tape is damaged: its plan fails its checksum");
-      if (weights == Weights::checked && stored->weights() != Hasher().append(bytes.substr(offset)).low_bits())
-        invalid("the tape is damaged: its weights fail their checksum");
-    }
-    return Tape{tape.contract()->str(), std::make_unique<cpu::Interpreter>(plan_of(tape), bytes.data() + offset, file)};
-  });
+Tape parse(std::string_view bytes, const std::shared_ptr<const void>& owner) {
+  const fb::Tape& tape = verified_with_weights(bytes);
+  return {tape.contract()->str(),
+          std::make_unique<cpu::Interpreter>(plan_of(tape), bytes.data() + tape.weights_offset(), owner)};
+}
+
+Tape load(const std::string& path) {
+  const std::shared_ptr<const CopiedFile> file = checked_copy(path);
+  return in_context(path, [&] { return parse(file->bytes(), file); });
 }
 
 }  // namespace ingot::tape

@@ -22,10 +22,10 @@ struct Tape {
   std::unique_ptr<cpu::Interpreter> interpreter;
 };
 
-enum class Weights { mapped, checked };
-
-/// Verifies the file. Its weights are read only to be checked.
-Tape load(const std::string& path, Weights weights = Weights::mapped);
+/// Reads the whole file, and verifies it and its checksums. Tapes that are loaded from one file share its bytes.
+Tape load(const std::string& path);
+/// Verifies all but the checksums. `owner` keeps `bytes` alive.
+Tape parse(std::string_view bytes, const std::shared_ptr<const void>& owner);
 
 /// What a tape stores as `checksums.plan`. `head` is all that comes before its weights.
 uint64_t plan_checksum(std::string_view head);

@@ -9,10 +9,10 @@ import numpy as np
 import onnx
 import pytest
 
-from fuzz_seeds import without_checksums
 from graphs import assert_matches, noise, one_node, parse, save
 from ingot_cli import ROOT, compile_model, ingot, read_outputs, run
 from limited import IS_SANITIZED
+from tape_checksums import resealed
 
 DEMO = ROOT / "golden/fashion/model.onnx"
 IMAGE = noise(1, 1, 28, 28)
@@ -103,12 +103,11 @@ def test_cut_off_and_damaged_tapes_end_cleanly(artifacts, tmp_path):
     random = np.random.default_rng(0)
     statuses = set()
     for _ in range(300):
-        damaged = bytearray(without_checksums(whole))
+        damaged = bytearray(whole)
         damaged[random.integers(8, 12_000)] ^= 1 << random.integers(8)
-        (tmp_path / "t").write_bytes(damaged)
+        (tmp_path / "t").write_bytes(resealed(damaged, whole))
         statuses.add(ingot("run", tmp_path / "t", "-i", tmp_path / "x.npy", check=False).returncode)
-    assert 2 in statuses
-    assert statuses <= {0, 2, 3}
+    assert {0, 2} <= statuses <= {0, 2, 3}
 
 
 def test_unsupported_operators_are_listed_at_once(tmp_path):

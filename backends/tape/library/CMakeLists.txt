@@ -9,6 +9,8 @@ file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_library(ingot_tape_runtime STATIC ${sources} ${INGOT_KERNEL_OBJECTS})
 target_compile_definitions(ingot_tape_runtime PUBLIC FMT_HEADER_ONLY)
 target_compile_options(ingot_tape_runtime PUBLIC -O1 -fPIC -fvisibility=hidden -fno-strict-aliasing -ffunction-sections)
+# Every load hashes the weights.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/core/support/hash.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_link_libraries(ingot_tape_runtime PUBLIC ingot_schema_tape Threads::Threads)
 target_link_options(ingot_tape_runtime INTERFACE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
 

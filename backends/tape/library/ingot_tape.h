@@ -19,7 +19,8 @@ typedef struct ingot_tape_buffer {
   size_t bytes;
 } ingot_tape_buffer;
 
-// Verifies and maps the tape. `threads` is 0 for every available core. On failure it returns NULL.
+// Reads and verifies the tape, which may then be changed or removed. `threads` is 0 for every available core. On
+// failure it returns NULL.
 ingot_tape_instance* ingot_tape_create(const char* path, int threads);
 void ingot_tape_destroy(ingot_tape_instance* instance);
 
