@@ -54,6 +54,13 @@ Unicode::Unicode(const Metadata& vocabulary) : classes_(numbers(vocabulary, kCla
   std::ranges::sort(classes_);
   const std::vector<uint32_t> folds = numbers(vocabulary, kFoldsKey);
   for (size_t i = 0; i + 1 < folds.size(); i += 2) folds_.emplace_hint(folds_.end(), folds[i], folds[i + 1]);
+  const std::vector<uint32_t> cases = numbers(vocabulary, kCasesKey);
+  for (size_t i = 0; i + 3 < cases.size(); i += 4) cases_[cases[i]] = {cases[i + 1], cases[i + 2], cases[i + 3]};
+}
+
+char32_t Unicode::in_case(char32_t code, Case wanted) const {
+  const auto found = cases_.find(code);
+  return found == cases_.end() ? code : found->second[static_cast<int>(wanted)];
 }
 
 CharClass Unicode::class_of(char32_t code) const {

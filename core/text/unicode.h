@@ -1,5 +1,8 @@
-// The little of Unicode that tokenizers need. The tables come with the vocabulary, so executables need no library.
+// The little of Unicode that tokenizers and templates need. The tables come with the vocabulary, so executables need
+// no library.
 #pragma once
+
+#include <array>
 
 #include "core/text/metadata.h"
 
@@ -23,6 +26,10 @@ enum class CharClass : uint8_t {
 inline constexpr const char* kClassesKey = "ingot.unicode.classes";
 /// Sorted pairs of a code point and one of those that WordPiece puts in its place; 0 stands for none.
 inline constexpr const char* kFoldsKey = "ingot.unicode.folds";
+/// Sorted rows of a code point and its form in each Case; 0 stands for a form of several characters.
+inline constexpr const char* kCasesKey = "ingot.unicode.cases";
+
+enum class Case { lower, upper, title };
 
 struct Char {
   char32_t code;
@@ -41,9 +48,14 @@ class Unicode {
   [[nodiscard]] std::vector<Char> characters(std::string_view text) const;
   /// In lower case and without accents, as far as the vocabulary asks.
   [[nodiscard]] std::string folded(std::string_view text) const;
+  /// Only a vocabulary with a chat template has them.
+  [[nodiscard]] bool has_cases() const { return !cases_.empty(); }
+  /// 0 if that takes several characters.
+  [[nodiscard]] char32_t in_case(char32_t code, Case wanted) const;
 
  private:
   std::vector<uint32_t> classes_;
+  std::map<char32_t, std::array<char32_t, 3>> cases_;
   std::multimap<char32_t, char32_t> folds_;
 };
 
