@@ -58,8 +58,8 @@ Status tokenize(const std::vector<std::string>& arguments) {
     return Status::done;
   }
   const std::string vocabulary = gguf::read_vocabulary(flags.files[0]);
-  const text::Tokens tokens = in_context(
-      flags.files[0], [&] { return cpu::first_tokens(text::Tokenizer(vocabulary), flags, flags.prompt.value_or("")); });
+  const text::Tokens tokens =
+      in_context(flags.files[0], [&] { return cpu::prompt_tokens(text::Tokenizer(vocabulary), flags); });
   fmt::print("{}\n", fmt::join(tokens, " "));
   return Status::done;
 }

@@ -1,23 +1,24 @@
 #pragma once
 
+#include "core/text/jinja.h"
 #include "core/text/tokenizer.h"
 
 namespace ingot::text {
 
-/// The markup of a conversation. It is recognized by the markers in the file's template, which is not run.
-class ChatFormat {
+/// A conversation, in the model's own chat template.
+class Chat {
  public:
-  /// Refuses a model without a template, or with an unknown one.
-  explicit ChatFormat(const Tokenizer& tokenizer);
+  /// Refuses a model without a template.
+  Chat(const Tokenizer& tokenizer, const std::optional<std::string>& system);
 
-  /// From the start of a conversation to where the first answer begins.
-  [[nodiscard]] std::string first_turn(const std::string& system, const std::string& question) const;
-  /// From the end of an answer to where the next begins.
-  [[nodiscard]] std::string next_turn(const std::string& question) const;
+  /// Returns all from the start of the conversation to where the answer begins: a template may rewrite earlier turns.
+  QuotedText ask(const std::string& question);
+  void record_answer(const std::string& answer) { messages_.push_back({"assistant", answer}); }
 
  private:
-  /// Where `system_` is empty, the system's text goes before the first question.
-  std::string system_, user_, assistant_, end_, answer_end_;
+  const Tokenizer& tokenizer_;
+  std::string_view source_;
+  std::vector<Message> messages_;
 };
 
 }  // namespace ingot::text

@@ -45,6 +45,11 @@ double read_real(ByteReader& reader, std::string_view key, uint32_t type) {
   }
 }
 
+int64_t to_integer(std::string_view key, double value) {
+  if (value != std::floor(value) || std::abs(value) > UINT32_MAX) refuse(key, "is not an integer of 32 bits");
+  return static_cast<int64_t>(value);
+}
+
 template <class... T>
 void append(std::string& bytes, T... values) {
   (bytes.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
@@ -83,12 +88,24 @@ Metadata::Metadata(std::string_view file) {
   rest_ = reader.rest();
 }
 
+std::vector<std::string_view> Metadata::keys() const {
+  std::vector<std::string_view> all;
+  for (const auto& pair : entries_) all.push_back(pair.first);
+  return all;
+}
+
 std::vector<double> Metadata::reals(std::string_view key) const {
   if (!has(key)) return {};
   const Entry& entry = entries_.at(key);
   ByteReader reader(entry.values);
   std::vector<double> values(entry.count);
   for (double& value : values) value = read_real(reader, key, entry.type);
+  return values;
+}
+
+std::vector<int64_t> Metadata::integers(std::string_view key) const {
+  std::vector<int64_t> values;
+  for (const double value : reals(key)) values.push_back(to_integer(key, value));
   return values;
 }
 
@@ -115,9 +132,7 @@ double Metadata::real(std::string_view key, std::optional<double> fallback) cons
 
 int64_t Metadata::integer(std::string_view key, std::optional<int64_t> fallback) const {
   if (!has(key) && fallback) return *fallback;
-  const double value = real(key);
-  if (value != std::floor(value) || std::abs(value) > UINT32_MAX) refuse(key, "is not an integer of 32 bits");
-  return static_cast<int64_t>(value);
+  return to_integer(key, real(key));
 }
 
 std::string_view Metadata::string(std::string_view key, std::optional<std::string_view> fallback) const {

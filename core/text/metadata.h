@@ -36,12 +36,14 @@ class Metadata {
   explicit Metadata(std::string_view file);
 
   [[nodiscard]] bool has(std::string_view key) const { return entries_.contains(key); }
+  [[nodiscard]] std::vector<std::string_view> keys() const;
   /// Without a fallback, a missing key is refused. Booleans are integers.
   [[nodiscard]] double real(std::string_view key, std::optional<double> fallback = {}) const;
   [[nodiscard]] int64_t integer(std::string_view key, std::optional<int64_t> fallback = {}) const;
   [[nodiscard]] std::string_view string(std::string_view key, std::optional<std::string_view> fallback = {}) const;
   /// A missing key is an empty list, and a single value a list of one.
   [[nodiscard]] std::vector<double> reals(std::string_view key) const;
+  [[nodiscard]] std::vector<int64_t> integers(std::string_view key) const;
   [[nodiscard]] std::vector<std::string_view> strings(std::string_view key) const;
 
   [[nodiscard]] uint64_t tensor_count() const { return tensor_count_; }

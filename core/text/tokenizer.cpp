@@ -8,6 +8,7 @@
 #include <queue>
 
 #include "core/base/error.h"
+#include "core/text/stop_tokens.h"
 
 namespace ingot::text {
 namespace {
@@ -71,6 +72,10 @@ std::vector<std::string_view> merged(std::string_view text, const MergeCost& cos
   return parts;
 }
 
+bool looks_like_marker(std::string_view text) {
+  return text.size() > 2 && text.find_first_of("<[") != std::string_view::npos;
+}
+
 /// The ranges that BERT's tokenizer takes for Chinese characters.
 bool is_ideograph(char32_t code) {
   constexpr std::pair<char32_t, char32_t> kRanges[] = {{0x3400, 0x4DBF},   {0x4E00, 0x9FFF},   {0xF900, 0xFAFF},
@@ -118,8 +123,6 @@ Tokenizer::Tokenizer(std::string_view vocabulary)
   for (int64_t id = 0; id < std::ssize(texts_); ++id) {
     ids_[texts_[id]] = id;
     longest_ = std::max(longest_, texts_[id].size());
-    if (roles_[id] >= +kUnknown && roles_[id] <= +kUserDefined && !texts_[id].empty())
-      markers_.emplace(texts_[id][0], id);
   }
   for (const std::string_view merge : metadata_.strings(kKey + "merges"))
     merge_ranks_.emplace(merge, merge_ranks_.size());
@@ -130,11 +133,15 @@ Tokenizer::Tokenizer(std::string_view vocabulary)
   end_ = is_word_piece ? special_token("seperator", find("[SEP]"))
                        : special_token("eos", is_sentence_piece ? 2 : -1);  // sic
   unknown_ = special_token("unknown", is_sentence_piece ? 0 : find("[UNK]"));
-  stops_ = {end_, special_token("eot", -1), special_token("eom", -1)};
-  // Many files name only one of the tokens that end a turn.
-  for (const char* stop :
-       {"<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|end|>", "<end_of_turn>", "<|endoftext|>", "<|end_of_text|>"}) {
-    stops_.push_back(find(stop));
+  stops_ = stop_tokens(metadata_, end_, [this](std::string_view text) { return find(text); });
+  // A stop is a control token whatever its type says, unless it is a mere word or line break.
+  for (const int64_t id : stops_) {
+    if (id >= 0 && id < std::ssize(texts_) && roles_[id] != +kByte && looks_like_marker(texts_[id]))
+      roles_[id] = kControl;
+  }
+  for (int64_t id = 0; id < std::ssize(texts_); ++id) {
+    if (roles_[id] >= +kUnknown && roles_[id] <= +kUserDefined && !texts_[id].empty())
+      markers_.emplace(texts_[id][0], id);
   }
   adds_start_ =
       is_word_piece || metadata_.integer(kKey + "add_bos_token", is_sentence_piece || pre_tokenizer_.adds_start) != 0;
@@ -149,6 +156,34 @@ int64_t Tokenizer::find(std::string_view text) const {
   return found == ids_.end() ? -1 : found->second;
 }
 
+bool Tokenizer::is_control(int64_t token) const {
+  if (token < 0) return false;
+  // Older converters wrote tokens such as <|im_start|> as user-defined; newer ones know them by this spelling.
+  const std::string_view text = texts_[token];
+  const bool is_barred =
+      (text.starts_with("<|") && text.ends_with("|>")) || (text.starts_with("<｜") && text.ends_with("｜>"));
+  return roles_[token] == +kControl || roles_[token] == +kUnknown || (roles_[token] == +kUserDefined && is_barred);
+}
+
+int64_t Tokenizer::find_plain(std::string_view text) const {
+  const int64_t id = find(text);
+  return is_control(id) ? -1 : id;
+}
+
+std::map<std::string, std::string> Tokenizer::named_markers() const {
+  const std::pair<const char*, int64_t> named[] = {{"bos_token", start_},
+                                                   {"eos_token", end_},
+                                                   {"unk_token", unknown_},
+                                                   {"pad_token", special_token("padding", -1)},
+                                                   {"sep_token", special_token("seperator", -1)},
+                                                   {"mask_token", special_token("mask", -1)}};
+  std::map<std::string, std::string> texts;
+  for (const auto& [name, id] : named) {
+    if (id >= 0) texts[name] = texts_[id];
+  }
+  return texts;
+}
+
 int64_t Tokenizer::special_token(const std::string& name, int64_t fallback) const {
   const int64_t id = metadata_.integer(kKey + name + "_token_id", fallback);
   return id >= 0 && id < std::ssize(texts_) ? id : -1;
@@ -159,20 +194,27 @@ int64_t Tokenizer::unknown(std::string_view text) const {
   return unknown_;
 }
 
-int64_t Tokenizer::marker_at(std::string_view text, bool reads_markers) const {
+int64_t Tokenizer::marker_at(std::string_view text, std::string_view quoted) const {
   int64_t longest = -1;
   for (auto [next, end] = markers_.equal_range(text[0]); next != end; ++next) {
     const int64_t id = next->second;
-    if ((!reads_markers && roles_[id] != +kUserDefined) || !text.starts_with(texts_[id])) continue;
+    if (!text.starts_with(texts_[id])) continue;
+    if (is_control(id) && quoted.substr(0, texts_[id].size()).find('\1') != std::string_view::npos) continue;
     if (longest < 0 || texts_[id].size() > texts_[longest].size()) longest = id;
   }
   return longest;
 }
 
 Tokens Tokenizer::encode(std::string_view text, bool reads_markers) const {
+  return encode_quoted(text, std::string(text.size(), reads_markers ? '\0' : '\1'));
+}
+
+Tokens Tokenizer::encode(const QuotedText& prompt) const { return started(encode_quoted(prompt.bytes, prompt.quoted)); }
+
+Tokens Tokenizer::encode_quoted(std::string_view text, std::string_view quoted) const {
   Tokens tokens;
   for (size_t at = 0; at < text.size();) {
-    const int64_t marker = marker_at(text.substr(at), reads_markers);
+    const int64_t marker = marker_at(text.substr(at), quoted.substr(quoted.size() - text.size() + at));
     if (marker < 0) {
       ++at;
       continue;
@@ -206,11 +248,11 @@ void Tokenizer::encode_plain(std::string_view text, Tokens& tokens) const {
 
 void Tokenizer::encode_sentence_pieces(std::string_view text, Tokens& tokens) const {
   const auto cost = [&](std::string_view left, std::string_view right) {
-    const int64_t id = find({left.begin(), right.end()});
+    const int64_t id = find_plain({left.begin(), right.end()});
     return id < 0 ? std::nullopt : std::optional(-scores_[id]);
   };
   for (const std::string_view piece : merged(text, cost)) {
-    if (const int64_t id = find(piece); id >= 0) {
+    if (const int64_t id = find_plain(piece); id >= 0) {
       tokens.push_back(id);
       continue;
     }
@@ -225,10 +267,11 @@ void Tokenizer::encode_sentence_pieces(std::string_view text, Tokens& tokens) co
 void Tokenizer::encode_byte_pairs(std::string_view word, Tokens& tokens) const {
   std::string letters;
   for (const char byte : word) letters += to_utf8(kByteLetters[static_cast<uint8_t>(byte)]);
-  if (pre_tokenizer_.takes_whole_words && find(letters) >= 0) return tokens.push_back(find(letters));
+  if (pre_tokenizer_.takes_whole_words && find_plain(letters) >= 0) return tokens.push_back(find(letters));
   const auto cost = [&](std::string_view left, std::string_view right) {
     const auto rank = merge_ranks_.find(std::string(left).append(" ").append(right));
-    return rank == merge_ranks_.end() ? std::nullopt : std::optional(static_cast<double>(rank->second));
+    const bool may_join = rank != merge_ranks_.end() && !is_control(find({left.begin(), right.end()}));
+    return may_join ? std::optional(static_cast<double>(rank->second)) : std::nullopt;
   };
   for (const std::string_view piece : merged(letters, cost))
     tokens.push_back(find(piece) >= 0 ? find(piece) : unknown(word));
@@ -247,8 +290,13 @@ void Tokenizer::encode_word_pieces(std::string_view word, Tokens& tokens) const 
   }
 }
 
-Tokens Tokenizer::framed(Tokens tokens) const {
+Tokens Tokenizer::started(Tokens tokens) const {
   if (adds_start_ && start_ >= 0 && (tokens.empty() || tokens[0] != start_)) tokens.insert(tokens.begin(), start_);
+  return tokens;
+}
+
+Tokens Tokenizer::framed(Tokens tokens) const {
+  tokens = started(std::move(tokens));
   if (adds_end_ && end_ >= 0) tokens.push_back(end_);
   return tokens;
 }

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "core/text/pre_tokenizer.h"
+#include "core/text/quoted_text.h"
 
 namespace ingot::text {
 
@@ -15,6 +16,8 @@ class Tokenizer {
 
   /// With `reads_markers`, text such as `<|im_start|>` is its control token.
   [[nodiscard]] Tokens encode(std::string_view text, bool reads_markers) const;
+  /// A chat's prompt, with one start token if the model expects it. Only what is not quoted may spell a control token.
+  [[nodiscard]] Tokens encode(const QuotedText& prompt) const;
   /// Adds what the model expects before and after a text.
   [[nodiscard]] Tokens framed(Tokens tokens) const;
   /// The token's bytes, which may be part of a character. A control token has none.
@@ -22,7 +25,9 @@ class Tokenizer {
   [[nodiscard]] bool ends_text(int64_t token) const;
   /// Whether encode() puts a space before a text.
   [[nodiscard]] bool adds_space() const { return adds_space_; }
-  [[nodiscard]] std::string_view end_marker() const { return end_ < 0 ? "" : texts_[end_]; }
+  /// The texts of `bos_token`, `eos_token` and their like, by the names that chat templates know.
+  [[nodiscard]] std::map<std::string, std::string> named_markers() const;
+  [[nodiscard]] const Unicode& unicode() const { return unicode_; }
   [[nodiscard]] const Metadata& metadata() const { return metadata_; }
 
  private:
@@ -31,8 +36,13 @@ class Tokenizer {
   enum Role { kNormal = 1, kUnknown, kControl, kUserDefined, kUnused, kByte };
 
   [[nodiscard]] int64_t find(std::string_view text) const;
+  /// The same, but never a control token: plain text must not add up to one.
+  [[nodiscard]] int64_t find_plain(std::string_view text) const;
+  [[nodiscard]] bool is_control(int64_t token) const;
   [[nodiscard]] int64_t special_token(const std::string& name, int64_t fallback) const;
-  [[nodiscard]] int64_t marker_at(std::string_view text, bool reads_markers) const;
+  [[nodiscard]] int64_t marker_at(std::string_view text, std::string_view quoted) const;
+  [[nodiscard]] Tokens encode_quoted(std::string_view text, std::string_view quoted) const;
+  [[nodiscard]] Tokens started(Tokens tokens) const;
   [[nodiscard]] int64_t unknown(std::string_view text) const;
   void encode_plain(std::string_view text, Tokens& tokens) const;
   void encode_sentence_pieces(std::string_view text, Tokens& tokens) const;

@@ -11,18 +11,24 @@ class Decoder {
   /// Refuses another kind of model.
   Decoder(Model& model, int threads);
 
-  /// Appends at least one token, and returns the logits after the last. They hold until the next call.
-  std::span<const float> prefill(std::span<const int64_t> tokens);
-  std::span<const float> decode(int64_t token) { return prefill({&token, 1}); }
-  void restart() { past_ = 0; }
+  /// Returns the logits after a whole text of at least one token. They hold until the next call. The start that it
+  /// shares with the tokens so far is not read again.
+  std::span<const float> prefill(std::span<const int64_t> text);
+  std::span<const float> decode(int64_t token) { return append({&token, 1}); }
+  void restart() { tokens_.clear(); }
 
+  /// How many of the first tokens of `text` prefill() need not read.
+  [[nodiscard]] int64_t reusable(std::span<const int64_t> text) const;
+  [[nodiscard]] std::span<const int64_t> tokens() const { return tokens_; }
   [[nodiscard]] int64_t context() const { return context_; }
-  [[nodiscard]] int64_t room() const { return context_ - past_; }
+  [[nodiscard]] int64_t room() const { return context_ - std::ssize(tokens_); }
 
  private:
+  std::span<const float> append(std::span<const int64_t> tokens);
+
   Session session_;
   int64_t past_symbol_, skip_symbol_, context_;
-  int64_t past_ = 0;
+  std::vector<int64_t> tokens_;
   Tensor logits_;
 };
 

@@ -11,8 +11,6 @@
 namespace ingot::cpu {
 namespace {
 
-constexpr double kSamplingTemperature = 0.8;
-
 struct Flag {
   std::string name, value, help;
   std::function<void(const std::string&)> set;
@@ -28,6 +26,11 @@ auto number(T& place, T least, T most, const char* range) {
   };
 }
 
+template <class T>
+auto number(std::optional<T>& place, T least, T most, const char* range) {
+  return [&place, least, most, range](const std::string& text) { number(place.emplace(), least, most, range)(text); };
+}
+
 auto count(int64_t& place, int64_t most = INT32_MAX) {
   return number<int64_t>(place, 1, most, "a positive count within the limit");
 }
@@ -36,12 +39,9 @@ auto raise(bool& place) {
 }
 
 std::string read_prompt(const std::string& path) {
-  std::ifstream file(path);
+  std::ifstream file(path, std::ios::binary);
   std::string text;
-  for (std::string line; std::getline(file, line);) {
-    if (!file.eof() && line.ends_with('\r')) line.pop_back();
-    text += file.eof() ? line : line + '\n';
-  }
+  for (char byte = 0; file.get(byte);) text += byte;
   if (!file.eof()) throw Error(Status::invalid, "cannot read " + path);
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     throw Error(Status::invalid, path + " is UTF-16; save it as UTF-8");
@@ -56,19 +56,25 @@ std::vector<Flag> flags_of(TextCommand command, TextFlags& to) {
        [&](const std::string& path) { to.prompt = read_prompt(path); }},
       {"--raw", "", "Add no start token, and read markers such as <|im_start|> as plain text", raise(to.raw)},
       {"--chat", "", "Put the prompt in the model's chat template", raise(to.chat)},
-      {"--system", "TEXT", "The system message of a chat", [&](const std::string& text) { to.system = text; }}};
+      {"--system", "TEXT", "The system message of a chat", [&](const std::string& text) { to.system = text; }},
+      {"--verbose", "", "Also log each prompt, as text and as token ids", raise(to.verbose)}};
   if (command == TextCommand::tokenize) return flags;
-  text::Sampling& sampling = to.sampling;
+  text::SamplingChoices& sampling = to.sampling;
   flags.insert(flags.end(),
-               {{"--max-tokens", "N", "Stop after this many; default: 256", count(to.max_tokens)},
+               {{"--max-tokens", "N", "Stop after this many; default: at the answer's end, or the context's",
+                 count(to.max_tokens)},
                 {"--ignore-end", "", "Go on past the model's end-of-text token", raise(to.ignore_end)},
-                {"--temperature", "T", "Default: 0, the likeliest token; 0.8 with any of the next three",
+                {"--temperature", "T", "0 takes the likeliest token; default: 0, or 0.8 with any of the next four",
                  number(sampling.temperature, 0.0, 100.0, "0 to 100")},
                 {"--top-k", "N", "Draw from the N likeliest, or all for 0; default: 40",
                  number<int64_t>(sampling.top_k, 0, INT32_MAX, "a count")},
                 {"--top-p", "P", "And from the fewest that hold this probability; default: 0.95",
                  number(sampling.top_p, 0.0, 1.0, "0 to 1")},
+                {"--min-p", "P", "And from those at least P times as likely as the best; default: 0",
+                 number(sampling.min_p, 0.0, 1.0, "0 to 1")},
                 {"--seed", "N", "Default: 0", number<uint64_t>(sampling.seed, 0, UINT64_MAX, "a whole number")},
+                {"--repeat-penalty", "X", "Make recent tokens less likely; default: 1, not at all",
+                 number(sampling.repeat_penalty, 0.01, 100.0, "0.01 to 100")},
                 {"--threads", "N", "Default: every available core", count(to.threads, kMaxThreads)},
                 {"--repeat", "N", "Do it all N times, and report the best speeds", count(to.repeat)},
                 {"--quiet", "", "Do not report the speed", raise(to.quiet)}});
@@ -82,16 +88,15 @@ std::vector<Flag> flags_of(TextCommand command, TextFlags& to) {
 TextFlags parse_text_flags(TextCommand command, const std::vector<std::string>& arguments) {
   TextFlags parsed;
   const std::vector<Flag> flags = flags_of(command, parsed);
-  std::vector<std::string> seen;
   for (auto next = arguments.begin(); next != arguments.end();) {
-    const std::string word = *next == "-h" ? "--help" : *next == "-q" ? "--quiet" : *next;
+    const std::string word = *next == "-h" ? "--help" : *next == "-q" ? "--quiet" : *next == "-v" ? "--verbose" : *next;
     ++next;
     if (!word.starts_with('-')) {
       parsed.files.push_back(word);
       parsed.file_position = next - arguments.begin() - 1;
       continue;
     }
-    const std::string& name = seen.emplace_back(word.substr(0, word.find('=')));
+    const std::string name = word.substr(0, word.find('='));
     const auto flag = std::ranges::find(flags, name, &Flag::name);
     if (flag == flags.end()) throw Error(Status::invalid, "unknown flag " + name + "; see --help");
     if (flag->value.empty() && name != word) throw Error(Status::invalid, name + " takes no value");
@@ -101,10 +106,7 @@ TextFlags parse_text_flags(TextCommand command, const std::vector<std::string>& 
     in_context(name, [&] { flag->set(value); });
   }
   if (parsed.help) return parsed;
-  const auto has = [&](const char* name) { return std::ranges::count(seen, name) > 0; };
-  if (!has("--temperature") && (has("--top-k") || has("--top-p") || has("--seed")))
-    parsed.sampling.temperature = kSamplingTemperature;
-  if (has("--system") && !parsed.chat) throw Error(Status::invalid, "--system is for --chat");
+  if (parsed.system && !parsed.chat) throw Error(Status::invalid, "--system is for --chat");
   if (parsed.raw && parsed.chat) throw Error(Status::invalid, "--chat needs its markers read, which --raw forbids");
   if (!parsed.prompt && (!parsed.chat || command == TextCommand::tokenize || parsed.repeat > 1))
     throw Error(Status::invalid, "give a text with --prompt TEXT");
@@ -127,7 +129,8 @@ std::string describe_text_flags(TextCommand command) {
   }
   return text + (command == TextCommand::tokenize
                      ? ""
-                     : "\nWith --chat and no prompt, each line of standard input is a turn of one conversation.\n");
+                     : "\nSampling settings in the model's file replace these defaults.\n"
+                       "With --chat and no prompt, each line of standard input is a turn of one conversation.\n");
 }
 
 }  // namespace ingot::cpu

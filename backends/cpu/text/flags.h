@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/text/sampler.h"
+#include "core/text/sampling.h"
 
 namespace ingot::cpu {
 
@@ -13,14 +13,13 @@ struct TextFlags {
   std::vector<std::string> files;
   /// Where the last of them stands among the arguments.
   int64_t file_position = 0;
-  std::optional<std::string> prompt;
-  std::string system;
-  bool chat = false, raw = false, ignore_end = false, quiet = false, help = false;
-  int64_t max_tokens = 256;
-  int64_t threads = 0;  // all that are available
+  std::optional<std::string> prompt, system;
+  bool chat = false, raw = false, ignore_end = false, quiet = false, verbose = false, help = false;
+  int64_t max_tokens = 0;  // no limit
+  int64_t threads = 0;     // all that are available
   int64_t context = 0;
   int64_t repeat = 1;
-  text::Sampling sampling;
+  text::SamplingChoices sampling;
 };
 
 /// Which flags are taken.

@@ -6,8 +6,8 @@
 
 namespace ingot::cpu {
 
-/// The tokens that a text starts with: `prompt`, framed or put in the chat template as the flags say.
-text::Tokens first_tokens(const text::Tokenizer& tokenizer, const TextFlags& flags, const std::string& prompt);
+/// The tokens of the flags' prompt: framed, or put in the chat template, as they say.
+text::Tokens prompt_tokens(const text::Tokenizer& tokenizer, const TextFlags& flags);
 
 /// Streams text to stdout, and reports the speed on stderr.
 void generate_text(Model& model, const TextFlags& flags);
