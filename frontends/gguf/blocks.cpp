@@ -109,16 +109,18 @@ Val Network::attention(Val x, const AttentionStyle& style) {
     q = for_target(rope(q, style.rotation->cosines, style.rotation->sines));
     k = for_target(rope(k, style.rotation->cosines, style.rotation->sines));
   }
-  if ((metadata().integer(key("attention.causal"), style.is_causal) != 0) != style.is_causal) {
+  const bool is_causal = metadata().integer(key("attention.causal"), style.is_causal) != 0;
+  // A decoder that was tuned to give embeddings may look both ways.
+  if (is_causal != style.is_causal && (is_causal || pooling() == Pooling::none))
     unsupported("{} is the opposite of what {} has", key("attention.causal"), architecture_);
-  }
+  if (!is_causal && style.window < context_)
+    unsupported("a sliding window is not supported where {} is false", key("attention.causal"));
   double scale = style.scale != 0 ? style.scale : metadata().real(key("attention.scale"), 0);
   if (scale == 0) scale = 1 / std::sqrt(static_cast<double>(depth));
   const auto heads_first = [](Val each) { return transpose(unsqueeze(each, 0), {0, 2, 1, 3}); };
   const Val mixed =
-      style.is_causal
-          ? for_target(cached_attention(q, k, v, scale, past_, context_, std::min(style.window, context_)))
-          : transpose(ingot::attention(heads_first(q), heads_first(k), heads_first(v), {}, scale), {0, 2, 1, 3});
+      is_causal ? for_target(cached_attention(q, k, v, scale, past_, context_, std::min(style.window, context_)))
+                : transpose(ingot::attention(heads_first(q), heads_first(k), heads_first(v), {}, scale), {0, 2, 1, 3});
   return linear(reshape(mixed, {x.dim(0), v.dim(2) * heads()}), "attn_output");
 }
 
@@ -139,13 +141,6 @@ Val Network::gated_feed_forward(Val x, Activation activation) {
   const int64_t width = size("feed_forward_length");
   if (both.dim(1) != 2 * width) invalid("ffn_gate is missing, and ffn_up does not hold it");
   return linear(activation(slice(both, 1, 0, width)) * slice(both, 1, width, width), "ffn_down");
-}
-
-Val Network::logits(Val x) {
-  if (has("output")) return linear(x, "output");
-  const Val sums = linear(x, "token_embd");
-  const Val bias = optional_floats("output.bias");
-  return bias ? sums + bias : sums;
 }
 
 }  // namespace ingot::gguf

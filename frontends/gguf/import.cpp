@@ -2,7 +2,9 @@
 
 #include "core/support/fail.h"
 #include "core/support/text.h"
+#include "core/text/sampling.h"
 #include "frontends/gguf/network.h"
+#include "frontends/gguf/settings.h"
 #include "frontends/gguf/vocabulary.h"
 
 namespace ingot::gguf {
@@ -20,15 +22,6 @@ Architecture architecture_of(const text::Metadata& metadata) {
   unsupported("the architecture {} is not supported; {} are", display(name), join(names));
 }
 
-/// Settings that change the arithmetic, and that no tensor gives away.
-void refuse_unknown_settings(const Network& net) {
-  for (const char* name :
-       {"expert_count", "attn_logit_softcapping", "attention.max_alibi_bias", "attention.clamp_kqv",
-        "rope.scaling.yarn_log_multiplier", "rope.scaling.alpha", "logit_scale", "residual_scale", "embedding_scale"}) {
-    if (net.metadata().real(net.key(name), 0) != 0) unsupported("the setting {} is not supported", net.key(name));
-  }
-}
-
 std::shared_ptr<const std::string> vocabulary_of(Network& net) {
   const std::string_view model = net.metadata().string("tokenizer.ggml.model", "none");
   if (model == "none" || model == "no_vocab") return nullptr;
@@ -37,6 +30,7 @@ std::shared_ptr<const std::string> vocabulary_of(Network& net) {
               "convert it again, or set tokenizer.ggml.pre"});
     return nullptr;
   }
+  const text::Sampling refuses_what_it_cannot_do(net.metadata(), {});
   return std::make_shared<std::string>(make_vocabulary(net.metadata()));
 }
 
@@ -49,7 +43,7 @@ Imported import_file(const std::string& path, const ImportOptions& options) {
     if (file.weights().empty()) invalid("it holds no tensors; a vocabulary alone serves only `ingot tokenize`");
     Imported imported;
     Network net(file, options, imported);
-    refuse_unknown_settings(net);
+    refuse_unknown_settings(file.metadata(), net.context());
     const auto vocabulary = vocabulary_of(net);
     assemble(net);
     imported.module = net.finish();

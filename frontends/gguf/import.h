@@ -6,7 +6,8 @@
 
 namespace ingot::gguf {
 
-/// A language model takes `tokens`, i64[n], and gives `logits`; an encoder gives `embeddings`.
+/// A language model takes `tokens`, i64[n], and gives `logits`; an encoder, or a model with a pooling, gives
+/// `embeddings`.
 Imported import_file(const std::string& path, const ImportOptions& options);
 
 /// Every tensor of the file by its name there, as f32, decoded when it is read.

@@ -1,4 +1,4 @@
-// A network's inputs, outputs and weights.
+// A network's inputs and weights.
 #include "frontends/gguf/network.h"
 
 #include "core/support/fail.h"
@@ -67,7 +67,8 @@ void Network::add_tokens(const ImportOptions& options) {
   const Dim count = Dim::symbol("n", lengths);
   tokens_ = builder_.input("tokens", {DType::i64, {count}});
   for (const auto& [name, tensor] : options.run_inputs) imported_.run_inputs.emplace_back("tokens", tensor);
-  if (is_portable_ || (count.is_static() && lengths.max > 1)) return;
+  // A pooling is over one whole text, which nothing continues.
+  if (is_portable_ || pooling() != Pooling::none || (count.is_static() && lengths.max > 1)) return;
   past_ = Dim::symbol("past", {0, context_ - 1});
   skip_ = Dim::symbol("skip", {0, lengths.max - 1});
 }
@@ -111,11 +112,6 @@ Val Network::layers(Val x, const std::function<Val(Val, int64_t)>& body) {
   }
   layer_.clear();
   return x;
-}
-
-void Network::add_output(const std::string& name, Val value) {
-  outputs_.push_back(value);
-  output_names_.push_back(name);
 }
 
 Module Network::finish() {

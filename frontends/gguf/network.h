@@ -60,19 +60,27 @@ class Network {
   Val gated_feed_forward(Val x, Activation activation);
   /// x + branch. In the last layer, only for the tokens whose logits are wanted.
   Val join_attention(Val x, Val branch);
-  /// By `output`, or else by the token embedding.
-  Val logits(Val x);
 
   /// As the metadata says, with its scaling.
   Rotation rotation(bool is_interleaved);
   Rotation unscaled_rotation(double base);
 
-  void add_output(const std::string& name, Val value);
+  /// `embeddings`, and `pooled` if the file names a pooling.
+  void add_embeddings(Val states);
+  /// Those if it names one; else `logits`, softly capped unless the cap is 0.
+  void add_decoder_outputs(Val states, double logit_cap = 0);
   void warn(Warning warning) { imported_.warnings.push_back(std::move(warning)); }
   /// Refuses a file with tensors that nothing has read.
   Module finish();
 
  private:
+  /// As GGUF numbers them.
+  enum class Pooling { none, mean, first, last };
+
+  [[nodiscard]] Pooling pooling() const;
+  /// By `output`, or else by the token embedding.
+  Val logits(Val x);
+  void add_output(const std::string& name, Val value);
   void add_tokens(const ImportOptions& options);
   const Weight& weight(const std::string& name);
   Val constant(const std::string& name, BindingPtr binding);

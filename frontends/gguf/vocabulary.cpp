@@ -2,7 +2,10 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
+
 #include "core/text/tokenizer.h"
+#include "frontends/gguf/settings.h"
 
 namespace ingot::gguf {
 namespace {
@@ -52,20 +55,39 @@ std::vector<uint32_t> folds(bool lowers, bool strips_accents) {
   return pairs;
 }
 
+std::vector<uint32_t> cases() {
+  std::vector<uint32_t> rows;
+  for (int32_t code = 0x80; code < kCodePoints; ++code) {
+    // The library has only the forms of one character. Where the capital has several, so has the folded form.
+    int32_t parts[4];
+    const bool has_long_capital =
+        utf8proc_isupper(code) == 0 &&
+        utf8proc_decompose_char(code, parts, std::size(parts), UTF8PROC_CASEFOLD, nullptr) > 1;
+    const int32_t row[] = {code, utf8proc_tolower(code), has_long_capital ? 0 : utf8proc_toupper(code),
+                           has_long_capital ? 0 : utf8proc_totitle(code)};
+    if (std::ranges::count(row, code) != std::ssize(row)) rows.insert(rows.end(), std::begin(row), std::end(row));
+  }
+  return rows;
+}
+
 }  // namespace
 
 std::string make_vocabulary(const text::Metadata& metadata) {
   const std::string_view model = metadata.string("tokenizer.ggml.model");
   text::Metadata::Lists tables;
-  if (model != "llama") tables[text::kClassesKey] = class_runs();
+  const bool has_template = metadata.has("tokenizer.chat_template");
+  if (model != "llama" || has_template) tables[text::kClassesKey] = class_runs();
+  if (has_template) tables[text::kCasesKey] = cases();
   if (model == "bert") {
     const int64_t lowers = metadata.integer("tokenizer.ggml.normalizer.lowercase", 1);
     tables[text::kFoldsKey] =
         folds(lowers != 0, metadata.integer("tokenizer.ggml.normalizer.strip_accents", lowers) != 0);
   }
-  constexpr std::string_view kKept[] = {"tokenizer.ggml.", "tokenizer.chat_template", "general.architecture"};
+  constexpr std::string_view kKept[] = {"tokenizer.ggml.", "tokenizer.chat_template", "general.architecture",
+                                        "general.sampling."};
   std::string vocabulary = metadata.excerpt(kKept, tables);
   const text::Tokenizer refuses_what_it_cannot_read(vocabulary);
+  refuse_unknown_tokenizer_settings(metadata);
   return vocabulary;
 }
 

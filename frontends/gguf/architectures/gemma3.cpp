@@ -34,9 +34,8 @@ void gemma3(Network& net) {
     x = net.join_attention(x, net.rms_norm(mixed, "post_attention_norm"));
     return x + net.rms_norm(net.gated_feed_forward(net.rms_norm(x, "ffn_norm"), gelu), "post_ffw_norm");
   });
-  const Val logits = net.logits(net.rms_norm(last, "output_norm"));
-  const double cap = net.metadata().real(net.key("final_logit_softcapping"), 0);
-  net.add_output("logits", cap != 0 ? tanh(logits / cap) * cap : logits);
+  net.add_decoder_outputs(net.rms_norm(last, "output_norm"),
+                          net.metadata().real(net.key("final_logit_softcapping"), 0));
 }
 
 }  // namespace ingot::gguf

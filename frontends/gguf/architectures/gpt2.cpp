@@ -8,7 +8,7 @@ void gpt2(Network& net) {
     x = net.join_attention(x, net.attention(net.layer_norm(x, "attn_norm"), {}));
     return x + net.feed_forward(net.layer_norm(x, "ffn_norm"), gelu);
   });
-  net.add_output("logits", net.logits(net.layer_norm(last, "output_norm")));
+  net.add_decoder_outputs(net.layer_norm(last, "output_norm"));
 }
 
 }  // namespace ingot::gguf

@@ -8,7 +8,7 @@ void llama_like(Network& net, const AttentionStyle& style) {
     x = net.join_attention(x, net.attention(net.rms_norm(x, "attn_norm"), style));
     return x + net.gated_feed_forward(net.rms_norm(x, "ffn_norm"), silu);
   });
-  net.add_output("logits", net.logits(net.rms_norm(last, "output_norm")));
+  net.add_decoder_outputs(net.rms_norm(last, "output_norm"));
 }
 
 void llama(Network& net) { llama_like(net, {.rotation = net.rotation(true)}); }

@@ -1,16 +1,16 @@
-#include "core/support/fail.h"
 #include "frontends/gguf/network.h"
 
 namespace ingot::gguf {
 
 void phi3(Network& net) {
-  // Converters have written this value wrongly, so llama.cpp does not apply it either.
-  const int64_t window = net.metadata().integer(net.key("attention.sliding_window"), 0);
-  if (window > 0 && window < net.context()) {
-    net.warn({"sliding-window", fmt::format("Phi-3's sliding window of {} tokens is not applied", window),
-              fmt::format("with --context {} it makes no difference", window)});
-  }
-  llama_like(net, {.rotation = net.rotation(false)});
+  // The first files of the 4k models, mini and medium, lack the key. Their makers' configs have this value.
+  constexpr int64_t kWindowOf4k = 2047;
+  const bool is_4k =
+      net.size("context_length") == 4096 && (net.size("block_count") == 32 || net.size("block_count") == 40);
+  const int64_t window = net.metadata().integer(net.key("attention.sliding_window"), is_4k ? kWindowOf4k : 0);
+  AttentionStyle style{.rotation = net.rotation(false)};
+  if (window > 0) style.window = window;
+  llama_like(net, style);
 }
 
 }  // namespace ingot::gguf
