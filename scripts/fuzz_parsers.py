@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from fuzz_seeds import FORMATS, MOST_BYTES, write_seeds
+from fuzz_seeds import FORMATS, MOST_BYTES, write_seeds, write_template_seeds
 
 
 def fuzz(build: Path, seconds: int, target: str) -> bool:
@@ -31,12 +31,13 @@ def fuzz(build: Path, seconds: int, target: str) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="configured with Clang and -DINGOT_SANITIZE=ON")
-    parser.add_argument("targets", nargs="*", default=FORMATS)
+    parser.add_argument("targets", nargs="*", default=[*FORMATS, "template"])
     parser.add_argument("--seconds", type=int, default=600)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     if not (arguments.build / "fuzz").exists():
         write_seeds(arguments.build / "fuzz", stride=2)
+    write_template_seeds(arguments.build / "fuzz/template")
     with ThreadPoolExecutor(arguments.jobs) as pool:
         passed = list(pool.map(partial(fuzz, arguments.build, arguments.seconds), arguments.targets))
     return 0 if all(passed) else 1

@@ -52,6 +52,12 @@ def with_constant_integers(case: Path) -> onnx.ModelProto:
     return model
 
 
+def write_template_seeds(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for index, line in enumerate((ROOT / "tests/oracles/jinja_cases.txt").read_text().splitlines()):
+        (folder / f"case{index}").write_text(line)
+
+
 def write_seeds(folder: Path, stride: int) -> None:
     """Into a subfolder for each format. Every `stride`-th of ONNX's node tests is among the models."""
     for name in FORMATS:

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import gguf
@@ -46,6 +46,10 @@ class Recipe:
     settings: Mapping[str, Setting] = field(default_factory=dict)
     # The names and lengths of RoPE's lists of divisors.
     divisors: Mapping[str, int] = field(default_factory=dict)
+    # More metadata, by whole keys.
+    metadata: Mapping[str, Setting | list[int]] = field(default_factory=dict)
+    # Tokens and their types, at the end of the vocabulary.
+    markers: Mapping[str, int] = field(default_factory=dict)
 
 
 YARN: dict[str, Setting] = {
@@ -149,17 +153,18 @@ def add_metadata(writer: gguf.GGUFWriter, recipe: Recipe) -> None:
         f"attention.{epsilon}": 1e-5,
         **recipe.settings,
     }
-    for name, value in settings.items():
-        kind = gguf.GGUFValueType.UINT32 if type(value) is int else gguf.GGUFValueType.get_type(value)
-        writer.add_key_value(f"{recipe.architecture}.{name}", value, kind)
+    prefixed = {f"{recipe.architecture}.{name}": value for name, value in settings.items()}
+    for key, value in {**prefixed, **recipe.metadata}.items():
+        kind = gguf.GGUFValueType.UINT32 if type(value) is int and value >= 0 else gguf.GGUFValueType.get_type(value)
+        writer.add_key_value(key, value, kind)
 
     # SentencePiece, with a token for each byte.
     tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), "▁"]
     kinds = [2, 3, 3, *[6] * 256, 1]
-    words = recipe.vocabulary - len(tokens)
+    words = recipe.vocabulary - len(tokens) - len(recipe.markers)
     writer.add_tokenizer_model("llama")
-    writer.add_token_list(tokens + [f"▁w{index}" for index in range(words)])
-    writer.add_token_types(kinds + [1] * words)
+    writer.add_token_list(tokens + [f"▁w{index}" for index in range(words)] + list(recipe.markers))
+    writer.add_token_types(kinds + [1] * words + list(recipe.markers.values()))
     writer.add_token_scores([0.0] * recipe.vocabulary)
     writer.add_token_type_count(2)
     writer.add_bos_token_id(1)
@@ -191,6 +196,14 @@ def write(
     writer.write_tensors_to_file()
     writer.close()
     return writer.format_shard_names(path)[0]
+
+
+def wordy(path: Path, recipe: Recipe, kind: Type = Type.F32) -> Path:
+    """A model that never picks a byte or a control token, so its text shows its ids."""
+    head = random_matrix(np.random.RandomState(3), recipe.vocabulary, recipe.width, Type.F32)
+    head[:260] = head[recipe.vocabulary - len(recipe.markers) :] = 0
+    given = {"output.weight": head}
+    return write(path, replace(recipe, tied=False), lambda name: Type.F32 if name in given else kind, given)
 
 
 def sample_tokens(recipe: Recipe) -> Array:

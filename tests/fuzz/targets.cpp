@@ -12,6 +12,7 @@
 #include "core/base/tensor_file.h"
 #include "core/passes/passes.h"
 #include "core/support/fail.h"
+#include "core/text/jinja.h"
 #include "core/text/tokenizer.h"
 #include "frontends/gguf/import.h"
 #include "frontends/json/model.h"
@@ -96,6 +97,16 @@ void fuzz_tokenizer(std::string_view bytes) {
     (void)tokenizer.decode(token);
 }
 
+/// The bytes are a chat template.
+void fuzz_template(std::string_view bytes) {
+  const std::vector<text::Message> messages{
+      {"system", "Be brief."}, {"user", " a\nb "}, {"assistant", "\xFF"}, {"user", "é"}};
+  const std::string no_tables = std::string("GGUF\3") + std::string(19, '\0');
+  const text::QuotedText prompt =
+      text::jinja::render(bytes, messages, {{"bos_token", "<s>"}}, text::Unicode(text::Metadata(no_tables)));
+  if (prompt.quoted.size() != prompt.bytes.size()) bug("a prompt lost track of what is quoted");
+}
+
 struct Target {
   void (*read)(std::string_view);
   void (*change)(fuzz::Random&, std::string&) = fuzz::set_a_number;
@@ -107,6 +118,7 @@ const Target& chosen_target() {
                                                      {"gguf", {fuzz_gguf}},
                                                      {"tosa", {fuzz_tosa}},
                                                      {"tape", {fuzz_tape}},
+                                                     {"template", {fuzz_template}},
                                                      {"tensor", {fuzz_tensor}},
                                                      {"tokenizer", {fuzz_tokenizer}}};
   static const Target& target = targets.at(std::getenv("INGOT_FUZZ_TARGET"));

@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
 import gguf
@@ -14,7 +13,7 @@ from gguf import GGMLQuantizationType as Type
 from closeness import error_over_range
 from graphs import assert_close
 from ingot_cli import INGOT, compile_model, ingot, run
-from tiny_gguf import FACTORS, RECIPES, Recipe, random_matrix, sample_tokens, write
+from tiny_gguf import FACTORS, RECIPES, Recipe, random_matrix, sample_tokens, wordy, write
 from tosa_reference import Reference
 
 LOGITS = np.load(Path(__file__).with_name("llama_logits.npz"))
@@ -79,14 +78,6 @@ def greedy_text_by_prefill(tape, count, folder):
     for _ in range(count):
         tokens.append(int(run(tape, {"tokens": np.array(tokens)}, folder)[0][-1].argmax()))
     return "".join(f" w{token - 260}" for token in tokens[3:])
-
-
-def wordy(path, recipe, kind=Type.F32):
-    """A model that never picks a byte or a control token, so its text shows its ids."""
-    head = random_matrix(np.random.RandomState(3), recipe.vocabulary, recipe.width, Type.F32)
-    head[:260] = 0
-    given = {"output.weight": head}
-    return write(path, replace(recipe, tied=False), lambda name: Type.F32 if name in given else kind, given)
 
 
 @pytest.mark.parametrize(("name", "kind"), [("llama", Type.Q4_0), ("gemma3", Type.F16), ("gpt2", Type.F32)])
