@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from tosa_tools import tosa_serializer
 
 from graphs import assert_close, noise, parse, save
 from ingot_cli import INGOT, ROOT, compile_model, ingot, read_outputs
@@ -45,6 +46,16 @@ def safetensors(shape):
     return len(header).to_bytes(8, "little") + header.encode() + data
 
 
+def another_compilers_tosa():
+    graph = tosa_serializer.TosaSerializer(targetMinor=0, targetDraft=False)
+    x = graph.addPlaceholder([3], tosa_serializer.DType.FP32, None)
+    y = graph.addOutput([3], tosa_serializer.DType.FP32)
+    attribute = tosa_serializer.TosaSerializerAttribute()
+    attribute.AbsAttribute()
+    graph.addOperator(tosa_serializer.Op.ABS, [x.name], [y.name], attribute)
+    return bytes(graph.serialize())
+
+
 SCRIPT = b"#!/bin/sh\necho mine\n"
 HAND_WRITTEN = (ROOT / "golden/json_tagger/model.json").read_bytes()
 UNTYPED = [
@@ -53,7 +64,7 @@ UNTYPED = [
     ("model.json", HAND_WRITTEN, "--target tosa-fp -o model"),
     ("model.safetensors", safetensors([2, 3]), "--target json -o model"),
     ("model.safetensors", safetensors([6]), "--target json -o model"),
-    ("model.tosa", (STORED / "v1-fashion.tosa").read_bytes(), "--target tosa-fp"),
+    ("model.tosa", another_compilers_tosa(), "--target tosa-fp"),
     ("model.tape", SCRIPT, "--target tape"),
     ("model", SCRIPT, "--target native"),
     ("libmodel.a", b"!<arch>\n", "--target native --emit static"),
