@@ -33,22 +33,85 @@ INGOT_INLINE std::array<Floats, 4> collect(const Floats (&m)[6]) {
           multiply_add(difference_2, 8.0F, difference_1) + m[5]};
 }
 
+/// The input under one tile.
+struct Patch {
+  Patch(const WinogradParams<int64_t>& p, const char* input, int64_t tile)
+      : depth(p.depth), height(p.in_height), width(p.in_width) {
+    const int64_t across = ceil_div(p.out_width, p.tile);
+    const int64_t down = ceil_div(p.out_height, p.tile);
+    top = tile / across % down * p.tile - p.pad_top;
+    left = tile % across * p.tile - p.pad_left;
+    corner = as<float>(input) + ((tile / across / down * height + top) * width + left) * depth;
+    out_height = min(p.tile, p.out_height - top - p.pad_top);
+    out_width = min(p.tile, p.out_width - left - p.pad_left);
+  }
+
+  [[nodiscard]] bool has(int64_t y, int64_t x) const {
+    return static_cast<uint64_t>(top + y) < static_cast<uint64_t>(height) &&
+           static_cast<uint64_t>(left + x) < static_cast<uint64_t>(width);
+  }
+  [[nodiscard]] const float* pixel(int64_t y, int64_t x) const { return corner + (y * width + x) * depth; }
+
+  /// The sum of a pixel's squares.
+  [[nodiscard]] INGOT_INLINE float energy(int64_t y, int64_t x) const {
+    if (!has(y, x)) return 0;
+    Floats sum{};
+    for_each_vector(depth, [&](int64_t channel, int64_t count) INGOT_LAMBDA {
+      const Floats values = load(pixel(y, x) + channel, count);
+      sum = multiply_add(values, values, sum);
+    });
+    return sum_of_lanes(sum);
+  }
+
+  int64_t depth, height, width;
+  int64_t top, left, out_height, out_width;
+  const float* corner;
+};
+
+/// A tile may have this many times the energy of one output's window. That output then loses about 7 bits.
+constexpr float kMostEnergyRatio = 1 << 14;
+
+bool is_balanced(const Patch& patch, int64_t size, float total) {
+  if (!(total < kInfinity)) return false;
+  const float least = total / kMostEnergyRatio;
+  // Every window holds one of the four pixels in the middle, which nearly always settles it.
+  const int64_t middle = size / 2;
+  if (patch.energy(middle - 1, middle - 1) >= least && patch.energy(middle - 1, middle) >= least &&
+      patch.energy(middle, middle - 1) >= least && patch.energy(middle, middle) >= least) {
+    return true;
+  }
+  float thirds[6][4] = {};
+  for (int64_t y = 0; y < patch.out_height + 2; ++y) {
+    float line[6] = {};
+    for (int64_t x = 0; x < patch.out_width + 2; ++x) line[x] = patch.energy(y, x);
+    for (int64_t x = 0; x < 4; ++x) thirds[y][x] = line[x] + line[x + 1] + line[x + 2];
+  }
+  for (int64_t y = 0; y < patch.out_height; ++y) {
+    for (int64_t x = 0; x < patch.out_width; ++x) {
+      const float window = thirds[y][x] + thirds[y + 1][x] + thirds[y + 2][x];
+      // Zeros beside ordinary values are common, and have no size of their own: they count as one pixel of ones.
+      if ((window > 0 ? window : static_cast<float>(patch.depth)) < least) return false;
+    }
+  }
+  return true;
+}
+
+/// Returns the sum of the squares of the tile's input.
 template <int Size, bool Interior>
-void transform_input(const float* corner, int64_t top, int64_t left, const WinogradParams<int64_t>& p, char* to) {
-  const int64_t depth = p.depth;
-  const int64_t row_stride = p.in_width * depth;
-  const int64_t point_bytes = p.input_point_bytes();
-  const uint64_t height = p.in_height;
-  const uint64_t width = p.in_width;
+float transform_input(const Patch& given, int64_t point_bytes, char* to) {
+  const Patch patch = given;  // stores through `to` cannot change a copy
+  const int64_t depth = patch.depth;
+  Floats energy{};
   for_each_vector(depth, [&](int64_t channel, int64_t count) INGOT_LAMBDA {
     Floats half[Size][Size];
     INGOT_UNROLL for (int y = 0; y < Size; ++y) {
       Floats line[Size];
+      Floats squares{};
       INGOT_UNROLL for (int x = 0; x < Size; ++x) {
-        const bool inside =
-            Interior || (static_cast<uint64_t>(top + y) < height && static_cast<uint64_t>(left + x) < width);
-        line[x] = inside ? load(corner + y * row_stride + x * depth + channel, count) : Floats{};
+        line[x] = Interior || patch.has(y, x) ? load(patch.pixel(y, x) + channel, count) : Floats{};
+        squares = multiply_add(line[x], line[x], squares);
       }
+      energy += squares;
       const auto across = spread(line);
       INGOT_UNROLL for (int x = 0; x < Size; ++x) half[x][y] = across[x];
     }
@@ -58,6 +121,13 @@ void transform_input(const float* corner, int64_t top, int64_t left, const Winog
           store(as<float>(to + (y * Size + x) * point_bytes) + channel, down[y]);
     }
   });
+  return sum_of_lanes(energy);
+}
+
+INGOT_INLINE void finish(const WinogradOutput& out, int64_t offset, int64_t count, Floats value, Floats low,
+                         Floats high) {
+  if (out.residual != nullptr) value += load(out.residual + offset, count);
+  store(out.result + offset, at_most(at_least(value, low), high), count);
 }
 
 template <int Size>
@@ -79,28 +149,64 @@ void transform_output(const WinogradParams<int64_t>& p, const char* sums, const 
       const auto across = collect(half[y]);
       INGOT_UNROLL for (int x = 0; x < Size - 2; ++x) {
         if (y >= out.height || x >= out.width) continue;
-        const int64_t offset = y * out.row_stride + x * out.pixel_stride + column;
-        Floats value = across[x] + bias;
-        if (out.residual != nullptr) value += load(out.residual + offset, count);
-        store(out.result + offset, at_most(at_least(value, low), high), count);
+        finish(out, y * out.row_stride + x * out.pixel_stride + column, count, across[x] + bias, low, high);
       }
     }
   });
 }
 
+/// Undoes G along one axis: the three taps, from the first three and the last of the transformed weights.
+template <class At>
+INGOT_INLINE std::array<Floats, 3> taps_from(int64_t tile, At at) {
+  const float scale = tile == 2 ? 1 : 4;
+  const float middle_scale = tile == 2 ? 1 : -3;
+  return {at(0) * scale, (at(1) - at(2)) * middle_scale, at(tile + 1)};
+}
+
 }  // namespace
 
-void winograd_input(const WinogradParams<int64_t>& p, const char* input, int64_t tile, char* to) {
-  const int64_t across = ceil_div(p.out_width, p.tile);
-  const int64_t down = ceil_div(p.out_height, p.tile);
-  const int64_t top = tile / across % down * p.tile - p.pad_top;
-  const int64_t left = tile % across * p.tile - p.pad_left;
-  const float* corner = as<float>(input) + ((tile / across / down * p.in_height + top) * p.in_width + left) * p.depth;
-  const bool interior = top >= 0 && left >= 0 && top + p.tile + 2 <= p.in_height && left + p.tile + 2 <= p.in_width;
-  const auto transform = p.tile == 2 ? transform_input<4, false>
-                         : interior  ? transform_input<6, true>
-                                     : transform_input<6, false>;
-  transform(corner, top, left, p, to);
+bool winograd_input(const WinogradParams<int64_t>& p, const char* input, int64_t tile, char* to) {
+  const Patch patch(p, input, tile);
+  const auto transform = p.tile == 2                          ? transform_input<4, false>
+                         : patch.has(0, 0) && patch.has(5, 5) ? transform_input<6, true>
+                                                              : transform_input<6, false>;
+  return is_balanced(patch, p.tile + 2, transform(patch, p.input_point_bytes(), to));
+}
+
+void winograd_directly(const WinogradParams<int64_t>& p, const char* input, int64_t tile, const char* weights,
+                       const WinogradOutput& output) {
+  const Patch patch(p, input, tile);
+  const int64_t point_bytes = packed_bytes(p.depth, output.columns);
+  for_each_vector(output.columns, [&](int64_t column, int64_t count) {
+    const char* panel = weights + column / kPanelColumns * p.depth * kCacheLine + column % kPanelColumns * 4;
+    Floats sums[4][4] = {};
+    for (int64_t channel = 0; channel < p.depth; ++channel) {
+      std::array<Floats, 3> rows[6] = {};
+      for (const int64_t y : {int64_t{0}, int64_t{1}, int64_t{2}, p.tile + 1}) {
+        rows[y] = taps_from(p.tile, [&](int64_t x) {
+          return load(as<float>(panel + (y * (p.tile + 2) + x) * point_bytes + channel * kCacheLine));
+        });
+      }
+      float values[6][6] = {};
+      for (int64_t y = 0; y < p.tile + 2; ++y) {
+        for (int64_t x = 0; x < p.tile + 2; ++x) values[y][x] = patch.has(y, x) ? patch.pixel(y, x)[channel] : 0;
+      }
+      for (int across = 0; across < 3; ++across) {
+        const auto taps = taps_from(p.tile, [&](int64_t y) { return rows[y][across]; });
+        for (int down = 0; down < 3; ++down) {
+          INGOT_UNROLL for (int i = 0; i < 16; ++i) sums[i / 4][i % 4] =
+              multiply_add(taps[down], values[i / 4 + down][i % 4 + across], sums[i / 4][i % 4]);
+        }
+      }
+    }
+    const Floats bias = output.bias != nullptr ? load(output.bias + column, count) : Floats{};
+    for (int64_t y = 0; y < output.height; ++y) {
+      for (int64_t x = 0; x < output.width; ++x) {
+        finish(output, y * output.row_stride + x * output.pixel_stride + column, count, sums[y][x] + bias,
+               splat(float_from_bits(p.low)), splat(float_from_bits(p.high)));
+      }
+    }
+  });
 }
 
 void winograd_output(const WinogradParams<int64_t>& p, const char* sums, const WinogradOutput& output) {

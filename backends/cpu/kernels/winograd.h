@@ -7,8 +7,9 @@
 
 namespace ingot::cpu::INGOT_ISA {
 
-/// Transforms the input under one tile into one row of each point's matrix.
-void winograd_input(const WinogradParams<int64_t>& p, const char* input, int64_t tile, char* to);
+/// Transforms the input under one tile into one row of each point's matrix. The transform mixes all of the tile's
+/// pixels, so this returns false if one of them is NaN, infinite, or so large that its rounding would swamp others.
+bool winograd_input(const WinogradParams<int64_t>& p, const char* input, int64_t tile, char* to);
 
 /// Where a tile's pixels go, and what is done to them on the way.
 struct WinogradOutput {
@@ -19,6 +20,9 @@ struct WinogradOutput {
   int64_t row_stride, pixel_stride;
 };
 void winograd_output(const WinogradParams<int64_t>& p, const char* sums, const WinogradOutput& output);
+/// The same result by the plain sums, for such a tile. `weights` are those of its block of columns.
+void winograd_directly(const WinogradParams<int64_t>& p, const char* input, int64_t tile, const char* weights,
+                       const WinogradOutput& output);
 
 template <class Program>
 INGOT_INLINE void winograd(const WinogradParams<int64_t>& p, Operands at, Work& work, const Program& program) {
@@ -29,16 +33,20 @@ INGOT_INLINE void winograd(const WinogradParams<int64_t>& p, Operands at, Work& 
   const int64_t tiles_across = ceil_div(p.out_width, p.tile);
   const int64_t tiles_down = ceil_div(p.out_height, p.tile);
   int64_t transformed = -1;
+  uint64_t unsafe = 0;  // a bit for each tile of the block, modulo 64
   for (int64_t item; work.next(item);) {
     const int64_t first = item / column_blocks * p.block_tiles;
     const int64_t tiles = min(p.block_tiles, p.tiles() - first);
-    for (int64_t i = 0; transformed != first && i < tiles; ++i)
-      winograd_input(p, at[1], first + i, inputs + i * input_stride);
+    if (transformed != first) unsafe = 0;
+    for (int64_t i = 0; transformed != first && i < tiles; ++i) {
+      if (!winograd_input(p, at[1], first + i, inputs + i * input_stride)) unsafe |= uint64_t{1} << i % 64;
+    }
     transformed = first;
 
     const int64_t column = item % column_blocks * kBlockColumns;
     const int64_t columns = min(kBlockColumns, p.columns - column);
-    const char* weights = at[2] + p.points() * packed_bytes(p.depth, column);
+    const char* const block_weights = at[2] + p.points() * packed_bytes(p.depth, column);
+    const char* weights = block_weights;
     for (int64_t point = 0; point < p.points(); ++point, weights += packed_bytes(p.depth, columns)) {
       multiply({.rows = tiles,
                 .columns = columns,
@@ -67,7 +75,11 @@ INGOT_INLINE void winograd(const WinogradParams<int64_t>& p, Operands at, Work& 
                                   direct ? as<float>(at[0]) + pixel * p.columns + column : pixels[0][0],
                                   direct ? p.out_width * p.columns : 4 * kBlockColumns,
                                   direct ? p.columns : kBlockColumns};
-      winograd_output(p, sums + i * kBlockColumns * 4, output);
+      if ((unsafe >> i % 64 & 1) == 0) {
+        winograd_output(p, sums + i * kBlockColumns * 4, output);
+      } else {
+        winograd_directly(p, at[1], tile, block_weights, output);
+      }
       for (int64_t row = 0; !direct && row < output.height; ++row) {
         program(Tile{0, pixel + row * p.out_width, output.width, column, columns, pixels[row], kBlockColumns});
       }

@@ -24,38 +24,94 @@ Val split_into_phases(Val weights, int64_t axis, const WindowAxis& window) {
   return reverse(reshape(whole, shape), axis);
 }
 
-/// Every position that a transposed convolution reaches, by a plain one that makes each phase of the stride a channel.
+/// Neighbouring phases that have the same taps, which are evenly spaced.
+struct PhaseRun {
+  int64_t first_phase, phases;
+  Ints taps;
+};
+
+/// Leaves out the zeros that split_into_phases() adds. They would spread a NaN or an infinity beyond its reach.
+std::vector<PhaseRun> phase_runs(const WindowAxis& window) {
+  require_few_taps({window.kernel});
+  const int64_t taps = ceil_div(window.reach(), window.stride).value();
+  std::map<int64_t, Ints> taps_by_phase;
+  for (int64_t k = window.kernel - 1; k >= 0; --k)
+    taps_by_phase[k * window.dilation % window.stride].push_back(taps - 1 - k * window.dilation / window.stride);
+  std::vector<PhaseRun> runs;
+  int64_t next = 0;
+  for (const auto& [phase, own] : taps_by_phase) {
+    if (phase > next) runs.push_back({next, phase - next, {}});
+    if (runs.empty() || runs.back().taps != own) runs.push_back({phase, 0, own});
+    ++runs.back().phases;
+    next = phase + 1;
+  }
+  if (next < window.stride) runs.push_back({next, window.stride - next, {}});
+  return runs;
+}
+
+/// A plain convolution that makes each phase a channel. `weights` are [groups, inputs, outputs, taps, phases, taps, …],
+/// and the result is [batch, places..., groups, phases..., outputs].
+Val convolve_phases(Val x, Val weights, const Geometry& plain) {
+  const int64_t rank = std::ssize(plain);
+  const Dim groups = weights.dim(0);
+  Ints order{0};
+  Shape phases;
+  Shape kernel;
+  for (int64_t i = 0; i < rank; ++i) {
+    order.push_back(4 + 2 * i);
+    phases.push_back(weights.dim(4 + 2 * i));
+    kernel.push_back(weights.dim(3 + 2 * i));
+  }
+  order.push_back(2);
+  for (int64_t i = 0; i < rank; ++i) order.push_back(3 + 2 * i);
+  order.push_back(1);
+  const Val filters = reshape(transpose(weights, order),
+                              joined({groups * product(phases) * weights.dim(2)}, joined(kernel, {weights.dim(1)})));
+  const Val y = conv_any_rank(x, filters, plain, groups.value(), 0.0, float_conv({}, groups.value()));
+  return reshape(y, joined(part_of(y.shape(), 0, rank + 1), joined(joined({groups}, phases), {weights.dim(2)})));
+}
+
+/// convolve_phases() on each run of phases in turn, along the axes that `plain` does not have yet.
+Val convolve_runs(Val x, Val weights, const Geometry& geometry, const Geometry& plain) {
+  const int64_t rank = std::ssize(geometry);
+  const int64_t axis = std::ssize(plain);
+  if (axis == rank) return convolve_phases(x, weights, plain);
+  const int64_t taps = weights.dim(3 + 2 * axis).value();
+  const std::vector<PhaseRun> runs = phase_runs(geometry[axis]);
+  Vals parts;
+  for (const PhaseRun& run : runs) {
+    if (run.taps.empty()) {  // never the first run, as phase 0 has the kernel's first tap
+      Shape shape = parts[0].shape();
+      shape[rank + 2 + axis] = run.phases;
+      parts.push_back(filled(x.builder(), x.dtype(), shape, 0));
+      continue;
+    }
+    const int64_t count = std::ssize(run.taps);
+    const int64_t step = count > 1 ? run.taps[1] - run.taps[0] : 1;
+    Geometry longer = plain;
+    longer.push_back({count, 1, step, taps - 1 - run.taps.front(), run.taps.back()});
+    const Val own =
+        slice(slice(weights, 3 + 2 * axis, run.taps[0], count, step), 4 + 2 * axis, run.first_phase, run.phases);
+    parts.push_back(convolve_runs(x, own, geometry, longer));
+  }
+  return concat(parts, rank + 2 + axis);
+}
+
+/// Every position that a transposed convolution reaches.
 Val transposed_conv_in_full(Val x, Val weights, const Geometry& geometry, int64_t groups) {
   const int64_t rank = std::ssize(geometry);
-  const Dim inputs = floor_div(weights.dim(0), groups);
-  const Dim outputs = weights.dim(1);
-  weights = reshape(weights, joined({groups, inputs}, part_of(weights.shape(), 1)));
-  Geometry plain;
-  Shape strides;
-  Shape kernel;
-  Ints phase_axes;
-  Ints tap_axes;
+  const Dim outputs = weights.dim(1) * groups;
+  weights = reshape(weights, joined({groups, floor_div(weights.dim(0), groups)}, part_of(weights.shape(), 1)));
   Ints interleaved{0};
   for (int64_t i = 0; i < rank; ++i) {
     weights = split_into_phases(weights, 3 + 2 * i, geometry[i]);
-    const int64_t taps = weights.dim(3 + 2 * i).value();
-    plain.push_back({taps, 1, 1, taps - 1, taps - 1});
-    kernel.emplace_back(taps);
-    strides.emplace_back(geometry[i].stride);
-    tap_axes.push_back(3 + 2 * i);
-    phase_axes.push_back(4 + 2 * i);
     interleaved.insert(interleaved.end(), {1 + i, rank + 2 + i});
   }
-  Ints order{0};
-  for (const Ints& axes : {phase_axes, Ints{2}, tap_axes, Ints{1}}) order.insert(order.end(), axes.begin(), axes.end());
-  weights = reshape(transpose(weights, order), joined({product(strides) * outputs * groups}, joined(kernel, {inputs})));
-  const Val phases = conv_any_rank(x, weights, plain, groups, 0.0, float_conv({}, groups));
-
-  Shape shape = part_of(phases.shape(), 0, rank + 1);
-  const Val apart = reshape(phases, joined(joined(shape, {groups}), joined(strides, {outputs})));
   interleaved.insert(interleaved.end(), {rank + 1, 2 * rank + 2});
-  for (int64_t i = 0; i < rank; ++i) shape[i + 1] *= strides[i];
-  return reshape(transpose(apart, interleaved), joined(shape, {outputs * groups}));
+  const Val phases = convolve_runs(x, weights, geometry, {});
+  Shape shape = part_of(phases.shape(), 0, rank + 1);
+  for (int64_t i = 0; i < rank; ++i) shape[i + 1] *= geometry[i].stride;
+  return reshape(transpose(phases, interleaved), joined(shape, {outputs}));
 }
 
 Val conv_transpose(Call& c) {

@@ -28,7 +28,11 @@ Vals weighted_pixels(Val image, Val which, const std::vector<Taps>& axes) {
   }
   const Val pixels = reshape(image, {product(image.shape(), 0, image.rank() - 1), image.dim(-1)});
   Vals terms;
-  for (const Tap& corner : corners) terms.push_back(gather(pixels, corner.index, 0) * unsqueeze(corner.weight, -1));
+  for (const Tap& corner : corners) {
+    const Val weight = unsqueeze(corner.weight, -1);
+    // A tap outside the image reads the nearest pixel, whose NaN or infinity must not come through.
+    terms.push_back(select(equal(weight, 0), 0, gather(pixels, corner.index, 0) * weight));
+  }
   return terms;
 }
 
