@@ -47,6 +47,8 @@ Types infer_attention(const Node& node, Constraints& constraints) {
               input->type.text());
     }
   }
+  if (const int64_t rows = node.integer("zero_masked_rows"); rows < 0 || rows > 2)
+    invalid("zero_masked_rows must be 0, 1 or 2, not {}", rows);
   const Shape& q = node.input_type(0).shape;
   const Shape& k = node.input_type(1).shape;
   const Shape& v = node.input_type(2).shape;
@@ -72,7 +74,9 @@ Val decompose_attention(const Node& node, const Vals& in) {
   Val scores = matmul(in[0], transpose(for_each_head(in[1]), {0, 1, 3, 2})) * node.real("scale");
   if (in.size() > 3) scores = scores + in[3];
   Val weights = softmax(scores);
-  if (node.integer("zero_masked_rows") != 0) weights = select(equal(weights, weights), weights, 0);
+  const auto zero_rows = static_cast<ZeroRows>(node.integer("zero_masked_rows"));
+  if (zero_rows == ZeroRows::any_nan) weights = select(equal(weights, weights), weights, 0);
+  if (zero_rows == ZeroRows::wholly_masked && in.size() > 3) weights = zero_masked_rows(weights, in[3]);
   return matmul(weights, for_each_head(in[2]));
 }
 
@@ -167,9 +171,13 @@ Val rms_norm(Val x, double epsilon, Val scale) {
   return x.builder().emit(op::rms_norm, {x, or_filled(scale, x, 1)}, {{"epsilon", epsilon}});
 }
 
-Val attention(Val q, Val k, Val v, Val mask, double scale, bool zero_masked_rows) {
+Val zero_masked_rows(Val weights, Val mask) {
+  return select(equal(reduce(op::reduce_max, mask, {-1}), -INFINITY), 0, weights);
+}
+
+Val attention(Val q, Val k, Val v, Val mask, double scale, ZeroRows zero_rows) {
   return q.builder().emit(op::attention, mask ? Vals{q, k, v, with_rank(mask, 4)} : Vals{q, k, v},
-                          {{"scale", scale}, {"zero_masked_rows", int64_t{zero_masked_rows ? 1 : 0}}});
+                          {{"scale", scale}, {"zero_masked_rows", static_cast<int64_t>(zero_rows)}});
 }
 
 Val quantize(Val x, Val scale, Val zero_point) {

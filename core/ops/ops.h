@@ -56,6 +56,9 @@ Shape broadcast_shapes(const Shape& a, const Shape& b, Constraints& constraints)
 Val iota(Builder& builder, const Dim& length);
 /// Sets `symbol` to the one element of an integer tensor when the program runs.
 void measure(Val size, const Dim& symbol);
+/// Stops the run with `message` unless every element lies in low..high, which a NaN never does. No two checks of a
+/// program may share a `name`.
+void require_within(Val x, double low, double high, const std::string& name, std::string message);
 /// Whether an `if` or a `loop` sets this size.
 bool sets_symbol(const Node& node, const Dim& dim);
 /// Runs `body(index, carried)` `trips` times. It returns the next carried values, then values to stack.
@@ -161,9 +164,12 @@ inline Val softmax(Val x) { return x.builder().emit(op::softmax, {x}); }
 /// A missing scale is ones, and a missing bias zeros.
 Val layer_norm(Val x, double epsilon, Val scale = {}, Val bias = {});
 Val rms_norm(Val x, double epsilon, Val scale = {});
+/// Which queries of an attention give zeros where softmax gives NaN. Tapes and JSON models store these numbers.
+enum class ZeroRows : int64_t { none, any_nan, wholly_masked };
 /// softmax(scale · q kᵀ + mask) v, all [batch, heads, length, depth]. k and v may have fewer heads.
-/// With `zero_masked_rows`, a query whose scores are all -inf gives zeros and not NaN.
-Val attention(Val q, Val k, Val v, Val mask, double scale, bool zero_masked_rows = false);
+Val attention(Val q, Val k, Val v, Val mask, double scale, ZeroRows zero_rows = ZeroRows::none);
+/// `weights` with zeros in each row where `mask` is -inf throughout.
+Val zero_masked_rows(Val weights, Val mask);
 /// Rounds x / scale to even, adds the zero point, and saturates to the zero point's type.
 Val quantize(Val x, Val scale, Val zero_point);
 Val dequantize(Val x, Val scale, Val zero_point);

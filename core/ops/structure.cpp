@@ -1,5 +1,6 @@
 // Constants, sizes and control flow.
 #include <algorithm>
+#include <cmath>
 
 #include "core/ops/ops.h"
 #include "core/support/fail.h"
@@ -130,6 +131,16 @@ Val iota(Builder& builder, const Dim& length) { return builder.emit(op::iota, {}
 
 void measure(Val size, const Dim& symbol) {
   size.builder().emit_all(op::measure, {cast(reshape(size, {}), DType::i64)}, {{"symbols", Shape{symbol}}});
+}
+
+void require_within(Val x, double low, double high, const std::string& name, std::string message) {
+  const Val elements = flatten(x);
+  Val holds = less_equal(reduce(op::reduce_max, elements, {0}), high);
+  if (low > -INFINITY) holds = holds & less_equal(low, reduce(op::reduce_min, elements, {0}));
+  // Guards read only sizes, so the verdict becomes one.
+  const Dim fails = Dim::symbol(name, {0, 1});
+  measure(logical_not(holds), fails);
+  x.builder().emit_all(op::guard, {}, {{"slack", Shape{Dim(0) - fails}}, {"message", std::move(message)}});
 }
 
 bool sets_symbol(const Node& node, const Dim& dim) { return std::ranges::count(node.dims("symbols"), dim) > 0; }

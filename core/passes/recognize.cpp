@@ -157,7 +157,8 @@ Val find_attention(Val x) {
     const Val q = with_rank(unscaled(scores.operand(0), scale), 4);
     const Val k = transpose(with_rank(unscaled(scores.operand(1), scale), 4), {0, 1, 3, 2});
     const Val mask = logits.is(op::add) ? logits.operand(1 - side) : Val();
-    return reshape(attention(q, k, with_rank(x.operand(1), 4), mask, scale, static_cast<bool>(unzeroed)), x.shape());
+    const ZeroRows zero_rows = unzeroed ? ZeroRows::any_nan : ZeroRows::none;
+    return reshape(attention(q, k, with_rank(x.operand(1), 4), mask, scale, zero_rows), x.shape());
   }
   return {};
 }

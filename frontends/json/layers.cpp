@@ -140,7 +140,8 @@ Val attend(const Call& call, const Vals& qkv, Val keep) {
     seen = seen ? seen & earlier : earlier;
   }
   const double scale = call.real("scale", 1 / std::sqrt(static_cast<double>(q.dim(3).value())));
-  const Val mixed = attention(q, k, v, seen ? masked_unless(seen, q.dtype()) : Val(), scale, static_cast<bool>(keep));
+  const Val mixed = attention(q, k, v, seen ? masked_unless(seen, q.dtype()) : Val(), scale,
+                              keep ? ZeroRows::wholly_masked : ZeroRows::none);
   return reshape(transpose(mixed, {0, 2, 1, 3}), {q.dim(0), q.dim(2), v.dim(3) * heads});
 }
 

@@ -185,9 +185,15 @@ SymbolTable& Call::symbols() const { return scope_.state.symbols; }
 
 std::string Call::place() const { return fmt::format("node {} ({})", display(node_.name), display(node_.op_type)); }
 
+int64_t Call::serial_number() const { return scope_.state.imported_nodes; }
+
+bool Call::is_in_loop() const { return scope_.is_in_loop; }
+
 Items Call::import_subgraph(const GraphDef& graph, const Items& arguments) {
   const Sources own = builder.sources;
-  Items results = scope_.nested().import(graph, arguments);
+  Scope inner = scope_.nested();
+  inner.is_in_loop = scope_.is_in_loop || node_.op_type != "If";
+  Items results = inner.import(graph, arguments);
   builder.sources = own;
   return results;
 }

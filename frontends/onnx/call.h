@@ -89,6 +89,9 @@ class Call {
 
   [[nodiscard]] SymbolTable& symbols() const;
   [[nodiscard]] std::string place() const;
+  /// Differs for each call of a function that holds the node.
+  [[nodiscard]] int64_t serial_number() const;
+  [[nodiscard]] bool is_in_loop() const;
   Items import_subgraph(const GraphDef& graph, const Items& arguments);
   /// Imports another operator of the default domain, on other inputs, with this node's attributes.
   Val as_operator(std::string_view op_type, const Vals& inputs);
@@ -113,9 +116,13 @@ using Operators = std::vector<Operator>;
 
 inline constexpr int64_t kOldestOpset = 7;
 inline constexpr int64_t kNewestOpset = 27;
+/// Up to this opset, it is known which operators have changed since kNewestOpset.
+inline constexpr int64_t kNewestComparedOpset = 29;
 inline constexpr std::string_view kMicrosoftDomain = "com.microsoft";
 
 const Operator* find_operator(std::string_view domain, std::string_view name);
+/// Whether an operator of the default domain may mean something else in `opset` than in kNewestOpset.
+bool may_have_changed(std::string_view name, int64_t opset);
 
 // One file each, in ops/.
 Operators math_operators();

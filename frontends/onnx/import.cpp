@@ -18,17 +18,23 @@ class OperatorCensus {
  public:
   explicit OperatorCensus(const ModelDef& model) : model_(model) {}
 
-  void visit(const GraphDef& graph, const std::vector<std::string>& outputs, int depth = 0) {
+  void visit(const GraphDef& graph, const std::vector<std::string>& outputs, const Opsets& opsets, int depth = 0) {
     check_nesting(depth);
     for (const NodeDef* node : needed_nodes(graph, outputs)) {
       for (const auto& [name, attribute] : node->attributes) {
-        if (attribute.graph) visit(*attribute.graph, names_of(attribute.graph->outputs), depth + 1);
+        if (attribute.graph) visit(*attribute.graph, names_of(attribute.graph->outputs), opsets, depth + 1);
       }
       if (const FunctionDef* function = model_.function_for(*node)) {
-        if (seen_.insert(function).second) visit(function->body, names_of(function->body.outputs), depth + 1);
+        if (seen_.insert(function).second)
+          visit(function->body, names_of(function->body.outputs), function->opsets, depth + 1);
       } else if (find_operator(node->domain, node->op_type) == nullptr) {
         missing_[display(node->domain.empty() ? node->op_type : node->domain + "." + node->op_type)].push_back(
             display(node->name));
+      } else if (const auto opset = opsets.find("");
+                 node->domain.empty() && opset != opsets.end() && may_have_changed(node->op_type, opset->second)) {
+        missing_[fmt::format("{} of opset {} (export with opset {} or older)", node->op_type, opset->second,
+                             kNewestOpset)]
+            .push_back(display(node->name));
       }
     }
   }
@@ -202,7 +208,7 @@ Imported import_model(const ModelDef& model, const ImportOptions& options) {
   const std::vector<std::string> outputs = options.outputs.empty() ? names_of(model.graph.outputs) : options.outputs;
   if (outputs.empty()) invalid("the model has no outputs");
   OperatorCensus census(model);
-  census.visit(model.graph, outputs);
+  census.visit(model.graph, outputs, model.opsets);
   census.refuse_missing();
   for (const auto& [name, tensor] : options.constants) require_input(model.graph, name);
   for (const auto& [name, shape] : options.input_shapes) require_input(model.graph, name);
@@ -222,12 +228,6 @@ Imported import_file(const std::string& path, const ImportOptions& options) {
   const ModelDef model = read_model(path);
   Imported imported = in_context(path, [&] { return import_model(model, options); });
   imported.files = model.external_data->paths();
-  if (const auto opset = model.opsets.find(""); opset != model.opsets.end() && opset->second > kNewestOpset) {
-    imported.warnings.push_back(
-        {"newer-opset",
-         fmt::format("opset {} is read as opset {}, the newest that Ingot knows", opset->second, kNewestOpset),
-         "confirm the results with `ingot check`, or export with an older opset"});
-  }
   return imported;
 }
 

@@ -54,6 +54,22 @@ const Operator* find_operator(std::string_view domain, std::string_view name) {
   return found == index.end() ? nullptr : found->second;
 }
 
+bool may_have_changed(std::string_view name, int64_t opset) {
+  // Those that only gained element types are not listed.
+  static const std::map<std::string_view, int64_t> changed_in{{"BitShift", 28},
+                                                              {"Mod", 28},
+                                                              {"SpaceToDepth", 28},
+                                                              {"CausalConvWithState", 29},
+                                                              {"Gemm", 29},
+                                                              {"HammingWindow", 29},
+                                                              {"LinearAttention", 29},
+                                                              {"MeanVarianceNormalization", 29},
+                                                              {"ScatterElements", 29},
+                                                              {"ScatterND", 29}};
+  const auto found = changed_in.find(name);
+  return opset > kNewestComparedOpset || (found != changed_in.end() && opset >= found->second);
+}
+
 std::string operator_table() {
   std::string table = "| Family | Operators |\n|---|---|\n";
   std::string limits = "| Operator | Limit |\n|---|---|\n";

@@ -156,6 +156,7 @@ Items Scope::import_node(const NodeDef& node) {
 Items Scope::call_function(const NodeDef& node, const FunctionDef& function, Items inputs) {
   Scope inner = nested();
   inner.parent_ = nullptr;
+  inner.is_in_loop = is_in_loop;
   inner.opsets_ = &function.opsets;
   inner.caller_attributes_.clear();
   for (const auto& [name, attribute] : function.defaults) inner.caller_attributes_[name] = &attribute;

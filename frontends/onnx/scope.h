@@ -37,6 +37,7 @@ class Scope {
   [[nodiscard]] const AttributeDef* resolve(const AttributeDef& attribute) const;
 
   ModelState& state;
+  bool is_in_loop = false;
 
  private:
   Item lookup(const std::string& name);

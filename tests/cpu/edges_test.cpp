@@ -240,7 +240,7 @@ TEST_CASE("edges of attention") {
     for (Dim& size : scores) size = t.below(2) == 0 ? size : 1;
     const Val noise = t.input(DType::f32, scores);
     const Val mask = t.below(3) > 0 ? select(less(noise, -0.5), -INFINITY, noise) : Val();
-    return attention(in[0], in[1], in[2], mask, t.below(2) == 0 ? 0.5 : -0.3, t.below(2) == 0);
+    return attention(in[0], in[1], in[2], mask, t.below(2) == 0 ? 0.5 : -0.3, static_cast<ZeroRows>(t.below(3)));
   });
 }
 

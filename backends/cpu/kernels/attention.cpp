@@ -12,6 +12,15 @@ INGOT_INLINE void pack_matrix(const PackParams<int64_t>& p, const char* matrix, 
   for (int64_t panel = 0; panel < p.work(); ++panel) pack_panel(p, matrix, panel, to + panel * p.steps() * kCacheLine);
 }
 
+/// For a row whose softmax is NaN. `zero_masked_rows` is 1 for any such row, and 2 for a wholly masked one.
+bool gives_zeros(const AttentionParams<int64_t>& p, Operands at, int64_t mask_row) {
+  if (p.zero_masked_rows != 2 || p.has_mask == 0) return p.zero_masked_rows == 1;
+  for (int64_t key = 0; key < p.keys; ++key) {
+    if (as<float>(at[4])[mask_row + key] != -kInfinity) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void attention(const AttentionParams<int64_t>& p, Operands at, Work& work) {
@@ -52,7 +61,7 @@ void attention(const AttentionParams<int64_t>& p, Operands at, Work& work) {
         const Floats scaled = load(line + i, count) * scale;
         return p.has_mask != 0 ? scaled + load(as<float>(at[4]) + mask_row + i, count) : scaled;
       });
-      if (p.keys == 0 || (p.zero_masked_rows != 0 && __builtin_isnan(sums[row]))) {
+      if (p.keys == 0 || (__builtin_isnan(sums[row]) && gives_zeros(p, at, mask_row))) {
         __builtin_memset(line, 0, score_stride);
         sums[row] = 1;
       }

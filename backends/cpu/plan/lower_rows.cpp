@@ -85,7 +85,7 @@ void lower_attention(Planner& planner, const Node& node) {
                                     v.shape[3],
                                     float_bits(node.real("scale")),
                                     node.inputs.size() > 3 ? 1 : 0,
-                                    node.integer("zero_masked_rows") != 0 ? 1 : 0,
+                                    node.integer("zero_masked_rows"),
                                     q.strides[0],
                                     q.strides[1],
                                     q.strides[2],

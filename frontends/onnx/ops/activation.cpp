@@ -86,9 +86,12 @@ Operators activation_operators() {
       activation("LeakyRelu", [](Call& c, Val x) { return leaky(x, c.real("alpha", 0.01)); }),
       activation("ThresholdedRelu", [](Call& c, Val x) { return select(less(c.real("alpha", 1), x), x, 0); }),
       activation("Elu", [](Call& c, Val x) { return elu(x, c.real("alpha", 1)); }),
-      activation(
-          "Celu",
-          [](Call& c, Val x) { return select(less(x, 0), (exp(x / c.real("alpha", 1)) - 1) * c.real("alpha", 1), x); }),
+      activation("Celu",
+                 [](Call& c, Val x) {
+                   const double alpha = c.real("alpha", 1);
+                   if (alpha == 0) invalid("it divides by alpha, which is 0");
+                   return select(less(x, 0), (exp(x / alpha) - 1) * alpha, x);
+                 }),
       activation("Selu",
                  [](Call& c, Val x) {
                    return elu(x, c.real("alpha", 1.67326319217681884765625)) *

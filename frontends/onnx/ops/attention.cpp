@@ -6,16 +6,28 @@ namespace ingot::onnx_import {
 namespace {
 
 /// The sum of the masks that the node asks for, if any.
-Val attention_bias(Call& c, DType dtype, const Dim& queries, const Dim& keys, const Dim& past) {
+Val attention_bias(Call& c, DType dtype, const Dim& queries, const Dim& keys) {
   Vals masks;
+  const auto allow = [&](Val allowed) { masks.push_back(additive_mask(allowed, dtype)); };
   if (c.has(3)) {
     const Val mask = c[3].dtype() == DType::boolean ? additive_mask(c[3], dtype) : cast(c[3], dtype);
     masks.push_back(c.opset < 24 ? mask : pad_axis(mask, -1, 0, keys - mask.dim(-1), -INFINITY));
   }
   const Val key = iota(c.builder, keys);
-  if (c.flag("is_causal"))
-    masks.push_back(additive_mask(less_equal(key, positions(c.builder, queries, 0, 2) + c.builder.dim(past)), dtype));
-  if (c.has(6)) masks.push_back(additive_mask(less(key, along_axis(c[6], 0, 4)), dtype));
+  const Val filled_keys = c.has(6) ? along_axis(c[6], 0, 4) : Val();
+  // The queries follow the past. In a cache that the caller keeps, they are the last of its filled places.
+  const Val first =
+      filled_keys && !c.has(4) ? filled_keys - c.builder.dim(queries) : c.builder.dim(c.has(4) ? c[4].dim(2) : 0);
+  const Val place = positions(c.builder, queries, 0, 2) + first;
+  if (c.flag("is_causal")) allow(less_equal(key, place));
+  const auto window = [&](const char* name) {
+    const int64_t size = c.integer(name, -1);
+    if (size < -1) invalid("{} is {}, and must be -1 or more", name, size);
+    return size < 0 || size >= keys.bounds().max + queries.bounds().max ? Val() : c.builder.dim(size);
+  };
+  if (const Val left = window("left_window_size")) allow(less_equal(place - left, key));
+  if (const Val right = window("right_window_size")) allow(less_equal(key, place + right));
+  if (filled_keys) allow(less(key, filled_keys));
   return masks.empty() ? Val() : combined(op::add, masks);
 }
 
@@ -35,10 +47,12 @@ Items import_attention(Call& c) {
   const double softcap = c.real("softcap", 0);
   const int64_t reported_stage = c.integer("qk_matmul_output_mode", 0);
   const DType precision = c.dtype("softmax_precision", dtype);
-  const Val bias = attention_bias(c, dtype, q.dim(2), k.dim(2), c.has(4) ? c[4].dim(2) : 0);
+  const Val bias = attention_bias(c, dtype, q.dim(2), k.dim(2));
+  // A causal mask alone leaves each query its first key.
+  const bool may_mask_rows = bias && (c.has(3) || c.has(6) || c.integer("left_window_size", -1) >= 0);
   const auto merged = [&](Val y) { return packed ? merge_heads(y) : y; };
   if (softcap == 0 && !c.wants(3) && size_of(dtype) >= 4 && v.dtype() == dtype)
-    return {merged(attention(q, k, v, bias, scale)), k, v};
+    return {merged(attention(q, k, v, bias, scale, may_mask_rows ? ZeroRows::wholly_masked : ZeroRows::none)), k, v};
 
   // Step by step, as the operator's definition rounds narrow floats.
   const Dim group = floor_div(q.dim(1), k.dim(1));
@@ -46,6 +60,7 @@ Items import_attention(Call& c) {
   stages.push_back(softcap > 0 ? tanh(stages[0] / softcap) * softcap : stages[0]);
   stages.push_back(bias ? stages[1] + bias : stages[1]);
   stages.push_back(cast(softmax(cast(stages[2], precision)), dtype));
+  if (may_mask_rows) stages[3] = zero_masked_rows(stages[3], bias);
   const Val y = matmul(stages[3], cast(repeat_each(v, 1, group), dtype));
   return {merged(y), k, v, stages[normalize_axis(reported_stage, std::ssize(stages))]};
 }

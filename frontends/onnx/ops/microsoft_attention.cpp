@@ -20,13 +20,16 @@ Val allowed_keys(Val mask, const Dim& batch, const Dim& keys) {
 }
 
 /// Masked scores get a finite penalty, so a query that may see nothing still gives numbers.
-Val masked_attention(Call& c, Val q, Val k, Val v, Val mask, Val bias) {
+Val masked_attention(Call& c, Val q, Val k, Val v, Val mask, Val bias, const Dim& past) {
   const double penalty = c.real("mask_filter_value", -10000);
   const auto add = [&](Val more) { bias = bias ? bias + more : more; };
   if (mask) add(additive_mask(allowed_keys(mask, q.dim(0), k.dim(2)), q.dtype(), penalty));
   if (c.flag("unidirectional")) {
-    const Val query = positions(c.builder, q.dim(2), 0, 2) + c.builder.dim(k.dim(2) - q.dim(2));
-    add(additive_mask(less_equal(iota(c.builder, k.dim(2)), query), q.dtype()));
+    const Val query = positions(c.builder, q.dim(2), 0, 2);
+    Val allowed = less_equal(iota(c.builder, k.dim(2)), query + c.builder.dim(past));
+    // ONNX Runtime, which defines this operator, hides no key from the last query.
+    if (k.dim(2) != past + q.dim(2)) allowed = allowed | equal(query, c.builder.dim(q.dim(2) - 1));
+    add(additive_mask(allowed, q.dtype()));
   }
   return merge_heads(attention(q, k, v, bias, scale_of(c, q)));
 }
@@ -38,7 +41,7 @@ Items attend_to_projection(Call& c, Val projected, Val mask, Val past, Val bias)
   Vals parts = widths.size() == 3 ? split_by(projected, 2, to_shape(widths)) : split_evenly(projected, 2, 3);
   for (Val& part : parts) part = split_heads(part, c.integer("num_heads"));
   for (const int64_t i : {1, 2}) parts[i] = past ? concat({pick(past, 0, i - 1), parts[i]}, 2) : parts[i];
-  return {masked_attention(c, parts[0], parts[1], parts[2], mask, bias),
+  return {masked_attention(c, parts[0], parts[1], parts[2], mask, bias, past ? past.dim(3) : 0),
           c.wants(1) ? stack({parts[1], parts[2]}, 0) : Val()};
 }
 
@@ -71,7 +74,8 @@ Items multi_head_attention(Call& c) {
     bias_start += part.dim(3) * heads;
     parts.push_back(i > 0 && c.has(5 + i) ? concat({c[5 + i], part}, 2) : part);
   }
-  return {masked_attention(c, parts[0], parts[1], parts[2], c.optional(4), c.optional(5)), parts[1], parts[2]};
+  const Dim past = c.has(6) ? c[6].dim(2) : 0;
+  return {masked_attention(c, parts[0], parts[1], parts[2], c.optional(4), c.optional(5), past), parts[1], parts[2]};
 }
 
 /// `places` is [batch, length].
@@ -118,10 +122,13 @@ Items group_query_attention(Call& c) {
   const Dim total = c.size(c[6], Interval{0, (past + fresh).bounds().max});
   const Val lengths = along_axis(cast(c[5], DType::i64), 0, 3) + 1;
   // A first prompt starts at 0, however its sequences are padded.
-  const Val kept = select(less(c.builder.dim(fresh), c.builder.dim(total)), lengths - c.builder.dim(fresh), 0);
+  const Val continues = less(c.builder.dim(fresh), c.builder.dim(total));
+  const Val kept = select(continues, lengths - c.builder.dim(fresh), 0);
   const Val places = kept + positions(c.builder, fresh, 1, 3);
   const bool interleaved = c.flag("rotary_interleaved");
-  const Vals tables{c.optional(7), c.optional(8), c.has(9) ? c[9] : squeeze(places, 2)};
+  Vals tables{c.optional(7), c.optional(8), squeeze(places, 2)};
+  // Of a first prompt's position_ids, ONNX Runtime reads only the first, and counts up from it.
+  if (c.has(9)) tables[2] = select(continues, c[9], pick(flatten(c[9]), 0, 0) + positions(c.builder, fresh, 1, 2));
   for (size_t i = 0; c.flag("do_rotary") && i < 2; ++i)
     parts[i] = rotate_at(parts[i], tables[2], c[7], c[8], interleaved);
   const Dim length = max(past, total);
@@ -135,10 +142,12 @@ Items group_query_attention(Call& c) {
   Val bias = unsqueeze(additive_mask(allowed, k.dtype()), 1);
   if (c.has(10)) bias = bias + pad_axis(c[10], 3, 0, length - c[10].dim(3));
   const double softcap = c.real("softcap", 0);
-  if (softcap == 0) return {merge_heads(attention(parts[0], k, v, bias, scale_of(c, parts[0]), true)), k, v};
+  if (softcap == 0)
+    return {merge_heads(attention(parts[0], k, v, bias, scale_of(c, parts[0]), ZeroRows::wholly_masked)), k, v};
   const Val scores = matmul(parts[0], transpose(repeat_each(k, 1, heads / key_heads), {0, 1, 3, 2})) *
                      (scale_of(c, parts[0]) / softcap);
-  return {merge_heads(matmul(softmax(tanh(scores) * softcap + bias), repeat_each(v, 1, heads / key_heads))), k, v};
+  const Val weights = zero_masked_rows(softmax(tanh(scores) * softcap + bias), bias);
+  return {merge_heads(matmul(weights, repeat_each(v, 1, heads / key_heads))), k, v};
 }
 
 }  // namespace

@@ -143,9 +143,12 @@ Val mel_weight_matrix(Call& c) {
 
 /// SplitMix64 of each element's number, then Box and Muller's transform.
 Val normal_noise(Call& c, const Shape& shape, DType dtype) {
+  if (c.is_in_loop()) unsupported("it would draw the same noise in every turn of its loop; make the noise an input");
   const auto word = [&](uint64_t bits) { return cast(c.builder.dim(static_cast<int64_t>(bits)), DType::u64); };
   const std::string seed =
-      Hasher().add(c.attribute("seed") != nullptr ? std::to_string(c.real("seed")) : c.place()).hex();
+      Hasher()
+          .add(c.attribute("seed") != nullptr ? std::to_string(c.real("seed")) : std::to_string(c.serial_number()))
+          .hex();
   Val z = cast(iota(c.builder, product(shape)), DType::u64) * word(0x9E3779B97F4A7C15) +
           word(std::stoull(seed.substr(0, 16), nullptr, 16));
   z = (z ^ apply(op::shr, z, 30)) * word(0xBF58476D1CE4E5B9);
