@@ -93,8 +93,9 @@ bool has_usual_ir(const BuildFlags& flags) {
 void check_data_set(const GoldenCase& golden, const fs::path& folder, const Tolerance& tolerance,
                     const BuildFlags& flags, const CheckFlags& own) {
   GivenInputs given;
-  for (const fs::path& file : numbered_files(folder, "input"))
-    given.tensors.push_back({tensor_name(file), read_tensor(file)});
+  const std::vector<fs::path> files = numbered_files(folder, "input");
+  for (const fs::path& file : files)
+    given.tensors.push_back({files.size() > 1 ? tensor_name(file) : "", read_tensor(file)});
   const Imported imported = read_source(flags, {}, given).imported;
   const Module& module = imported.module;
   std::vector<cpu::NamedTensor> unfrozen;

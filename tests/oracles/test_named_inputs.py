@@ -52,6 +52,16 @@ def test_run(kind, case, tmp_path):
         assert (result.returncode, message in result.stderr) == (2, True), result.stderr
 
 
+def test_the_only_input_may_carry_any_name(tmp_path):
+    data = tmp_path / "test_data_set_0"
+    data.mkdir()
+    model = save(parse("g (float[2,3] a) => (float[2,3] y) { y = Relu(a) }"), tmp_path)
+    write(data / "output_0.pb", EXPECTED[0], "y")
+    ingot("run", model, "--input", write(data / "input_0.pb", FEEDS["a"], "gpu_0/data"), "-o", tmp_path / "out")
+    assert_close(read_outputs(tmp_path / "out"), EXPECTED[:1])
+    assert "1 passed" in ingot("check", tmp_path).stdout
+
+
 def test_profile(case, tmp_path):
     b = write(tmp_path / "b.pb", noise(7, 3), "b")
     for file in (case / "model.onnx", compile_model(case / "model.onnx", "tape", tmp_path / "m")):

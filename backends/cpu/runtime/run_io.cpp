@@ -94,7 +94,7 @@ class Ranking {
 }  // namespace
 
 std::vector<NamedTensor> read_inputs(const std::vector<std::string>& arguments,
-                                     const std::function<Tensor(const std::string& path)>& read_image) {
+                                     const std::function<Tensor(const std::string& path)>& read_image, bool are_some) {
   std::vector<NamedTensor> inputs;
   for (const std::string& argument : arguments) {
     const size_t end = name_end(argument);
@@ -105,9 +105,10 @@ std::vector<NamedTensor> read_inputs(const std::vector<std::string>& arguments,
                                        ": expected a .npy or .pb file, found an image; save its pixels as .npy, or use "
                                        "`ingot run`, which decodes images");
     }
+    const bool goes_by_own_name = !needs_decoding && (arguments.size() > 1 || are_some);
     const std::string name = end != std::string::npos ? argument.substr(0, end)
-                             : needs_decoding         ? ""
-                                                      : tensor_name(path);
+                             : goes_by_own_name       ? tensor_name(path)
+                                                      : "";
     inputs.push_back({name, needs_decoding ? read_image(path) : read_tensor(path)});
   }
   return inputs;

@@ -15,10 +15,11 @@ struct NamedTensor {
 };
 
 /// Reads each `NAME=FILE` or `FILE`. A name or a path may itself hold `=`: the split is where a file exists.
-/// Without `NAME=`, a .pb file goes by the name that it carries. An image file goes to `read_image`, and is refused
-/// without that.
+/// Without `NAME=`, a .pb file goes by the name that it carries. A lone file can only be the model's one input, unless
+/// the arguments `are_some` of its inputs. An image file goes to `read_image`, and is refused without that.
 std::vector<NamedTensor> read_inputs(const std::vector<std::string>& arguments,
-                                     const std::function<Tensor(const std::string& path)>& read_image = nullptr);
+                                     const std::function<Tensor(const std::string& path)>& read_image = nullptr,
+                                     bool are_some = false);
 std::string path_in(const std::string& argument);
 std::vector<std::string> paths_in(const std::vector<std::string>& arguments);
 /// Puts the tensors in the order of `names`; those without a name fill the gaps. Refuses missing, unknown and repeated
