@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "backends/cpu/bf16.h"
 #include "backends/tape/tape.h"
 #include "cli/flags.h"
 #include "cli/log.h"
@@ -30,6 +29,18 @@ Json fusion_entries(const FusionReport& report) {
   return {{"made", made}, {"missed", missed}};
 }
 
+/// Hands ranges and accuracies on to the ports that a route left with their name and type.
+void keep_figures(const Json& before, Json& after) {
+  for (Json& port : after) {
+    for (const Json& old : before) {
+      if (old["name"] != port["name"] || old["dtype"] != port["dtype"]) continue;
+      for (const char* key : {"calibrated_range", "snr_db", "agreement"}) {
+        if (old.contains(key)) port[key] = old[key];
+      }
+    }
+  }
+}
+
 class TargetBuilder {
  public:
   TargetBuilder(const BuildFlags& flags, const Source& source, PassManager& passes, const quant::Samples* samples)
@@ -40,6 +51,10 @@ class TargetBuilder {
     options.disabled.merge(passes_.options.disabled);
     passes_.options = options;
     contract_ = model_contract(flags_.path, source_.imported);
+    for (size_t i = 0; i < source_.calibrated_ranges.size(); ++i) {
+      if (const std::optional<Range>& range = source_.calibrated_ranges[i])
+        contract_["inputs"][i]["calibrated_range"] = to_json(*range);
+    }
     if (!flags_.target.empty()) contract_["target"] = flags_.target;
     // Planned first, so that a route that does not fit is refused before any time goes into calibration.
     routed_ = routed(core_);
@@ -63,9 +78,14 @@ class TargetBuilder {
     return in_context(flags_.path, [&] { return route::plan(module, source_.request); });
   }
 
-  [[nodiscard]] quant::Samples samples() const {
-    if (samples_ != nullptr && flags_.target_flags.quantizer.calibrate.empty()) return *samples_;
-    return calibration_samples(flags_, source_.request.image, core_);
+  [[nodiscard]] SampleSet samples() const {
+    const SampleFlags& given = flags_.target_flags.samples;
+    if (samples_ == nullptr || given != SampleFlags()) {
+      SampleSet chosen = choose_samples(flags_, source_.request.image, core_);
+      chosen.is_judged_elsewhere = samples_ != nullptr && !given.min_snr;
+      return chosen;
+    }
+    return {{*samples_}, "", true};
   }
 
   void for_tosa() {
@@ -75,6 +95,7 @@ class TargetBuilder {
           core_, flags_, [&] { return samples(); }, passes_, contract_);
     });
     built_.tosa = graph.bytes;
+    built_.rejection = graph.rejection;
     if (!source_.infer_only) add_port_stages(routed_, graph.ports, flags_.route.pack_outputs);
     describe_route(contract_,
                    {flags_, source_.request, routed_, source_.infer_only, contract_["inputs"], contract_["outputs"]});
@@ -86,14 +107,13 @@ class TargetBuilder {
     contract_["route"]["selection"]["precision"] = is_bf16 ? "bf16" : quantizes(flags_) ? "int8" : "f32";
     if (!is_bf16 && !quantizes(flags_)) return routed_.module;
     Pipeline pipeline = common_pipeline();
-    if (is_bf16) {
-      pipeline.push_back({"bf16", cpu::with_bf16_products});
-    } else {
-      pipeline.push_back({"quantize", [&](const Module& given) {
-                            return quantize_for_cpu(
-                                given, flags_.target_flags, [&] { return samples(); }, contract_);
-                          }});
-    }
+    pipeline.push_back({is_bf16 ? "bf16" : "quantize", [&](const Module& given) {
+                          const auto lower = is_bf16 ? round_to_bf16 : quantize_for_cpu;
+                          const LossyModule lossy = lower(
+                              given, flags_, [&] { return samples(); }, contract_);
+                          built_.rejection = lossy.rejection;
+                          return lossy.module;
+                        }});
     return routed(in_context(flags_.path, [&] { return passes_.run(core_, pipeline); })).module;
   }
 
@@ -101,7 +121,11 @@ class TargetBuilder {
     const bool has_plan = flags_.target == "tape" || flags_.target == "native";
     built_.module = has_plan ? in_lower_precision() : routed_.module;
     RouteFacts facts{flags_, source_.request, routed_, source_.infer_only, contract_["inputs"], contract_["outputs"]};
-    if (!routed_.before.empty() || !routed_.after.empty()) set_ports(contract_, built_.module);
+    if (!routed_.before.empty() || !routed_.after.empty()) {
+      set_ports(contract_, built_.module);
+      keep_figures(facts.core_inputs, contract_["inputs"]);
+      keep_figures(facts.core_outputs, contract_["outputs"]);
+    }
     if (flags_.route.pack_outputs) {
       routed_.after.push_back(
           {"pack", route::kPackedName, fmt::format("{} outputs into one", built_.module.output_names.size())});

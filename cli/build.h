@@ -14,6 +14,8 @@ struct Build {
   Module module;
   std::optional<cpu::Compiled> compiled;
   std::string tosa;
+  /// Why a lossy result is not accurate enough to be used, if it is not.
+  std::string rejection;
 };
 
 /// Without a target it only plans the route. `samples` stand in for a --calibrate that is not given.

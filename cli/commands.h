@@ -14,7 +14,7 @@ namespace ingot::cli {
 using Strings = std::vector<std::string>;
 
 /// What a flag is about, which decides where it applies.
-enum class Group { command, model, target, precision, passes, tosa, quantizer, native, route };
+enum class Group { command, model, target, precision, passes, tosa, samples, quantizer, native, route };
 
 /// A flag that is in force.
 struct Setting {
@@ -38,8 +38,17 @@ struct PassFlags {
   Strings switches;
 };
 
+/// For every compile that loses precision.
+struct SampleFlags {
+  std::string calibrate;
+  bool is_synthetic = false;
+  std::optional<double> min_snr;
+
+  bool operator==(const SampleFlags&) const = default;
+};
+
 struct QuantizerFlags {
-  std::string calibrate, ranges;
+  std::string ranges;
   std::optional<double> percentile;
   Strings overrides;
   bool no_equalize = false, no_smooth = false, no_bias_correction = false, accuracy = false;
@@ -50,7 +59,8 @@ struct QuantizerFlags {
 /// What narrows a target down. An empty string is the default.
 struct TargetFlags {
   std::string precision, level, npu;
-  Strings extensions, op_precisions;
+  Strings extensions, op_precisions, narrow;
+  SampleFlags samples;
   QuantizerFlags quantizer;
 };
 
@@ -73,6 +83,8 @@ struct BuildFlags {
   native::BuildOptions build;
   std::string config;
   std::vector<Setting> settings;
+  /// The command gives sizes or times and no results, so made-up samples will do.
+  bool only_describes = false;
 
   [[nodiscard]] bool is_on_command_line(std::string_view name) const;
 };

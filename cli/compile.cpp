@@ -52,6 +52,10 @@ std::string dependency_rule(const std::string& output, const Strings& files) {
 }
 
 bool fails_budgets(const CompileFlags& own, const Build& built, std::optional<int64_t> max_arena) {
+  if (!built.rejection.empty()) {
+    log_error(built.rejection);
+    return true;
+  }
   if (built.compiled && exceeds_arena(built.compiled->plan.arena_bytes, max_arena)) return true;
   if (!own.strict || built.contract["warnings"].empty()) return false;
   log_error("--strict fails on a warning, so no artifact was written");

@@ -37,7 +37,7 @@ const Option* find_option(const Command& command, const std::string& name) {
 bool takes_config(const Command& command) { return find_option(command, "config") != nullptr; }
 
 std::string scalar_text(const Item& item, const Option& option) {
-  if (option.takes_path()) return item.path();
+  if (option.takes_path()) return option.is_keyword(item.text()) ? item.text() : item.path();
   if (item.is(Item::Kind::boolean) && option.kind != Option::Kind::toggle && option.is_keyed())
     return item.flag() ? "on" : "off";
   if (item.is(Item::Kind::boolean) != (option.kind == Option::Kind::toggle) || item.is(Item::Kind::object) ||
@@ -188,7 +188,8 @@ bool suits_target(const Option& option, const BuildFlags& flags) {
   const std::string& target = flags.target;
   switch (option.group) {
     case Group::native: return target == "native";
-    case Group::tosa: return option.name == "level" ? is_tosa(target) : target == "tosa-bi";
+    case Group::tosa: return option.name == "level" || option.name == "narrow" ? is_tosa(target) : target == "tosa-bi";
+    case Group::samples: return is_lossy(flags);
     case Group::quantizer: return quantizes(flags);
     case Group::precision:
       return target != "json" && target != "reference" && (option.name != "op-precision" || target != "tosa-fp");
@@ -242,7 +243,8 @@ void apply_settings(const Commands& commands, const Command& command, const Type
       }
       if (!is_typed && (!suits_target(option, build) || (kind == FileKind::tosa && option.group == Group::model)))
         continue;
-      Setting setting{option.name, "", given.origin, option.group, option.takes_path()};
+      Setting setting{option.name, "", given.origin, option.group,
+                      option.takes_path() && !option.is_keyword(given.text)};
       take(option, given, setting.value);
       build.settings.push_back(setting);
     }

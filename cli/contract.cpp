@@ -1,5 +1,6 @@
 #include "cli/contract.h"
 
+#include <cfloat>
 #include <filesystem>
 
 #include "backends/cpu/plan/memory.h"
@@ -135,6 +136,18 @@ void add_cpu_plan(Json& contract, const cpu::Plan& plan) {
 void add_warnings(Json& contract, const std::vector<Warning>& warnings) {
   for (const Warning& each : warnings)
     contract["warnings"].push_back({{"code", each.code}, {"message", each.message}, {"hint", each.hint}});
+}
+
+Json to_json(const Range& range) {
+  return {std::clamp<double>(range.low, -FLT_MAX, FLT_MAX), std::clamp<double>(range.high, -FLT_MAX, FLT_MAX)};
+}
+
+std::optional<Range> range_in(const Json& port, const char* key) {
+  if (!port.is_object() || !port.contains(key)) return std::nullopt;
+  const Json& ends = port[key];
+  if (!ends.is_array() || ends.size() != 2 || !ends[0].is_number() || !ends[1].is_number() || ends[0] > ends[1])
+    invalid("the contract's {} is damaged", key);
+  return Range{ends[0], ends[1]};
 }
 
 std::string to_text(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/plan/plan.h"
 #include "core/ir/import.h"
+#include "core/support/range.h"
 
 namespace ingot::cli {
 
@@ -18,6 +19,11 @@ void add_hashes(Json& contract, const Module& module, const ImportOptions& impor
 void set_ports(Json& contract, const Module& module);
 void add_cpu_plan(Json& contract, const cpu::Plan& plan);
 void add_warnings(Json& contract, const std::vector<Warning>& warnings);
+
+/// [low, high], with the largest f32 for an infinity.
+Json to_json(const Range& range);
+/// The range under `key` in a port, if it has one.
+std::optional<Range> range_in(const Json& port, const char* key);
 
 /// Names that are not UTF-8 get replacement characters.
 std::string to_text(const Json& json);

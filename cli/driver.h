@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/file_kind.h"
 #include "core/ir/import.h"
+#include "core/support/range.h"
 
 namespace ingot::cli {
 
@@ -16,6 +17,8 @@ struct Source {
   route::Request request;
   /// The request's stages are left out.
   bool infer_only = false;
+  /// Of the inputs of a TOSA graph.
+  std::vector<std::optional<Range>> calibrated_ranges = {};
 };
 
 /// The tensors of a run that is to follow.

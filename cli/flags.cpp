@@ -112,6 +112,10 @@ bool quantizes(const BuildFlags& flags) {
          std::ranges::any_of(flags.target_flags.op_precisions, is_int8);
 }
 
+bool is_lossy(const BuildFlags& flags) {
+  return quantizes(flags) || flags.target_flags.precision == "f16" || flags.target_flags.precision == "bf16";
+}
+
 void check_target_flags(const BuildFlags& flags) {
   const std::string& target = flags.target;
   const TargetFlags& narrowed = flags.target_flags;
@@ -131,13 +135,16 @@ void check_target_flags(const BuildFlags& flags) {
     invalid("--fusion is for tape and native");
   if (target != "native" && flags.build != native::BuildOptions())
     invalid("--cpu, --cxx, --emit and --prefix are for --target native");
-  if (!is_tosa(target) && !narrowed.level.empty()) invalid("--level is for the TOSA targets");
+  if (!is_tosa(target) && (!narrowed.level.empty() || !narrowed.narrow.empty()))
+    invalid("--level and --narrow are for the TOSA targets");
   if (target != "tosa-bi" && (!narrowed.npu.empty() || !narrowed.extensions.empty()))
     invalid("--npu and --extension are for --target tosa-bi");
   if (!narrowed.npu.empty() && narrowed.level == "none")
     invalid("--npu keeps to level 8K, so it cannot go with --level none");
   if (q != QuantizerFlags() && !quantizes(flags))
-    invalid("--calibrate and the quantizer's other flags are for --target tosa-bi and --precision int8");
+    invalid("the quantizer's flags are for --target tosa-bi and --precision int8");
+  if (narrowed.samples != SampleFlags() && !is_lossy(flags))
+    invalid("--calibrate and --min-snr are for --target tosa-bi, and for --precision int8, f16 and bf16");
   const bool takes_percentile = q.ranges.empty() || q.ranges == "percentile";
   if (q.percentile && !takes_percentile) invalid("--percentile cannot go with --ranges {}", q.ranges);
 }

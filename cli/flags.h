@@ -23,6 +23,8 @@ Ints parse_shape(std::string_view text);
 
 /// Whether some product is to be computed in integers.
 bool quantizes(const BuildFlags& flags);
+/// Whether the result has less precision than the model.
+bool is_lossy(const BuildFlags& flags);
 /// Refuses flags that would do nothing for the target.
 void check_target_flags(const BuildFlags& flags);
 

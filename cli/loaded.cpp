@@ -1,6 +1,7 @@
 #include "cli/loaded.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <random>
 
 #include "backends/cpu/runtime/thread_pool.h"
@@ -8,7 +9,9 @@
 #include "cli/build.h"
 #include "cli/native_file.h"
 #include "cli/routes.h"
+#include "core/eval/value_ranges.h"
 #include "core/support/fail.h"
+#include "core/support/text.h"
 
 namespace ingot::cli {
 namespace {
@@ -18,15 +21,38 @@ constexpr int64_t kMadeUpLength = 128;
 constexpr int64_t kMadeUpRows = 480, kMadeUpColumns = 640;
 
 /// Floats are noise. Integers are ones, which are valid as indices and as masks.
-Tensor made_up(DType dtype, const Ints& shape) {
+Tensor made_up(DType dtype, const Ints& shape, const Range& range) {
   Tensor tensor(dtype, shape);
   std::mt19937 random(0);
   std::normal_distribution<double> normal;
-  for (int64_t i = 0; i < tensor.count(); ++i) tensor.set_real(i, is_float(dtype) ? normal(random) : 1);
+  for (int64_t i = 0; i < tensor.count(); ++i)
+    tensor.set_real(i, std::clamp(is_float(dtype) ? normal(random) : 1, range.low, range.high));
   return tensor;
 }
 
-void make_up_missing(const cpu::Plan& plan, std::vector<cpu::NamedTensor>& given) {
+Json input_entry(const Json& contract, const std::string& name) {
+  for (const Json& port : contract.value("inputs", Json::array())) {
+    if (port.is_object() && port.value("name", Json()) == name) return port;
+  }
+  return Json::object();
+}
+
+/// The model refuses what lies far outside its range. This is the opposite slip, as when only the samples were
+/// scaled by 255: a whole tensor within two 8-bit steps, which becomes all but constant.
+void refuse_collapsing(const Tensor& tensor, const std::string& name, const Range& calibrated) {
+  constexpr int64_t kEnoughElements = 16;
+  const Range seen = range_of(tensor);
+  const double width = calibrated.high - calibrated.low;
+  if (!is_float(tensor.dtype()) || tensor.count() < kEnoughElements || width >= FLT_MAX) return;
+  if (!(seen.high > seen.low) || seen.high - seen.low > width / 128) return;
+  invalid(
+      "input {} spans only {:.4g}..{:.4g}, which is next to nothing of {:.4g}..{:.4g}, the range that it was "
+      "calibrated "
+      "for; scale it as the samples were, or calibrate on samples like it",
+      display(name), seen.low, seen.high, calibrated.low, calibrated.high);
+}
+
+void make_up_missing(const cpu::Plan& plan, const Json& contract, std::vector<cpu::NamedTensor>& given) {
   auto unnamed = std::ranges::count(given, "", &cpu::NamedTensor::name);
   auto next_unnamed = given.begin();
   std::map<cpu::Slot, int64_t> chosen;
@@ -49,14 +75,16 @@ void make_up_missing(const cpu::Plan& plan, std::vector<cpu::NamedTensor>& given
       shape.push_back(symbol == plan.symbols.end() ? plan.sizes[slot].left
                                                    : chosen.emplace(slot, made_up_size(plan, *symbol)).first->second);
     }
-    given.push_back({port->name, made_up(port->dtype, shape)});
+    const Range range = range_in(input_entry(contract, port->name), "calibrated_range").value_or(range_of(port->dtype));
+    given.push_back({port->name, made_up(port->dtype, shape, range)});
   }
 }
 
-std::vector<cpu::NamedTensor> read_inputs(const RunFlags& flags, const route::ImageRequest& image) {
-  return cpu::read_inputs(flags.inputs, [&](const std::string& path) {
+std::vector<cpu::NamedTensor> read_inputs(const RunFlags& flags, const route::ImageRequest& image, bool are_some) {
+  const auto read_image = [&](const std::string& path) {
     return in_context(path, [&] { return read_pixels(path, image); });
-  });
+  };
+  return cpu::read_inputs(flags.inputs, read_image, are_some);
 }
 
 /// A model that is compiled for one run takes an image of any size.
@@ -74,11 +102,12 @@ std::vector<cpu::NamedTensor> compile_in_memory(BuildFlags flags, const RunFlags
   flags.target = "tape";
   route::Request request = route_request(flags);
   const std::vector<cpu::NamedTensor> inputs =
-      read_inputs(own, flags.route.infer_only ? route::ImageRequest() : request.image);
+      read_inputs(own, flags.route.infer_only ? route::ImageRequest() : request.image, make_up_inputs);
   admit_given_sizes(request.image, inputs);
   const Source source = read_source(flags, request, {inputs, !make_up_inputs});
   PassManager passes;
   const Build built = build(flags, source, passes);
+  if (!built.rejection.empty()) throw Error(Status::check_failed, flags.path + ": " + built.rejection);
   loaded.contract = built.contract;
   loaded.interpreter = cpu::Interpreter::in_memory(built.compiled.value());
   std::vector<cpu::NamedTensor> unfrozen;
@@ -141,13 +170,18 @@ Loaded load(const BuildFlags& flags, const RunFlags& own, bool make_up_inputs) {
   if (kind == FileKind::tape || kind == FileKind::native) {
     open_artifact(flags.path, loaded);
     require_same_route(flags, loaded.contract);
-    given = read_inputs(own, request_in(loaded.contract).image);
+    given = read_inputs(own, request_in(loaded.contract).image, make_up_inputs);
   } else {
     given = compile_in_memory(flags, own, make_up_inputs, loaded);
   }
   if (loaded.interpreter) loaded.plan = loaded.interpreter->plan();
-  if (make_up_inputs) make_up_missing(loaded.plan, given);
+  if (make_up_inputs) make_up_missing(loaded.plan, loaded.contract, given);
   loaded.inputs = in_context(flags.path, [&] { return cpu::match_inputs(given, names_of(loaded.plan.inputs)); });
+  for (size_t i = 0; i < loaded.inputs.size() && !make_up_inputs; ++i) {
+    const std::string& name = loaded.plan.inputs[i].name;
+    if (const std::optional<Range> range = range_in(input_entry(loaded.contract, name), "calibrated_range"))
+      in_context(flags.path, [&] { refuse_collapsing(loaded.inputs[i], name, *range); });
+  }
   loaded.threads = own.threads > 0 ? static_cast<int>(own.threads) : cpu::available_threads();
   return loaded;
 }

@@ -31,6 +31,8 @@ bool Option::takes_path() const {
   return placeholder.ends_with("FILE") || placeholder.ends_with("DIR") || placeholder.ends_with("PATH");
 }
 
+bool Option::is_keyword(const std::string& text) const { return !keyword.empty() && lower_case(text) == keyword; }
+
 Option& OptionTable::add(const char* name, Option::Kind kind, std::string placeholder, const char* help,
                          std::function<std::string(const std::string&)> take) {
   return command_.options.emplace_back(Option{name, kind, std::move(placeholder), help, group, std::move(take)});

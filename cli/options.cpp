@@ -2,6 +2,7 @@
 
 #include <cfloat>
 #include <cstdio>
+#include <filesystem>
 
 #include "backends/cpu/runtime/thread_pool.h"
 #include "backends/cpu/text/flags.h"
@@ -10,6 +11,7 @@
 #include "cli/flags.h"
 #include "cli/generate.h"
 #include "cli/option_table.h"
+#include "core/support/fail.h"
 #include "core/support/text.h"
 #include "frontends/onnx/import.h"
 
@@ -41,6 +43,25 @@ void add_model_flags(OptionTable& table, ModelFlags& flags) {
   table.integer("context", 1, 1 << 20, into(flags.context), "How many tokens a language model can hold");
 }
 
+void add_sample_flags(OptionTable& table, SampleFlags& flags) {
+  table.group = Group::samples;
+  Option& calibrate = table.text("calibrate", "PATH", flags.calibrate,
+                                 "Samples: .npy, .npz, a folder of these or of images, or `synthetic`; default: those "
+                                 "beside the model");
+  calibrate.keyword = "synthetic";
+  calibrate.take = [&flags](const std::string& text) {
+    flags.is_synthetic = lower_case(text) == "synthetic";
+    if (flags.is_synthetic && std::filesystem::exists(text))
+      invalid("this is also the name of a file or folder here; write ./{} for that, or rename it", text);
+    flags.calibrate = flags.is_synthetic ? "" : text;
+    return flags.is_synthetic ? lower_case(text) : text;
+  };
+  table
+      .real("min-snr", 0, 200, into(flags.min_snr),
+            "Fail below this many dB against float; default: about 15; 0 turns the check off")
+      .placeholder = "DB";
+}
+
 void add_compiler_flags(OptionTable& table, BuildFlags& flags) {
   TargetFlags& target = flags.target_flags;
   table.group = Group::precision;
@@ -54,8 +75,8 @@ void add_compiler_flags(OptionTable& table, BuildFlags& flags) {
   table.list("passes", "NAME=on|off,...", flags.passes.switches, "Switch a pass or one of its rules");
 
   QuantizerFlags& quantizer = target.quantizer;
+  add_sample_flags(table, target.samples);
   table.group = Group::quantizer;
-  table.text("calibrate", "PATH", quantizer.calibrate, "Samples: .npy, .npz, or a folder of these or of images");
   table.choice("ranges", {"minmax", "percentile", "mse"}, quantizer.ranges,
                "How the range of an activation is chosen; default: minmax");
   table.real("percentile", 90, 100, into(quantizer.percentile), "Percentile ranges, with this in place of 99.99");
@@ -71,6 +92,7 @@ void add_compiler_flags(OptionTable& table, BuildFlags& flags) {
 void add_tosa_flags(OptionTable& table, TargetFlags& flags) {
   table.group = Group::tosa;
   table.choice("level", {"8k", "none"}, flags.level, "TOSA's limits on sizes; default: 8k");
+  table.choices("narrow", {"i64", "f64"}, flags.narrow, "Compute these in 32 bits even where results may change");
   table.choices("extension", {"int16", "int4", "doubleround"}, flags.extensions,
                 "For tosa-bi: 16-bit activations, 4-bit weights, double rounding");
   table.choice("npu", {"ethos-u55", "ethos-u85"}, flags.npu, "For tosa-bi: keep to what this device takes");
@@ -147,7 +169,7 @@ void add_packing(OptionTable& table, RouteFlags& flags) {
 
 void add_run_flags(OptionTable& table, RunFlags& flags, const char* repeat_help) {
   Option& input = table.list("input", "[NAME=]FILE", flags.inputs,
-                             "A .npy, .pb or image file; without names, in the model's order");
+                             "A .npy, .pb or image file; without a name here or in the file, in the model's order");
   input.letter = 'i';
   table.integer("threads", 1, cpu::kMaxThreads, into(flags.threads), "Default: every available core");
   table.integer("repeat", 1, INT32_MAX, into(flags.repeat), repeat_help);
@@ -222,7 +244,10 @@ void add_inspect(Command& command, Flags& flags) {
              "Describe a model or an artifact",
              {"ingot inspect model.tape --json", "ingot inspect model.onnx --target tape --fusions --html model.html",
               "ingot inspect model.onnx --target tosa-bi --npu ethos-u55"}};
-  command.run = [&flags](const Strings&) { return inspect(flags.build, flags.inspect); };
+  command.run = [&flags](const Strings&) {
+    flags.build.only_describes = true;
+    return inspect(flags.build, flags.inspect);
+  };
   InspectFlags& own = flags.inspect;
   OptionTable table = begin(command, flags);
   add_file(table, flags, "file", "A model or an artifact");
@@ -245,7 +270,10 @@ void add_profile(Command& command, Flags& flags) {
       "Time a model or an artifact, kernel by kernel; inputs that are not given are made up",
       {"ingot profile model.onnx --threads 1 --html profile.html", "ingot profile model.tape --json > baseline.json",
        "ingot profile model.tape --baseline baseline.json --max-regression 5% --max-arena 8MB"}};
-  command.run = [&flags](const Strings&) { return profile(flags.build, flags.profile); };
+  command.run = [&flags](const Strings&) {
+    flags.build.only_describes = true;
+    return profile(flags.build, flags.profile);
+  };
   ProfileFlags& own = flags.profile;
   OptionTable table = begin(command, flags);
   add_file(table, flags, "file", "A model or an artifact");
@@ -328,6 +356,7 @@ const char* title_of(Group group) {
     case Group::precision:
     case Group::passes: return "Compiler";
     case Group::tosa: return "TOSA";
+    case Group::samples: return "Samples, for tosa-bi, int8, f16 and bf16";
     case Group::quantizer: return "Quantizer, for tosa-bi and int8";
     case Group::native: return "Native";
     case Group::route: return "Route";

@@ -24,7 +24,10 @@ struct Option {
   bool splits_at_commas = false;
   /// What joins the numbers of a list in a config into one value.
   std::string joiner = {};
+  /// A word that it takes in place of a path.
+  std::string keyword = {};
 
+  [[nodiscard]] bool is_keyword(const std::string& text) const;
   [[nodiscard]] bool takes_path() const;
   /// Its values are `NAME=VALUE`, so a config may give them as an object.
   [[nodiscard]] bool is_keyed() const { return placeholder.find('=') != std::string::npos; }

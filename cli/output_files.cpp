@@ -7,6 +7,7 @@
 #include "backends/cpu/runtime/run_io.h"
 #include "cli/file_kind.h"
 #include "cli/ownership.h"
+#include "cli/samples.h"
 #include "core/base/file.h"
 #include "core/support/fail.h"
 
@@ -18,13 +19,16 @@ Strings files_read(const BuildFlags& flags, const Strings& more) {
   Strings files{flags.path};
   if (kind_of(flags.path) == FileKind::tosa && fs::exists(flags.path + ".json")) files.push_back(flags.path + ".json");
   files.insert(files.end(), more.begin(), more.end());
-  const std::string& samples = flags.target_flags.quantizer.calibrate;
-  for (const std::string& path : {flags.config, flags.route.labels, flags.route.anchors, samples}) {
+  const std::string& samples = flags.target_flags.samples.calibrate;
+  for (const std::string& path : {flags.config, flags.route.labels, flags.route.anchors}) {
     if (!path.empty()) files.push_back(path);
   }
   for (const std::string& constant : flags.model.constants) files.push_back(cpu::path_in(constant));
-  if (fs::is_directory(samples)) {
-    const std::set<fs::path> sorted(fs::recursive_directory_iterator(samples), {});
+  for (const std::string& place : samples.empty() ? default_sample_places(flags) : Strings{samples}) {
+    files.push_back(place);
+    if (!fs::is_directory(place)) continue;
+    const std::set<fs::path> sorted(
+        fs::recursive_directory_iterator(place, fs::directory_options::follow_directory_symlink), {});
     for (const fs::path& path : sorted) {
       if (fs::exists(path)) files.push_back(path);
     }

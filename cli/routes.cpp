@@ -8,6 +8,7 @@
 #include "cli/file_kind.h"
 #include "cli/flags.h"
 #include "cli/labels.h"
+#include "cli/samples.h"
 #include "cli/tosa_file.h"
 #include "core/base/tensor_file.h"
 #include "core/ops/ops.h"
@@ -191,7 +192,7 @@ route::Request route_request(const BuildFlags& flags) {
     refuse_mixed_scales(image);
   if (image.format.empty() && image != route::ImageRequest()) {
     const bool is_typed = flags.is_on_command_line("image-mean") || flags.is_on_command_line("image-std");
-    if (is_typed && flags.target_flags.quantizer.calibrate.empty())
+    if (is_typed && flags.target_flags.samples.calibrate.empty() && default_sample_places(flags).empty())
       invalid("--image-mean and --image-std need --image or --calibrate");
     image = {};
   }

@@ -33,6 +33,17 @@ std::string port_text(const Json& port) {
   return text;
 }
 
+std::string figures_text(const Json& port) {
+  std::string text;
+  if (const std::optional<Range> range = range_in(port, "calibrated_range"))
+    text += fmt::format("; calibrated for {:.4g}..{:.4g}", range->low, range->high);
+  if (const std::optional<Range> range = range_in(port, "valid_range"))
+    text += fmt::format("; must lie within {:.10g}..{:.10g}", range->low, range->high);
+  if (port.contains("snr_db")) text += fmt::format("; {} dB against float", words(port["snr_db"]));
+  if (port.contains("agreement")) text += fmt::format("; {:.1f}% agreement", 100 * port["agreement"].get<double>());
+  return text;
+}
+
 std::string counted(const Json& counts, bool are_large = false) {
   Strings parts;
   for (const auto& [kind, count] : counts.items())
@@ -83,8 +94,8 @@ class Summary {
     for (const auto& [label, key] : {std::pair("input", "inputs"), std::pair("output", "outputs")}) {
       for (const Json& port : contract_.at(key)) {
         const std::string stored = port_text(port.at("physical"));
-        row(label, fmt::format("{}: {}{}", name(port.at("name")), port_text(port),
-                               stored == port_text(port) ? "" : ", stored as " + stored));
+        row(label, fmt::format("{}: {}{}{}", name(port.at("name")), port_text(port),
+                               stored == port_text(port) ? "" : ", stored as " + stored, figures_text(port)));
       }
     }
     for (const auto& [symbol, bounds] : part("/dims").items())

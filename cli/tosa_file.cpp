@@ -27,6 +27,7 @@ void describe_ports(Json& entries, const std::vector<tosa::Port>& ports) {
     physical = {{"name", port.physical_name}, {"dtype", name_of(port.physical_dtype)}, {"shape", port.physical_shape}};
     if (!port.perm.empty()) physical["perm"] = port.perm;
     if (port.scale) physical.update({{"scale", *port.scale}, {"zero_point", port.zero_point}});
+    if (port.valid_range) entries[i]["valid_range"] = to_json(*port.valid_range);
   }
 }
 
@@ -52,6 +53,8 @@ std::vector<tosa::Port> parse_ports(const Json& entries, const tosa::Block& bloc
     port.perm = physical.value("perm", Ints());
     port.zero_point = physical.value("zero_point", int64_t{0});
     if (physical.contains("scale")) port.scale = physical["scale"].get<double>();
+    port.calibrated_range = range_in(entry, "calibrated_range");
+    port.valid_range = range_in(entry, "valid_range");
     const bool is_order =
         port.perm.empty() || std::ranges::is_permutation(port.perm, axis_range(0, std::ssize(port.shape)));
     if (dtype == std::end(kDTypes) || !is_order || physical.at("dtype") != name_of(slot.dtype) ||
@@ -87,7 +90,8 @@ struct TosaFile {
         tosa::Block& main = unpacked[0];
         if (is_packed(contract)) unpack(main, contract["outputs"]);
         ports = {parse_ports(contract.at("inputs"), main, main.inputs),
-                 parse_ports(contract.at("outputs"), main, main.outputs)};
+                 parse_ports(contract.at("outputs"), main, main.outputs),
+                 contract.value(Json::json_pointer("/route/selection/precision"), "") == "f16"};
       });
     } catch (const Json::exception&) {
       invalid("{}: this contract is damaged", beside);
@@ -145,7 +149,6 @@ void add_tosa_ports(Json& contract, const tosa::Ports& ports) {
 }
 
 void write_tosa_file(const std::string& path, std::string_view bytes, const Json& contract) {
-  if (std::filesystem::is_other(path)) return write_file(path, bytes);  // nothing belongs beside /dev/null
   OutputFile graph(path);
   OutputFile beside(contract_path(path));
   graph.write(bytes);
@@ -172,7 +175,10 @@ TosaImport import_tosa_file(const std::string& path, const ImportOptions& option
   }
   Imported imported = in_context(path, [&] { return file.import(!file.contract.is_null() && !is_bare); });
   imported.run_inputs = options.run_inputs;
-  return {imported, is_bare};
+  TosaImport result{imported, is_bare};
+  for (const tosa::Port& port : is_bare ? std::vector<tosa::Port>() : file.ports.inputs)
+    result.calibrated_ranges.push_back(port.calibrated_range);
+  return result;
 }
 
 void require_valid_tosa(const std::string& path, const tosa::Target& target) {

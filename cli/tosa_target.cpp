@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include "cli/accuracy.h"
 #include "cli/driver.h"
 #include "cli/flags.h"
 #include "cli/routes.h"
 #include "cli/tosa_file.h"
+#include "core/eval/value_ranges.h"
 #include "core/passes/passes.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
@@ -44,6 +46,34 @@ void pack_outputs(tosa::Artifact& artifact, tosa::Blocks blocks, tosa::Target ta
   if (!violations.empty()) unsupported("--pack-outputs: {}", violations[0].text());
   for (tosa::Port& port : artifact.ports.outputs) port.physical_dtype = dtype;
   artifact.bytes = tosa::write(blocks);
+}
+
+/// What each input's own grid spans.
+quant::InputRanges grid_ranges(const std::vector<tosa::Port>& inputs) {
+  quant::InputRanges ranges;
+  for (const tosa::Port& port : inputs) {
+    const quant::Grid grid{port.physical_dtype, port.scale.value_or(1), port.zero_point};
+    // An input with a limit has the steps of an 8-bit quantizer, and room to spare.
+    const Range steps = range_of(port.valid_range ? DType::i8 : grid.dtype);
+    ranges.push_back(is_float(port.dtype) && port.scale
+                         ? std::optional(Range{grid.real(steps.low), grid.real(steps.high)})
+                         : std::nullopt);
+  }
+  return ranges;
+}
+
+Comparison comparison_of(const Module& model, const tosa::Artifact& artifact, const tosa::Probes& probes,
+                         const tosa::Blocks& blocks) {
+  const auto node_probes = [&probes](const quant::Samples& samples) {
+    return NodeProbes{probes.module, probes.values, tosa::import_graph({probes.block}, &probes.ports),
+                      tosa::transposed(samples, probes.input_perms)};
+  };
+  return {model,
+          tosa::import_graph(blocks, &artifact.ports),
+          node_probes,
+          artifact.samples,
+          quant::synthetic_samples(model, grid_ranges(artifact.ports.inputs)),
+          !artifact.ports.is_narrowed_to_f16 && !artifact.has_coarser_scales};
 }
 
 /// The values that the model's data reaches, and that feed a node at or after one of `blocked`, or an output.
@@ -85,6 +115,8 @@ tosa::Settings tosa_settings(const BuildFlags& all) {
                           flags.precision == "f16" ? DType::f16 : DType::f32,
                           quantizer_options(flags.quantizer)};
   for (const std::string& name : flags.extensions) settings.target.features |= extensions.at(name);
+  settings.narrows_i64 = std::ranges::count(flags.narrow, "i64") > 0;
+  settings.narrows_f64 = std::ranges::count(flags.narrow, "f64") > 0;
   // TOSA has no product of 16 by 4 bits.
   if (settings.target.has(tosa::kExtInt4) && !settings.target.has(tosa::kExtInt16)) settings.quantizer.weight_bits = 4;
   return settings;
@@ -95,29 +127,30 @@ TosaGraph compile_for_tosa(const Module& module, const BuildFlags& all, const Sa
   const TargetFlags& flags = all.target_flags;
   tosa::Settings settings = tosa_settings(all);
   require_fixed_sizes(module);
-  const quant::Samples samples = open_samples();
+  SampleSet samples = is_lossy(all) ? open_samples() : SampleSet();
   const Module simplified = passes.run(module, common_pipeline());
   const bool has_int4 = settings.quantizer.weight_bits == 4;
   add_op_precisions(settings.quantizer, flags.op_precisions, has_int4 ? Strings{"int8", "int4"} : Strings{"int8"},
                     has_int4 ? "int4" : "int8", simplified);
-  tosa::Artifact artifact = tosa::compile(simplified, settings, samples, cpu_host(), passes);
+  tosa::Artifact artifact = tosa::compile(simplified, settings, samples.calibration, cpu_host(), passes);
   log_warnings(artifact.warnings);
   add_warnings(contract, artifact.warnings);
   const tosa::Blocks blocks = tosa::read(artifact.bytes, nullptr);
 
   add_route(contract["route"], settings, artifact, flags);
-  if (const std::optional<tosa::Probes>& probes = artifact.probes) {
-    if (flags.quantizer.accuracy)
-      print_accuracy(contract, probes->module, probes->values, tosa::import_graph({probes->block}, &probes->ports),
-                     probes->samples);
-    record_quantization(contract, flags.quantizer, samples, artifact.samples, simplified,
-                        tosa::import_graph(blocks, &artifact.ports));
+  for (size_t i = 0; i < std::min(artifact.masks.size(), samples.ranges.size()); ++i) {
+    if (std::optional<Range>& range = samples.ranges[i]; artifact.masks[i] && range) range->low = -INFINITY;
   }
+  if (quantizes(all)) record_calibration(contract, samples, artifact.samples);
+  const std::string rejection =
+      artifact.probes
+          ? judge_accuracy(contract, all, samples, comparison_of(simplified, artifact, *artifact.probes, blocks))
+          : "";
   if (all.route.pack_outputs) pack_outputs(artifact, blocks, settings.target);
   add_tosa_ports(contract, artifact.ports);
   if (all.route.pack_outputs) mark_packed(contract["outputs"]);
   add_tosa_graph(contract, artifact.bytes, tosa::read(artifact.bytes, nullptr));
-  return {std::move(artifact.bytes), artifact.ports};
+  return {std::move(artifact.bytes), artifact.ports, rejection};
 }
 
 std::vector<tosa::Obstacle> tosa_obstacles(const BuildFlags& flags, const Module& module) {

@@ -13,6 +13,8 @@ tosa::Settings tosa_settings(const BuildFlags& flags);
 struct TosaGraph {
   std::string bytes;
   tosa::Ports ports;
+  /// Why it is not accurate enough, if it is not.
+  std::string rejection;
 };
 /// Adds the graph's ports and statistics to the contract.
 TosaGraph compile_for_tosa(const Module& module, const BuildFlags& flags, const SampleSource& samples,

@@ -22,7 +22,9 @@ Tensors run_on_target(const BuildFlags& flags, const Module& module, const Tenso
   const quant::Samples samples{1, [&](int64_t) { return inputs; }};
   const TemporaryFolder scratch;
   const std::string path = scratch.path() / "artifact";
-  write_artifact(path, build(flags, {{module}}, passes, &samples), flags);
+  const Build built = build(flags, {{module}}, passes, &samples);
+  if (!built.rejection.empty()) throw Error(Status::check_failed, built.rejection);
+  write_artifact(path, built, flags);
   if (flags.target == "tape") return run_in_process(*tape::load(path).interpreter, inputs);
   if (flags.target == "native") {
     run_executable(path, inputs, {"--output-dir=" + scratch.path().string()}, scratch);

@@ -59,8 +59,12 @@ def many_nodes(folder: Path, count: int, block: Callable[[int], Steps] = chain) 
     return save(nodes, weights, [1, 8, *[4 * one for one in pixels]], folder / "nodes.onnx")
 
 
+def target_flags(target: str) -> list[object]:
+    return ["--target", target, *["--calibrate=synthetic"] * (target == "tosa-bi")]
+
+
 def nodes_job(block: Callable[[int], Steps], target: str, folder: Path, count: int) -> list[object]:
-    return [many_nodes(folder, count, block), "--target", target]
+    return [many_nodes(folder, count, block), *target_flags(target)]
 
 
 def weights_job(target: str, folder: Path, megabytes: int, layers: int = 12) -> list[object]:
@@ -80,7 +84,7 @@ def weights_job(target: str, folder: Path, megabytes: int, layers: int = 12) -> 
             nodes.append(onnx.helper.make_node("Gemm", [f"v{i}", f"w{i}"], [f"v{i + 1}"], transB=i % 2, alpha=alpha))
             expected = alpha * expected @ (weight.T if i % 2 else weight)
     np.savez(folder / "sample.npz", x=x, expected=expected)
-    return [save(nodes, weights, [1, side], folder / "large.onnx"), "--target", target]
+    return [save(nodes, weights, [1, side], folder / "large.onnx"), *target_flags(target)]
 
 
 def samples_job(ranges: str, folder: Path, count: int) -> list[object]:

@@ -1,7 +1,6 @@
 """Small valid files of each format that Ingot reads, for fuzzers and tests to damage."""
 
 import shutil
-import struct
 from pathlib import Path
 
 import gguf
@@ -31,14 +30,6 @@ def write_vocabulary(path: Path, model: str, pre_tokenizer: str) -> None:
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.close()
-
-
-def without_checksums(tape: bytes) -> bytes:
-    """So that damage reaches the verifier."""
-    field = 13  # of the root table in schemas/tape.fbs
-    [table] = struct.unpack_from("<I", tape)
-    place = table - struct.unpack_from("<i", tape, table)[0] + 4 + 2 * field
-    return tape[:place] + bytes(2) + tape[place + 2 :]
 
 
 def with_constant_integers(case: Path) -> onnx.ModelProto:
@@ -74,9 +65,8 @@ def write_seeds(folder: Path, stride: int) -> None:
         write(folder / "gguf" / name, small, lambda _, kind=kind: kind)  # type: ignore[misc]
     for model in [*sorted((folder / "onnx").iterdir())[::4], folder / "gguf/llama"]:
         for name, target in (("tape", "tape"), ("tosa", "tosa-fp"), ("tosa", "tosa-bi"), ("json", "json")):
-            ingot("compile", model, "--target", target, "-o", folder / name / f"{model.name}-{target}", check=False)
-    for file in (folder / "tape").iterdir():
-        file.write_bytes(without_checksums(file.read_bytes()))
+            flags = ["--target", target, *["--calibrate=synthetic"] * (target == "tosa-bi")]
+            ingot("compile", model, *flags, "-o", folder / name / f"{model.name}-{target}", check=False)
     for file in ROOT.glob("golden/*/model.json"):
         shutil.copy(file, folder / "json" / file.parent.name)
     for dtype in ("<f4", ">i8", "|b1", "<f2"):

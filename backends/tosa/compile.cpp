@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "backends/tosa/integer_lowering.h"
+#include "backends/tosa/masks.h"
+#include "backends/tosa/narrowing.h"
 #include "backends/tosa/prepare.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
@@ -20,7 +22,7 @@ Target permitted(Target target) {
 
 Relaid prepare(const Module& module, const Settings& settings, PassManager& passes) {
   Relaid relaid;
-  Pipeline pipeline = preparation(settings.target, settings.float_type);
+  Pipeline pipeline = preparation(settings.target);
   pipeline.push_back(
       {"peel-transposes", [&](const Module& prepared) { return (relaid = peel_transposes(prepared)).module; }});
   passes.run(module, pipeline);
@@ -40,14 +42,56 @@ void add_violations(const Blocks& blocks, const Target& target, std::vector<Obst
   }
 }
 
+/// Adds the obstacles that 64-bit types make, and returns the limits on inputs that avoid others.
+quant::InputRanges check_narrowing(const Module& prepared, const Settings& settings, std::vector<Obstacle>& obstacles) {
+  const Constants constants(prepared);
+  IntegerNarrowing integers = settings.narrows_i64 ? IntegerNarrowing() : narrow_integers(prepared, constants);
+  // Integer and f16 graphs lose more than f32 would, and are held against float for it.
+  if (!settings.narrows_f64 && is_float_graph(settings) && settings.float_type == DType::f32)
+    std::ranges::move(f64_obstacles(prepared, constants), std::back_inserter(integers.obstacles));
+  for (const Obstacle& obstacle : integers.obstacles) {
+    if (std::ranges::count(obstacles, obstacle.nodes, &Obstacle::nodes) == 0) obstacles.push_back(obstacle);
+  }
+  return integers.valid_ranges;
+}
+
+struct Trial {
+  std::vector<Obstacle> obstacles;
+  quant::InputRanges valid_ranges;
+  /// The first value whose range only calibration can tell.
+  const Value* unscaled = nullptr;
+};
+
 /// Lowers with made-up ranges.
-std::vector<Obstacle> try_lowering(const Module& prepared, const Settings& settings) {
-  const Evidence nothing{[](const Value*, DType) { return Range{-1, 1}; }, [](const Value*) { return nullptr; }};
-  Lowered lowered = is_float_graph(settings)
-                        ? Lowering(prepared, settings.target, settings.float_type).run()
-                        : IntegerLowering(prepared, settings.target, settings.quantizer, nothing).run();
-  add_violations({lowered.block}, settings.target, lowered.obstacles);
-  return lowered.obstacles;
+Trial try_lowering(const Module& prepared, const Settings& settings, bool has_real_samples) {
+  Trial trial;
+  const Evidence nothing{[&](const Value* value, DType) {
+                           if (trial.unscaled == nullptr) trial.unscaled = value;
+                           return Range{-1, 1};
+                         },
+                         [](const Value*) { return nullptr; }, has_real_samples};
+  const Lowered lowered = is_float_graph(settings)
+                              ? Lowering(prepared, settings.target, settings.float_type).run()
+                              : IntegerLowering(prepared, settings.target, settings.quantizer, nothing).run();
+  trial.obstacles = lowered.obstacles;
+  add_violations({lowered.block}, settings.target, trial.obstacles);
+  trial.valid_ranges = check_narrowing(prepared, settings, trial.obstacles);
+  return trial;
+}
+
+std::string why_calibrate(const Module& module, const Value* unscaled) {
+  if (!is_quantized(module)) return "the model has no quantization scales of its own";
+  for (size_t i = 0; i < module.input_names.size(); ++i) {
+    if (&module.program->inputs[i] == unscaled)
+      return fmt::format("the model has no scale of its own for input {}", display(module.input_names[i]));
+  }
+  return fmt::format("the model has no scale of its own for {}", unscaled->producer->label());
+}
+
+bool has_16_bit_scales(const Module& module) {
+  return std::ranges::any_of(module.program->nodes, [](const auto& node) {
+    return node->is(op::quantize) && info(node->type().dtype).bits > 8;
+  });
 }
 
 void refuse_obstacles(const std::vector<Obstacle>& obstacles) {
@@ -56,17 +100,6 @@ void refuse_obstacles(const std::vector<Obstacle>& obstacles) {
   for (const Obstacle& obstacle : obstacles) lines.push_back(to_text(obstacle));
   unsupported("these nodes cannot be lowered to TOSA (`ingot inspect --target` shows where to cut the model):\n  {}",
               join(lines, "\n  "));
-}
-
-quant::Samples transposed(quant::Samples samples, const std::vector<Ints>& perms) {
-  samples.load = [load = samples.load, perms](int64_t index) {
-    std::vector<Tensor> inputs = load(index);
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      if (!perms[i].empty()) inputs[i] = inputs[i].transposed(perms[i]);
-    }
-    return inputs;
-  };
-  return samples;
 }
 
 Lowered lower_to_integers(Module module, const Settings& settings, const quant::Samples& samples,
@@ -81,20 +114,19 @@ Lowered lower_to_integers(Module module, const Settings& settings, const quant::
   // A model with scales of its own may never ask.
   std::optional<quant::Calibration> calibration;
   const auto calibrated = [&]() -> const quant::Calibration& {
+    samples.require("the model's own scales are not enough");
     if (!calibration) calibration.emplace(module, samples, host, "calibrating");
     return *calibration;
   };
-  const Evidence evidence{
-      [&](const Value* value, DType dtype) { return calibrated().range(value, dtype, options); },
-      [&](const Value* value) { return samples.is_synthetic ? nullptr : calibrated().find(value); }};
+  const Evidence evidence{[&](const Value* value, DType dtype) { return calibrated().range(value, dtype, options); },
+                          [&](const Value* value) { return samples.are_real() ? calibrated().find(value) : nullptr; },
+                          samples.are_real()};
   IntegerLowering lowering(module, settings.target, options, evidence);
   Lowered lowered = lowering.run();
   artifact.samples = calibration ? samples.count : 0;
-  if (!lowered.obstacles.empty()) return lowered;
-  Probes& probes = artifact.probes.emplace(lowering.probes());
-  probes.ports.inputs = lowered.ports.inputs;
-  probes.module = module;
-  probes.samples = samples;
+  artifact.has_coarser_scales = (has_16_bit_scales(module) && !settings.target.has(kExtInt16)) ||
+                                std::ranges::count(lowered.warnings, "weights-requantized", &Warning::code) > 0;
+  if (lowered.obstacles.empty()) artifact.probes = lowering.probes();
   return lowered;
 }
 
@@ -111,20 +143,39 @@ std::string to_text(const Obstacle& obstacle) {
   return fmt::format("node {}: {}", display(obstacle.nodes.front()), obstacle.reason);
 }
 
+quant::Samples transposed(quant::Samples samples, const std::vector<Ints>& perms) {
+  samples.load = [load = samples.load, perms](int64_t index) {
+    std::vector<Tensor> inputs = load(index);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!perms[i].empty()) inputs[i] = inputs[i].transposed(perms[i]);
+    }
+    return inputs;
+  };
+  return samples;
+}
+
 std::vector<Obstacle> find_obstacles(const Module& module, const Settings& settings) {
   PassManager passes;
-  return try_lowering(prepare(module, settings, passes).module, settings);
+  return try_lowering(prepare(module, settings, passes).module, settings, true).obstacles;
 }
 
 Artifact compile(const Module& module, const Settings& settings, const quant::Samples& samples, const quant::Host& host,
                  PassManager& passes) {
-  const Relaid relaid = prepare(module, settings, passes);
-  Artifact artifact;
+  const CutMasks cut = is_float_graph(settings) ? CutMasks{module} : cut_input_masks(module, samples);
+  const Relaid relaid = prepare(cut.module, settings, passes);
+  Artifact artifact{.masks = cut.is_mask};
   Lowered lowered;
+  quant::InputRanges valid_ranges;
   if (is_float_graph(settings)) {
-    lowered = Lowering(relaid.module, settings.target, settings.float_type).run();
+    Lowering lowering(relaid.module, settings.target, settings.float_type);
+    lowered = lowering.run();
+    if (settings.float_type == DType::f16 && lowered.obstacles.empty()) artifact.probes = lowering.probes();
+    valid_ranges = check_narrowing(relaid.module, settings, lowered.obstacles);
   } else {
-    refuse_obstacles(try_lowering(relaid.module, settings));  // before any time goes into calibration
+    const Trial trial = try_lowering(relaid.module, settings, samples.are_real());  // before calibration takes time
+    refuse_obstacles(trial.obstacles);
+    if (trial.unscaled != nullptr) samples.require(why_calibrate(relaid.module, trial.unscaled));
+    valid_ranges = trial.valid_ranges;
     lowered =
         lower_to_integers(relaid.module, settings, transposed(samples, relaid.input_perms), host, passes, artifact);
   }
@@ -133,7 +184,16 @@ Artifact compile(const Module& module, const Settings& settings, const quant::Sa
   add_violations(written, settings.target, lowered.obstacles);
   refuse_obstacles(lowered.obstacles);
 
+  if (artifact.probes) {
+    artifact.probes->ports.inputs = lowered.ports.inputs;
+    artifact.probes->input_perms = relaid.input_perms;
+  }
   artifact.ports = std::move(lowered.ports);
+  artifact.ports.is_narrowed_to_f16 = settings.float_type == DType::f16;
+  for (size_t i = 0; i < valid_ranges.size(); ++i) {
+    std::optional<Range>& own = artifact.ports.inputs[i].valid_range;
+    if (const std::optional<Range>& limit = valid_ranges[i]; limit && (!own || own->holds(*limit))) own = limit;
+  }
   record_perms(artifact.ports.inputs, relaid.input_perms);
   record_perms(artifact.ports.outputs, relaid.output_perms);
   artifact.features = features_used(written) | (settings.target.features & (kProInt | kProFp));

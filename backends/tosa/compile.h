@@ -14,6 +14,8 @@ struct Settings {
   Target target;
   DType float_type = DType::f32;
   quant::Options quantizer = {};
+  /// The user accepts 32 bits for these, whether or not that can be shown to be harmless.
+  bool narrows_i64 = false, narrows_f64 = false;
 };
 
 /// Source nodes that cannot be lowered, and why.
@@ -22,14 +24,14 @@ struct Obstacle {
   std::string reason;
 };
 
-/// An integer graph that gives the values inside it, to be held against those of the float module it came from.
+/// A graph that gives the values inside it, to be held against those of the float module it came from.
 struct Probes {
   Block block;
   Ports ports;
   Module module;
   std::vector<const Value*> values;
-  /// In the layout of `module`.
-  quant::Samples samples;
+  /// From the layout of the model's inputs to that of `module`'s.
+  std::vector<Ints> input_perms;
 };
 
 struct Artifact {
@@ -40,7 +42,11 @@ struct Artifact {
   /// How many samples were run: none if the model needed no calibration.
   int64_t samples = 0;
   std::vector<Warning> warnings;
-  /// Of an integer graph.
+  /// For each input, whether it was taken for an attention mask, which may be of any depth.
+  std::vector<bool> masks;
+  /// Some of the model's own scales are finer than the graph's.
+  bool has_coarser_scales = false;
+  /// Of an integer or f16 graph.
   std::optional<Probes> probes;
 };
 
@@ -48,6 +54,9 @@ struct Artifact {
 std::vector<Obstacle> find_obstacles(const Module& module, const Settings& settings);
 std::string to_text(const Obstacle& obstacle);
 using ingot::to_text;
+
+/// An empty perm leaves that input as it is.
+quant::Samples transposed(quant::Samples samples, const std::vector<Ints>& perms);
 
 /// The bytes have been read back and validated. Obstacles are refused all at once.
 Artifact compile(const Module& module, const Settings& settings, const quant::Samples& samples, const quant::Host& host,

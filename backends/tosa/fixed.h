@@ -8,7 +8,6 @@
 namespace ingot::tosa {
 
 using quant::Grid;
-using quant::Range;
 
 /// Wide results stay within this many steps. RESCALE needs them under 2^29.
 inline constexpr double kWideSteps = 1 << 28;

@@ -134,7 +134,9 @@ Fixed IntegerLowering::lower_quotient(const Node& node) {
     return raw(node.inputs[0]) * Tensor::of_reals(DType::f64, to_ints(divisor->type.shape), factors);
   }
   const Fixed b = raw(divisor);
-  const Range seen = b.is_narrow() && roles_.is_quantized() ? range_of(b.grid()) : evidence_.range(divisor, DType::i16);
+  std::optional<Range> own = dequantized_range(divisor);
+  if (b.is_narrow() && roles_.is_quantized()) own = range_of(b.grid());
+  const Range seen = own ? *own : evidence_.range(divisor, DType::i16);
   const double largest = std::min(seen.magnitude() > 0 ? seen.magnitude() : b.reach(), b.reach());
   if (node.is(op::sqrt)) {
     const Fixed x = clamp(b, {0, largest * kDivisorMargin});

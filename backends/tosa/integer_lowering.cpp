@@ -1,6 +1,7 @@
 #include "backends/tosa/integer_lowering.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/support/fail.h"
 
@@ -10,7 +11,7 @@ namespace {
 /// Rows of a table that are at least this long each get a scale.
 constexpr int64_t kEmbeddingWidth = 8;
 
-Range range_of(const Tensor& tensor) {
+Range finite_range(const Tensor& tensor) {
   quant::Statistics statistics;
   statistics.observe(tensor);
   return statistics.extremes();
@@ -45,7 +46,10 @@ IntegerLowering::IntegerLowering(const Module& module, const Target& target, con
 
 Ref IntegerLowering::lower_input(const Value* value, Port& port) {
   if (!is_float(port.dtype)) return Lowering::lower_input(value, port);
-  const Grid grid = grid_of(value, roles_.need(value) == Need::precise ? DType::i16 : activation_type_);
+  const std::optional<Grid> unclipped = unclipped_grid(value);
+  if (unclipped) port.valid_range = Range{unclipped->real(-INT16_MAX), unclipped->real(INT16_MAX)};
+  const Grid grid =
+      unclipped ? *unclipped : grid_of(value, roles_.need(value) == Need::precise ? DType::i16 : activation_type_);
   const Fixed& input = reals_[value] = Fixed::on_grid(new_input(value, port.name, grid.dtype), grid);
   describe(input, port);
   return input.stored;
@@ -70,20 +74,13 @@ void IntegerLowering::lower(const Node& node) {
   }
 }
 
-Probes IntegerLowering::probes() {
-  Probes result;
-  Refs outputs;
-  for (const auto& node : module_.program->nodes) {
-    if (node->outputs.size() != 1 || !reals_.contains(node->output()) || constants_.has(node->output())) continue;
-    if (node->op->kind == OpKind::movement && roles_.need(node->output()) != Need::wide) continue;
-    const auto rounded = rounded_.find({node->output(), activation_type_});
-    const Fixed value = widen(rounded != rounded_.end() ? rounded->second : raw(node->output()));
-    describe(value, result.ports.outputs.emplace_back(Port{"", DType::f32, value.stored.shape()}));
-    result.values.push_back(node->output());
-    outputs.push_back(value.stored);
-  }
-  result.block = builder_.finish(outputs, std::vector<std::string>(outputs.size()));
-  return result;
+Ref IntegerLowering::probe(const Value* value, Port& port) {
+  const bool is_moved = value->producer != nullptr && value->producer->op->kind == OpKind::movement;
+  if (!reals_.contains(value) || (is_moved && roles_.need(value) != Need::wide)) return {};
+  const auto rounded = rounded_.find({value, activation_type_});
+  const Fixed seen = widen(rounded != rounded_.end() ? rounded->second : raw(value));
+  describe(seen, port);
+  return seen.stored;
 }
 
 Fixed IntegerLowering::raw(const Value* value) {
@@ -134,20 +131,64 @@ Grid IntegerLowering::grid_of(const Value* value, DType dtype) {
   if (constants_.has(value)) {
     const Node* dequantize = produced_by(value, op::dequantize);
     const std::optional<Grid> own = dequantize != nullptr ? own_grid(*dequantize) : std::nullopt;
-    return own.value_or(Grid::covering(range_of(constants_.at(value)), dtype));
+    return own.value_or(Grid::covering(finite_range(constants_.at(value)), dtype));
   }
-  // Other types than 8 bits also say what their range is.
-  const Node* quantizer = roles_.quantizer(roles_.grid_owner(value));
-  const Node* node = quantizer != nullptr ? quantizer : produced_by(value, op::dequantize);
-  if (node != nullptr && info(node->input_type(2).dtype).bits <= 16 && is_integer(node->input_type(2).dtype) &&
-      constants_.has(node->inputs[1]) && constants_.has(node->inputs[2])) {
-    const double scale = range_of(constants_.at(node->inputs[1])).magnitude();
-    const Range zero = range_of(constants_.at(node->inputs[2]));
-    const DType stored = node->input_type(2).dtype;
-    return Grid::covering({scale * (lowest_integer(stored) - zero.high), scale * (highest_integer(stored) - zero.low)},
-                          dtype);
-  }
+  if (const std::optional<Range> own = own_range(value)) return Grid::covering(*own, dtype);
   return Grid::covering(evidence_.range(roles_.grid_owner(value), dtype), dtype);
+}
+
+std::optional<Grid> IntegerLowering::unclipped_grid(const Value* input) const {
+  if (evidence_.has_real_samples || !roles_.is_quantized() || !roles_.only_quantizers(input).empty())
+    return std::nullopt;
+  // The quantizer's own steps, and 256 times as many of them.
+  std::optional<Grid> finest;
+  for (const Node* quantizer : roles_.quantizers(input)) {
+    const std::optional<Range> span = span_of(*quantizer);
+    const double step = span ? own_grid(*quantizer).value_or(Grid::covering(*span, DType::i8)).scale : INFINITY;
+    if (step < (finest ? finest->scale : INFINITY)) finest = Grid{DType::i16, step};
+  }
+  return finest;
+}
+
+std::optional<Range> IntegerLowering::span_of(const Node& node) const {
+  const DType stored = node.input_type(2).dtype;
+  if (!is_integer(stored) || info(stored).bits > 16 || !constants_.has(node.inputs[1]) ||
+      !constants_.has(node.inputs[2]))
+    return std::nullopt;
+  const double scale = finite_range(constants_.at(node.inputs[1])).magnitude();
+  const Range zero = finite_range(constants_.at(node.inputs[2]));
+  // TOSA's 16-bit grids are symmetric, and keep the model's scale only without its lowest step.
+  const double lowest = stored == DType::i16 ? -INT16_MAX : static_cast<double>(lowest_integer(stored));
+  return Range{scale * (lowest - zero.high), scale * (static_cast<double>(highest_integer(stored)) - zero.low)};
+}
+
+std::optional<Range> IntegerLowering::dequantized_range(const Value* value) const {
+  if (constants_.has(value)) return finite_range(constants_.at(value));
+  const Node* node = value->producer;
+  if (node == nullptr) return std::nullopt;
+  if (node->is(op::dequantize)) return span_of(*node);
+  const bool clamps = is_any(*node, {&op::min, &op::max}) && constants_.has(node->inputs[1]);
+  if (node->op->kind != OpKind::movement && !clamps && !is_any(*node, {&op::max_pool, &op::avg_pool}))
+    return std::nullopt;
+  std::vector<Range> parts;
+  for (const Value* operand : node->is(op::gather) ? moved_operands(*node) : std::span(node->inputs)) {
+    const std::optional<Range> part = dequantized_range(operand);
+    if (!part) return std::nullopt;
+    parts.push_back(*part);
+  }
+  if (node->is(op::min)) return Range{std::min(parts[0].low, parts[1].low), parts[0].high};
+  if (node->is(op::max)) return Range{parts[0].low, std::max(parts[0].high, parts[1].high)};
+  return std::reduce(parts.begin(), parts.end(), kEmptyRange, [](Range a, Range b) { return a.joined(b); });
+}
+
+std::optional<Range> IntegerLowering::own_range(const Value* value) const {
+  Range all = kEmptyRange;
+  for (const Node* quantizer : roles_.only_quantizers(roles_.grid_owner(value))) {
+    const std::optional<Range> span = span_of(*quantizer);
+    if (!span) return dequantized_range(value);
+    all = all.joined(*span);
+  }
+  return all == kEmptyRange ? dequantized_range(roles_.grid_owner(value)) : all;
 }
 
 Fixed IntegerLowering::lower_real(const Node& node) {

@@ -12,6 +12,7 @@ struct Evidence {
   std::function<Range(const Value*, DType)> range;
   /// Null if nothing was seen.
   std::function<const quant::Statistics*(const Value*)> statistics;
+  bool has_real_samples = false;
 };
 
 /// Lowers floats to fixed point, for PRO-INT. A node leaves its result as wide as it comes out, and each reader
@@ -20,13 +21,11 @@ class IntegerLowering : public Lowering {
  public:
   IntegerLowering(const Module& module, const Target& target, const quant::Options& options, Evidence evidence);
 
-  /// After run(): the same graph, giving every float value that it computes.
-  Probes probes();
-
  private:
   Ref lower_input(const Value* value, Port& port) override;
   Ref lower_output(const Value* value, Port& port) override;
   void lower(const Node& node) override;
+  Ref probe(const Value* value, Port& port) override;
 
   // ---- integer_lowering.cpp: the forms of a value
   /// As its node left it.
@@ -39,10 +38,17 @@ class IntegerLowering : public Lowering {
   /// With a bound that is close to what calibration saw, as products of loose bounds leave few useful bits.
   Fixed tight(const Value* value);
   Grid grid_of(const Value* value, DType dtype);
+  /// For an input that is both quantized and read as it is, where no samples tell its range.
+  [[nodiscard]] std::optional<Grid> unclipped_grid(const Value* input) const;
   /// The scale and zero point of a quantize or dequantize, if each is one constant.
   [[nodiscard]] std::optional<Grid> own_grid(const Node& node) const;
   /// The grid of the quantize that a value is only moved to.
   [[nodiscard]] std::optional<Grid> given_grid(const Value* value) const;
+  /// The range that the model's own scales give a value, as it was dequantized or is only quantized.
+  [[nodiscard]] std::optional<Range> own_range(const Value* value) const;
+  [[nodiscard]] std::optional<Range> dequantized_range(const Value* value) const;
+  /// What a quantize or dequantize can stand for, if its parameters are constant and it has at most 16 bits.
+  [[nodiscard]] std::optional<Range> span_of(const Node& node) const;
 
   Fixed lower_real(const Node& node);
   Ref lower_to_exact(const Node& node);

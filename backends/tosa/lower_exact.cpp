@@ -8,8 +8,13 @@
 namespace ingot::tosa {
 namespace {
 
-bool may_grow(const Node& node) {
-  return node.is(op::add) || node.is(op::sub) || node.is(op::mul) || node.is(op::shl) || node.is(op::reduce_sum);
+/// INTDIV is undefined for a divisor of 0, which a model may compute and then discard, and may overflow for −1.
+Ref quotient(Ref a, Ref b) {
+  const std::optional<Tensor> known = b.data();
+  if (known && std::ranges::none_of(known->integers(), [](int64_t divisor) { return divisor == 0 || divisor == -1; }))
+    return apply(Op::intdiv, a, b);
+  const Ref is_special = apply(Op::logical_or, apply(Op::equal, b, 0), apply(Op::equal, b, -1));
+  return select(is_special, apply(Op::mul, a, b), apply(Op::intdiv, a, select(is_special, like(b, 1), b)));
 }
 
 std::optional<Op> logical_operator(const Node& node) {
@@ -35,10 +40,6 @@ Ref Lowering::from_int32(Ref x, DType dtype) {
 
 Ref Lowering::lower_exact(const Node& node) {
   const DType dtype = node.type().dtype;
-  if (dtype == DType::i64 && may_grow(node)) {
-    warn({"int64-as-int32", node.label() + " computes with i64, which TOSA lacks, so it is done in i32",
-          "the results are right while they fit 32 bits"});
-  }
   if (node.op->kind == OpKind::elementwise && !node.op->decompose) return lower_exact_elementwise(node);
   if (node.is(op::conv) || node.is(op::matmul)) return lower_exact_product(node);
   if (node.is(op::max_pool)) return max_pool(ref(node.inputs[0]), node);
@@ -72,7 +73,7 @@ Ref Lowering::lower_exact_elementwise(const Node& node) {
   if (const std::optional<Op> same = same_operator(*node.op)) {
     result = b ? apply(*same, a, b) : apply(*same, a);
   } else if (node.is(op::div) || node.is(op::rem)) {
-    result = apply(Op::intdiv, a, b);
+    result = quotient(a, b);
     if (node.is(op::rem)) result = apply(Op::sub, a, apply(Op::mul, result, b));
   } else if (node.is(op::bit_and) || node.is(op::bit_or) || node.is(op::bit_xor)) {
     result = apply(node.is(op::bit_and)  ? Op::bitwise_and

@@ -10,17 +10,12 @@ namespace ingot::tosa {
 namespace {
 
 std::optional<Op> float_operator(const OpDef& op) {
-  static const std::unordered_map<const OpDef*, Op> kOperators{{&op::exp, Op::exp},
-                                                               {&op::log, Op::log},
-                                                               {&op::sin, Op::sin},
-                                                               {&op::cos, Op::cos},
-                                                               {&op::tanh, Op::tanh},
-                                                               {&op::erf, Op::erf},
-                                                               {&op::pow, Op::pow},
-                                                               {&op::sigmoid, Op::sigmoid},
-                                                               {&op::floor, Op::floor},
-                                                               {&op::ceil, Op::ceil},
-                                                               {&op::reduce_prod, Op::reduce_product}};
+  static const std::unordered_map<const OpDef*, Op> kOperators{
+      {&op::exp, Op::exp},         {&op::log, Op::log},
+      {&op::sin, Op::sin},         {&op::cos, Op::cos},
+      {&op::tanh, Op::tanh},       {&op::erf, Op::erf},
+      {&op::sigmoid, Op::sigmoid}, {&op::floor, Op::floor},
+      {&op::ceil, Op::ceil},       {&op::reduce_prod, Op::reduce_product}};
   const auto found = kOperators.find(&op);
   return found == kOperators.end() ? same_operator(op) : found->second;
 }
@@ -54,6 +49,7 @@ Ref as_row(Ref vector, Ref beside) {
 Ref Lowering::lower_float(const Node& node) {
   if (node.is(op::cast)) return lower_float_cast(node);
   if (node.is(op::div) || node.is(op::sqrt)) return lower_float_quotient(node);
+  if (node.is(op::pow)) return lower_float_power(node);
   if (node.op->kind == OpKind::elementwise) return lower_float_elementwise(node);
   if (node.is(op::conv) || node.is(op::matmul)) return lower_float_product(node);
   if (node.is(op::softmax) || node.is(op::layer_norm) || node.is(op::rms_norm)) return lower_float_rows(node);
@@ -97,6 +93,24 @@ Ref Lowering::lower_float_quotient(const Node& node) {
     return rounded_quotient(x, divisor);
   const Ref inverse = apply(Op::reciprocal, divisor);
   return constants_.scalar(node.inputs[0]) == 1 ? inverse : apply(Op::mul, x, inverse);
+}
+
+/// The base is not negative. POW is undefined for NaN, for infinities, and for 0 to a power that is not positive.
+Ref Lowering::lower_float_power(const Node& node) {
+  const Ref base = ref(node.inputs[0]);
+  const Ref exponent = ref(node.inputs[1]);
+  const auto is_finite = [](Ref x) { return apply(Op::greater, like(x, INFINITY), apply(Op::abs, x)); };
+  const auto or_one = [](Ref is_kept, Ref x) { return select(is_kept, x, like(x, 1)); };
+  if (const double known = constants_.scalar(node.inputs[1]).value_or(0); known > 0 && std::isfinite(known)) {
+    const Ref is_ordinary = is_finite(base);
+    return select(is_ordinary, apply(Op::pow, or_one(is_ordinary, base), exponent), base);
+  }
+  const Ref is_positive = apply(Op::logical_and, apply(Op::greater, base, 0), is_finite(base));
+  const Ref is_ordinary = apply(Op::logical_and, is_positive, is_finite(exponent));
+  const Ref power = apply(Op::pow, or_one(is_ordinary, base), or_one(is_ordinary, exponent));
+  const Ref limit = apply(Op::exp, apply(Op::mul, exponent, apply(Op::log, base)));
+  const Ref is_one = apply(Op::logical_or, apply(Op::equal, exponent, 0), apply(Op::equal, base, 1));
+  return select(is_ordinary, power, select(is_one, like(limit, 1), limit));
 }
 
 Ref Lowering::lower_float_cast(const Node& node) {

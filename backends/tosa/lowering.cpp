@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backends/tosa/half_floats.h"
 #include "backends/tosa/rounding.h"
 #include "core/base/minifloat.h"
 #include "core/eval/fold.h"
@@ -46,6 +47,8 @@ Lowering::Lowering(const Module& module, const Target& target, DType float_type)
     : module_(module),
       constants_(module),
       builder_(target),
+      graph_float_type_(float_type),
+      kept_in_f32_(float_type == DType::f16 ? kept_in_f32(*module.program, constants_) : decltype(kept_in_f32_)()),
       float_type_(float_type),
       before_steps_(values_before_steps(*module.program)) {}
 
@@ -53,6 +56,7 @@ Lowered Lowering::run() {
   const Graph& graph = *module_.program;
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
     in_context("input " + display(module_.input_names[i]), [&] {
+      compute_as(&graph.inputs[i]);
       lower_input(&graph.inputs[i],
                   result_.ports.inputs.emplace_back(port_of(&graph.inputs[i], module_.input_names[i])));
     });
@@ -60,6 +64,7 @@ Lowered Lowering::run() {
   for (const auto& node : graph.nodes) {
     if (node->outputs.empty() || !constants_.has(node->output())) lower_or_stand_in(*node);
   }
+  float_type_ = graph_float_type_;
   Refs outputs;
   for (size_t i = 0; i < graph.outputs.size() && lost_.empty(); ++i) {
     in_context("output " + display(module_.output_names[i]), [&] {
@@ -83,6 +88,33 @@ Lowered Lowering::run() {
   return std::move(result_);
 }
 
+Probes Lowering::probes() {
+  Probes result;
+  Refs outputs;
+  const auto offer = [&](const Value& value) {
+    if (!is_float(value.type.dtype) || constants_.has(&value)) return;
+    Port port{"", DType::f32, to_ints(value.type.shape)};
+    const Ref stored = probe(&value, port);
+    if (!stored) return;
+    result.ports.outputs.push_back(port);
+    result.values.push_back(&value);
+    outputs.push_back(stored);
+  };
+  for (const Value& input : module_.program->inputs) offer(input);
+  for (const auto& node : module_.program->nodes) {
+    if (node->outputs.size() == 1) offer(*node->output());
+  }
+  result.block = builder_.finish(outputs, std::vector<std::string>(outputs.size()));
+  result.module = module_;
+  return result;
+}
+
+Ref Lowering::probe(const Value* value, Port&) { return refs_.at(value); }
+
+void Lowering::compute_as(const Value* value) {
+  float_type_ = kept_in_f32_.contains(value) ? DType::f32 : graph_float_type_;
+}
+
 Port Lowering::port_of(const Value* value, const std::string& name) {
   if (is_empty(value)) unsupported("TOSA has no empty tensors, and this is {}", value->type.text());
   Port port{name, value->type.dtype, to_ints(value->type.shape)};
@@ -100,6 +132,7 @@ void Lowering::lower_or_stand_in(const Node& node) {
       if (!is_static(node.type().shape))
         unsupported("TOSA needs fixed sizes, and those of {} depend on the data", node.type().text());
       if (is_empty(node.output())) unsupported("TOSA has no empty tensors, and this gives {}", node.type().text());
+      compute_as(node.output());
       return lower(node);
     }
   } catch (const Error& error) {
@@ -149,10 +182,18 @@ DType Lowering::stored_type(DType dtype) const {
 }
 
 Ref Lowering::ref(const Value* value) {
-  if (const auto found = refs_.find(value); found != refs_.end()) return found->second;
+  const auto computed = refs_.find(value);
+  const DType dtype = stored_type(value->type.dtype);
+  if (computed != refs_.end() && computed->second.dtype() == dtype) return computed->second;
+  Ref& converted = converted_[{value, dtype}];
+  if (!converted) converted = computed != refs_.end() ? cast(computed->second, dtype) : stored_constant(value);
+  return converted;
+}
+
+Ref Lowering::stored_constant(const Value* value) {
   const Tensor given = constants_.at(value);
   const DType dtype = stored_type(given.dtype());
-  if (dtype == given.dtype()) return refs_[value] = builder_.constant(given);
+  if (dtype == given.dtype()) return builder_.constant(given);
   Tensor stored(dtype, given.shape());
   for (int64_t i = 0; i < given.count(); ++i) {
     double number = given.real(i) + static_cast<double>(stored_zero(given.dtype()));
@@ -163,7 +204,7 @@ Ref Lowering::ref(const Value* value) {
       unsupported("the constant {} does not fit {}", number, name_of(dtype));
     }
   }
-  return refs_[value] = builder_.constant(stored);
+  return builder_.constant(stored);
 }
 
 double Lowering::fill_of(const Node& node) const {

@@ -1,6 +1,7 @@
 // Walks a module and builds its TOSA graph.
 #pragma once
 
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -14,6 +15,7 @@ class Constants {
  public:
   explicit Constants(const Module& module);
   [[nodiscard]] bool has(const Value* value) const { return values_.contains(value); }
+  [[nodiscard]] BindingPtr binding_of(const Value* value) const { return module_.binding_of(value); }
   [[nodiscard]] Tensor at(const Value* value) const;
   [[nodiscard]] std::optional<double> scalar(const Value* value) const;
 
@@ -40,14 +42,19 @@ class Lowering {
 
   /// Goes on past a node that it cannot lower, so as to list them all.
   Lowered run();
+  /// After run(): the same graph, giving every float value that it has.
+  Probes probes();
 
  protected:
   /// These two also fill in the port's scale and zero point.
   virtual Ref lower_input(const Value* value, Port& port);
   virtual Ref lower_output(const Value* value, Port& port);
   virtual void lower(const Node& node);
+  /// A float value as its readers get it, or nothing where it is not worth a look. Fills in the port's scale.
+  virtual Ref probe(const Value* value, Port& port);
 
   Ref new_input(const Value* value, const std::string& name, DType dtype);
+  /// A float comes in the type that the current node computes in.
   Ref ref(const Value* value);
   Ref int32(const Value* value);
   /// A movement of `parts`, which stand for the node's data operands. `fill` is a stored value.
@@ -65,6 +72,8 @@ class Lowering {
  private:
   Port port_of(const Value* value, const std::string& name);
   void lower_or_stand_in(const Node& node);
+  Ref stored_constant(const Value* value);
+  void compute_as(const Value* value);
 
   // lower_exact.cpp
   Ref lower_exact(const Node& node);
@@ -76,11 +85,16 @@ class Lowering {
   Ref lower_float(const Node& node);
   Ref lower_float_elementwise(const Node& node);
   Ref lower_float_quotient(const Node& node);
+  Ref lower_float_power(const Node& node);
   Ref lower_float_cast(const Node& node);
   Ref lower_float_product(const Node& node);
   Ref lower_float_rows(const Node& node);
 
+  const DType graph_float_type_;
+  const std::unordered_set<const Value*> kept_in_f32_;
+  /// Of the current node.
   DType float_type_;
+  std::map<std::pair<const Value*, DType>, Ref> converted_;
   const std::unordered_set<const Value*> before_steps_;
   Lowered result_;
   /// Values that not even an input could stand for.

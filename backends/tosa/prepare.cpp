@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "backends/tosa/masks.h"
 #include "core/eval/fold.h"
 #include "core/passes/cloner.h"
 #include "core/passes/passes.h"
@@ -13,11 +14,6 @@ namespace ingot::tosa {
 namespace {
 
 constexpr int64_t kMaxUnrolledNodes = 100'000;
-/// What stands for a huge negative number in a mask, and for −∞. Softmax gives zero for either.
-constexpr double kMasked = -1e4, kFullyMasked = -2e4;
-constexpr int kMaskDepth = 12;
-/// A mask that is an input has only 16 bits, so it is cut off sooner.
-constexpr double kMaskedInput = -256;
 
 bool runs_to_its_limit(const Module& module, const Node& loop) {
   const auto is_true = [&](const Value* value) {
@@ -87,66 +83,6 @@ Val running_total_in_steps(Val x) {
   return total;
 }
 
-/// The input that `mask` is a movement of, cut off.
-Val tamed_input(Val mask) {
-  if (mask.value()->producer == nullptr) return maximum(mask, kMaskedInput);
-  if (!is_kind(mask, OpKind::movement) || mask.operands().size() > 1) return mask;
-  const Val source = tamed_input(mask.operand(0));
-  return source == mask.operand(0) ? mask : with_operands(mask, {source});
-}
-
-/// Whether `x` is made as masks are: from integers or flags, or as 1 − mask.
-bool is_mask_like(Val x) {
-  while (is_kind(x, OpKind::movement) || x.is(op::cast)) x = x.operand(0);
-  return !is_float(x.dtype()) || (x.is(op::sub) && (x.operand(0).scalar() == 1 || x.operand(1).scalar() == 1));
-}
-
-/// `x` with the huge constants that are added into it cut down, so that they leave some precision for the scores.
-Val tamed(Val x, int depth = kMaskDepth) {
-  if (x.is(op::constant)) {
-    std::vector<double> values = x.binding()->load().reals();
-    if (std::ranges::none_of(values, [](double value) { return value < kMasked; })) return x;
-    for (double& value : values) value = value == -INFINITY ? kFullyMasked : std::max(value, kMasked);
-    return x.builder().constant(Tensor::of_reals(x.dtype(), to_ints(x.shape()), values));
-  }
-  if (depth == 0 || x.value()->producer == nullptr) return x;
-  Vals operands = x.operands();
-  if (const std::optional<double> factor = x.is(op::mul) ? operands[1].scalar() : std::nullopt;
-      std::fabs(factor.value_or(0)) > -kMasked && is_mask_like(operands[0])) {
-    return operands[0] * std::copysign(kMasked, factor.value_or(0));
-  }
-  if (!x.is(op::add) && !x.is(op::select) && !x.is(op::min) && !x.is(op::max) && !x.is(op::cast) &&
-      !is_kind(x, OpKind::movement))
-    return x;
-  for (Val& operand : operands) operand = is_float(operand.dtype()) ? tamed(operand, depth - 1) : operand;
-  if (x.is(op::add) && operands[0].value()->producer != nullptr) operands[1] = tamed_input(operands[1]);
-  return operands == x.operands() ? x : with_operands(x, operands);
-}
-
-Val tame_softmax(Val x) {
-  const Val logits = x.is(op::softmax) ? tamed(x.operand(0)) : Val();
-  return logits && logits != x.operand(0) ? softmax(logits) : Val();
-}
-
-/// Attention with as many key heads as query heads, a tame mask, and nothing special for rows that are all masked.
-Val plain_attention(Val x) {
-  if (!x.is(op::attention)) return {};
-  Vals in = x.operands();
-  const Dim heads = in[0].dim(1);
-  for (Val& part : std::span(in).subspan(1, 2)) {
-    if (part.dim(1) == heads) continue;
-    const Shape copies{part.dim(0), part.dim(1), floor_div(heads, part.dim(1)), part.dim(2), part.dim(3)};
-    part = reshape(broadcast(unsqueeze(part, 2), copies), {part.dim(0), heads, part.dim(2), part.dim(3)});
-  }
-  const bool has_mask = in.size() > 3;
-  if (has_mask) in[3] = tamed_input(tamed(in[3]));
-  const bool zeroes_rows = has_mask && x.node().integer("zero_masked_rows") != 0;
-  if (in == x.operands() && !zeroes_rows) return {};
-  const Val result = attention(in[0], in[1], in[2], has_mask ? in[3] : Val(), x.node().real("scale"));
-  return zeroes_rows ? result * cast(less((kMasked + kFullyMasked) / 2, reduce(op::reduce_max, in[3], {3})), x.dtype())
-                     : result;
-}
-
 /// PRO-FP moves floats and flags, and not integers.
 Val cast_before_moving(Val x) {
   if (!x.is(op::cast) || !is_float(x.dtype()) || !is_integer(x.operand(0).dtype())) return {};
@@ -176,9 +112,9 @@ Val signed_power(Val base, Val exponent) {
   if (base.is(op::abs) || base.scalar() > 0) return {};
   const Val magnitude = apply(op::pow, abs(base), exponent);
   if (known && std::fmod(*known, 2) == 0) return magnitude;
-  const Val is_whole = equal(floor(exponent), exponent);
-  const Val is_odd = less(2 * floor(exponent * 0.5), exponent);
-  return select(less(base, 0), select(is_whole, select(is_odd, -magnitude, magnitude), NAN), magnitude);
+  const Val is_real = equal(floor(exponent), exponent) | equal(base, -INFINITY);
+  const Val is_odd = equal(exponent - 2 * floor(exponent * 0.5), 1);
+  return select(less(base, 0), select(is_real, select(is_odd, -magnitude, magnitude), NAN), magnitude);
 }
 
 /// Float functions that TOSA lacks, from those it has.
@@ -209,17 +145,15 @@ Val expand_function(Val x) {
 
 }  // namespace
 
-Pipeline preparation(const Target& target, DType float_type) {
+Pipeline preparation(const Target& target) {
   Rules rules = algebra_rules();
   rules.insert(rules.end(), {{"move-quantized-constant", move_quantized_constant},
                              {"flatten-in-place", flatten_in_place},
                              {"scatter-as-gather", scatter_as_gather},
                              {"running-total-in-steps", running_total_in_steps}});
-  const bool is_float_graph = target.has(kProFp);
-  if (!is_float_graph || float_type == DType::f16) {
+  if (!target.has(kProFp)) {
     rules.insert(rules.end(), {{"tame-softmax", tame_softmax}, {"plain-attention", plain_attention}});
-  }
-  if (is_float_graph) {
+  } else {
     rules.insert(rules.end(), {{"cast-before-moving", cast_before_moving},
                                {"flag-through-float", flag_through_float},
                                {"expand-function", expand_function}});

@@ -7,8 +7,7 @@
 
 namespace ingot::tosa {
 
-/// `float_type` matters only for PRO-FP.
-Pipeline preparation(const Target& target, DType float_type);
+Pipeline preparation(const Target& target);
 
 /// A module whose inputs and outputs are transposes of another's. An empty perm is none.
 struct Relaid {

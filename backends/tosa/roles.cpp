@@ -52,9 +52,6 @@ Roles::Roles(const Module& module, const Constants& constants, const quant::Opti
     if (need(node.output()) == Need::none) continue;
     if (options.override_for(&node).precise) want(node.output(), Need::precise);
     pass_needs(node);
-    // An input has one form, which all its readers must share.
-    if (node.is(op::quantize) && (node.inputs[0]->uses == 1 || node.inputs[0]->producer == nullptr))
-      quantizers_[node.inputs[0]] = &node;
     // Wide values are joined without a shared narrow grid.
     const bool joins_wide = is_any(node, {&op::concat, &op::pad}) && need(node.output()) != Need::narrow;
     const bool clamps_input = clamped(node.output()).first != nullptr && node.inputs[0]->producer == nullptr;
@@ -62,6 +59,31 @@ Roles::Roles(const Module& module, const Constants& constants, const quant::Opti
     for (const Value* operand : moved_operands(node)) {
       const quant::Override rule = options.override_for(operand->producer);
       if (operand->uses == 1 && !rule.range && !rule.method) owners_[operand] = grid_owner(node.output());
+    }
+  }
+  find_quantizers(*module.program);
+  // An input has one form for all its readers. If they want different grids, it must be finer than each.
+  for (const Value& input : module.program->inputs) {
+    if (quantizers_.contains(&input) && quantizer(&input) == nullptr) want(&input, Need::precise);
+  }
+}
+
+void Roles::find_quantizers(const Graph& graph) {
+  read_as_floats_.insert(graph.outputs.begin(), graph.outputs.end());
+  for (size_t at = graph.nodes.size(); at-- > 0;) {
+    const Node& node = *graph.nodes[at];
+    if (node.is(op::quantize)) {
+      quantizers_[node.inputs[0]].push_back(&node);
+      continue;
+    }
+    const bool moves = node.op->kind == OpKind::movement && quantizers_.contains(node.output());
+    for (const Value* input : node.inputs) {
+      if (!moves || read_as_floats_.contains(node.output())) read_as_floats_.insert(input);
+      if (!moves) continue;
+      const std::vector<const Node*> later = quantizers_.at(node.output());
+      std::vector<const Node*>& own = quantizers_[input];
+      std::ranges::copy_if(later, std::back_inserter(own),
+                           [&](const Node* each) { return std::ranges::count(own, each) == 0; });
     }
   }
 }
@@ -130,9 +152,23 @@ const Value* Roles::grid_owner(const Value* value) const {
   return found == owners_.end() ? value : found->second;
 }
 
-const Node* Roles::quantizer(const Value* value) const {
+std::vector<const Node*> Roles::quantizers(const Value* value) const {
   const auto found = quantizers_.find(value);
-  return found == quantizers_.end() ? nullptr : found->second;
+  return found == quantizers_.end() ? std::vector<const Node*>() : found->second;
+}
+
+std::vector<const Node*> Roles::only_quantizers(const Value* value) const {
+  return read_as_floats_.contains(value) ? std::vector<const Node*>() : quantizers(value);
+}
+
+const Node* Roles::quantizer(const Value* value) const {
+  const std::vector<const Node*> all = only_quantizers(value);
+  const auto is_alike = [&](const Node* node) {
+    return node == all[0] || (node->type().dtype == all[0]->type().dtype && constants_.scalar(node->inputs[1]) &&
+                              constants_.scalar(node->inputs[1]) == constants_.scalar(all[0]->inputs[1]) &&
+                              constants_.scalar(node->inputs[2]) == constants_.scalar(all[0]->inputs[2]));
+  };
+  return !all.empty() && std::ranges::all_of(all, is_alike) ? all[0] : nullptr;
 }
 
 const Value* Roles::table_variable(const Value* value) const {

@@ -25,6 +25,10 @@ class Roles {
   [[nodiscard]] const Value* grid_owner(const Value* value) const;
   /// The quantize that decides the grid of `value`, or null.
   [[nodiscard]] const Node* quantizer(const Value* value) const;
+  /// The quantizes that read `value`, as it is or moved.
+  [[nodiscard]] std::vector<const Node*> quantizers(const Value* value) const;
+  /// The same if nothing else reads it, and otherwise none.
+  [[nodiscard]] std::vector<const Node*> only_quantizers(const Value* value) const;
   /// Whether every product reads dequantized values, so that the model has its own scales.
   [[nodiscard]] bool is_quantized() const { return is_quantized_; }
 
@@ -44,6 +48,7 @@ class Roles {
 
   void find_chain(const Node& node);
   void pass_needs(const Node& node);
+  void find_quantizers(const Graph& graph);
   void want(const Value* value, Need need);
 
   const Constants& constants_;
@@ -51,7 +56,9 @@ class Roles {
   std::unordered_map<const Value*, Need> needs_;
   std::unordered_map<const Value*, int64_t> depths_;
   std::unordered_map<const Value*, const Value*> owners_;
-  std::unordered_map<const Value*, const Node*> quantizers_;
+  /// For each value, the quantizes among its readers, and whether it has others.
+  std::unordered_map<const Value*, std::vector<const Node*>> quantizers_;
+  std::unordered_set<const Value*> read_as_floats_;
   bool is_quantized_;
 };
 

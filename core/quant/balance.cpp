@@ -153,7 +153,7 @@ Module balance_channels(const Module& module, const Samples& samples, const Host
     return equalized_by(entry.first) == nullptr && !(options.smooth && is_smoothed);
   });
   // Made-up samples say nothing about which channels are wide.
-  if (readers.empty() || samples.is_synthetic) return module;
+  if (readers.empty() || !samples.are_real()) return module;
 
   const Calibration calibration(module, samples, host, "balancing channels");
   Plan plan;

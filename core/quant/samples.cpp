@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
-#include <random>
 
 #include "core/base/file.h"
 #include "core/base/tensor_file.h"
 #include "core/ops/ops.h"
 #include "core/support/fail.h"
+#include "core/support/hash.h"
+#include "core/support/image_file.h"
 #include "core/support/npz.h"
 #include "core/support/text.h"
 
@@ -17,43 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int64_t kSyntheticSamples = 8, kUsualLength = 128;
-
-std::string extension_of(const fs::path& path) { return lower_case(path.extension()); }
-
-bool is_image(const fs::path& path) {
-  const std::array known{".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tga", ".ppm", ".pgm"};
-  return std::ranges::count(known, extension_of(path)) > 0;
-}
-
-std::vector<std::string> sample_files(const std::string& path) {
-  std::error_code error;
-  if (!fs::is_directory(path, error)) return {path};
-  std::vector<std::string> files;
-  for (fs::recursive_directory_iterator at(path, error), end; !error && at != end; at.increment(error)) {
-    const std::string extension = extension_of(at->path());
-    if (at->path().filename().string().starts_with('.')) {
-      at.disable_recursion_pending();
-    } else if (!at->is_directory() && (extension == ".npy" || extension == ".npz" || is_image(at->path()))) {
-      files.push_back(at->path().string());
-    }
-  }
-  if (error) invalid("{}: {}", path, error.message());
-  if (files.empty()) invalid("{}: this folder holds no .npy, .npz or image file", path);
-  std::ranges::sort(files);
-  return files;
-}
-
-/// `type` with fixed sizes: a batch of one, and other axes as in `example`, or else of a usual length.
-Type fixed_type(Type type, const Ints& example = {}) {
-  for (int64_t axis = 0; axis < type.rank(); ++axis) {
-    const int64_t place = axis + std::ssize(example) - type.rank();
-    const bool is_batch = axis == 0 && type.rank() > 1 && place <= 0;
-    const Interval bounds = type.shape[axis].bounds();
-    type.shape[axis] = std::clamp(is_batch ? 1 : place >= 0 ? example[place] : kUsualLength, bounds.min, bounds.max);
-  }
-  return type;
-}
+constexpr int64_t kUsualLength = 128;
 
 /// An array is one input, a stack of inputs, or any number of rows to be cut into batches.
 int64_t count_samples(const Tensor& array, const Type& type) {
@@ -72,21 +37,46 @@ int64_t count_samples(const Tensor& array, const Type& type) {
 }
 
 /// A last batch that is short is filled from the start.
-Tensor take_sample(const Tensor& array, const Type& type, int64_t index) {
+Tensor take_sample(const Tensor& array, const Type& type, int64_t index, const Ints& row_order) {
   Tensor sample(type.dtype, to_ints(type.shape));
+  const int64_t row = row_order.empty() ? 1 : array.count() / std::ssize(row_order);
   for (int64_t i = 0; i < sample.count(); ++i) {
-    const int64_t at = (index * sample.count() + i) % array.count();
-    if (is_float(type.dtype) && std::isnan(array.real(at))) invalid("sample {} holds NaN", index);
-    is_float(type.dtype) ? sample.set_real(i, array.real(at)) : sample.set_integer(i, array.integer(at));
+    int64_t at = (index * sample.count() + i) % array.count();
+    if (!row_order.empty()) at = row_order[at / row] * row + at % row;
+    if (is_float(type.dtype)) {
+      if (std::isnan(array.real(at))) invalid("sample {} holds NaN", index);
+      sample.set_real(i, array.real(at));
+    } else {
+      sample.set_integer(i, array.integer(at));
+      if (sample.integer(i) != array.integer(at))
+        invalid("sample {} holds {}, which does not fit {}", index, array.integer(at), name_of(type.dtype));
+    }
   }
   return sample;
+}
+
+/// Where rows are cut into batches, sorts them by their content, so that their order does not decide the batches.
+Ints sorted_rows(const Tensors& arrays, int64_t samples) {
+  const int64_t rows = arrays[0].rank() > 0 ? arrays[0].shape()[0] : 0;
+  const auto has_rows = [&](const Tensor& array) { return array.rank() > 0 && array.shape()[0] == rows; };
+  if (samples == 1 || samples == rows || !std::ranges::all_of(arrays, has_rows)) return {};
+  std::vector<uint64_t> hashes;
+  for (int64_t row = 0; row < rows; ++row) {
+    Hasher hasher;
+    for (const Tensor& array : arrays)
+      hasher.add(array.bytes().substr(row * (array.byte_size() / rows), array.byte_size() / rows));
+    hashes.push_back(hasher.low_bits());
+  }
+  Ints order = axis_range(0, rows);
+  std::ranges::sort(order, {}, [&](int64_t row) { return hashes[row]; });
+  return order;
 }
 
 /// Keeps one file open.
 class SampleFiles {
  public:
-  SampleFiles(const std::string& path, const Module& module, ImageScaling scaling)
-      : files_(sample_files(path)), names_(module.input_names), scaling_(std::move(scaling)) {
+  SampleFiles(std::vector<std::string> files, const Module& module, ImageScaling scaling)
+      : files_(std::move(files)), names_(module.input_names), scaling_(std::move(scaling)) {
     for (const Value& input : module.program->inputs) types_.push_back(input.type);
     if (types_.empty()) invalid("the model has no input to calibrate; leave out --calibrate");
     for (size_t file = 0; file < files_.size(); ++file) starts_.push_back(starts_.back() + open(file));
@@ -100,8 +90,10 @@ class SampleFiles {
     return in_context(files_[file], [&] {
       if (arrays_.empty()) return Tensors{read_image(files_[file], fixed_type(types_[0]), scaling_)};
       Tensors sample;
-      for (size_t i = 0; i < types_.size(); ++i)
-        sample.push_back(take_sample(arrays_[i], fixed_type(types_[i], arrays_[i].shape()), index - starts_[file]));
+      for (size_t i = 0; i < types_.size(); ++i) {
+        sample.push_back(
+            take_sample(arrays_[i], fixed_type(types_[i], arrays_[i].shape()), index - starts_[file], row_order_));
+      }
       return sample;
     });
   }
@@ -109,22 +101,10 @@ class SampleFiles {
  private:
   /// Returns how many samples it holds.
   int64_t open(size_t file) {
-    const std::string& path = files_[file];
-    const auto mapped = std::make_shared<MappedFile>(path);
     open_file_ = file;
-    arrays_.clear();
-    return in_context(path, [&]() -> int64_t {
-      if (mapped->bytes().starts_with("PK")) {
-        arrays_ = by_input(read_npz(path));
-      } else if (!is_npy(mapped->bytes()) && !is_image(path)) {
-        invalid("expected samples as .npy, .npz or an image");
-      } else if (types_.size() > 1) {
-        invalid("the model has several inputs, so it needs a .npz with an array for each of {}", display_all(names_));
-      } else if (is_npy(mapped->bytes())) {
-        arrays_ = {parse_npy(mapped->bytes(), mapped)};
-      } else {
-        return 1;
-      }
+    arrays_ = read_arrays(files_[file]);
+    if (arrays_.empty()) return 1;
+    return in_context(files_[file], [&] {
       Ints counts;
       for (size_t i = 0; i < types_.size(); ++i) {
         counts.push_back(in_context("input " + display(names_[i]), [&] {
@@ -133,8 +113,39 @@ class SampleFiles {
       }
       if (std::ranges::count(counts, counts[0]) != std::ssize(counts))
         invalid("its arrays hold {} samples, which must agree", to_text(counts));
+      row_order_ = sorted_rows(arrays_, counts[0]);
       return counts[0];
     });
+  }
+
+  /// One for each input, or none for an image.
+  [[nodiscard]] Tensors read_arrays(const std::string& path) const {
+    if (fs::is_directory(path)) return read_data_set(path);
+    const auto mapped = std::make_shared<MappedFile>(path);
+    return in_context(path, [&]() -> Tensors {
+      if (mapped->bytes().starts_with("PK")) return by_input(read_npz(path));
+      const bool is_proto = lower_case(fs::path(path).extension()) == ".pb";
+      if (!is_npy(mapped->bytes()) && !is_proto && !is_image(path))
+        invalid("expected samples as .npy, .npz, .pb or an image");
+      if (types_.size() > 1)
+        invalid("the model has several inputs, so it needs a .npz with an array for each of {}", display_all(names_));
+      if (is_npy(mapped->bytes())) return {parse_npy(mapped->bytes(), mapped)};
+      return is_proto ? Tensors{parse_tensor_proto(mapped->bytes(), mapped)} : Tensors();
+    });
+  }
+
+  /// ONNX's test layout. A file that carries no name is for the input of its number.
+  [[nodiscard]] Tensors read_data_set(const fs::path& folder) const {
+    std::map<std::string, Tensor> arrays;
+    for (size_t i = 0;; ++i) {
+      fs::path path = folder / fmt::format("input_{}.pb", i);
+      if (!fs::exists(path) && !fs::exists(path.replace_extension(".npy"))) break;
+      const std::string name = tensor_name(path);
+      if (name.empty() && i >= names_.size())
+        invalid("{}: it has more inputs than the model, whose inputs are {}", folder.string(), display_all(names_));
+      arrays.emplace(name.empty() ? names_[i] : name, read_tensor(path));
+    }
+    return in_context(folder, [&] { return by_input(arrays); });
   }
 
   [[nodiscard]] Tensors by_input(const std::map<std::string, Tensor>& arrays) const {
@@ -154,60 +165,39 @@ class SampleFiles {
   Ints starts_{0};
   size_t open_file_ = 0;
   Tensors arrays_;
+  Ints row_order_;
 };
-
-/// How many rows the smallest table has that `input` indexes, or 0.
-int64_t table_rows(const Graph& graph, const Value& input) {
-  int64_t rows = 0;
-  for_each_node(graph, [&](const Node& node) {
-    if (!node.is(op::gather)) return;
-    const Value* indices = node.inputs[1];
-    while (produced_by(indices, op::cast) != nullptr || produced_by(indices, op::reshape) != nullptr) {
-      indices = indices->producer->inputs[0];
-    }
-    if (indices != &input) return;
-    const int64_t extent = node.input_type(0).shape[node.integer("axis")].bounds().min;
-    rows = rows == 0 ? extent : std::min(rows, extent);
-  });
-  return rows;
-}
-
-/// Floats are bell-shaped noise over a level that holds for a while, as in a picture or a signal. Integers
-/// are indices or bytes, or else mostly ones, as in a mask.
-Tensor synthetic_tensor(const Type& type, int64_t rows, std::mt19937_64& random) {
-  const auto uniform = [&] { return std::ldexp(static_cast<double>(random() >> 11), -52) - 1; };
-  Tensor tensor(type.dtype, to_ints(type.shape));
-  double level = 0;
-  for (int64_t i = 0; i < tensor.count(); ++i) {
-    if (is_float(type.dtype)) {
-      if (random() % 32 == 0 || i == 0) level = uniform();
-      double sum = level;
-      for (int term = 0; term < 3; ++term) sum += 0.8 * uniform();
-      tensor.set_real(i, sum);
-    } else {
-      const uint64_t choices = rows > 0 ? rows : is_integer(type.dtype) && size_of(type.dtype) == 1 ? 256 : 0;
-      tensor.set_integer(i, choices > 0 ? static_cast<int64_t>(random() % choices) : i == 0 || random() % 8 != 0);
-    }
-  }
-  return tensor;
-}
 
 }  // namespace
 
-Samples open_samples(const std::string& path, const Module& module, const ImageScaling& scaling) {
-  const auto files = std::make_shared<SampleFiles>(path, module, scaling);
-  return {files->count(), [files](int64_t index) { return files->load(index); }};
+Type fixed_type(Type type, const Ints& example) {
+  for (int64_t axis = 0; axis < type.rank(); ++axis) {
+    const int64_t place = axis + std::ssize(example) - type.rank();
+    const bool is_batch = axis == 0 && type.rank() > 1 && place <= 0;
+    const Interval bounds = type.shape[axis].bounds();
+    type.shape[axis] = std::clamp(is_batch ? 1 : place >= 0 ? example[place] : kUsualLength, bounds.min, bounds.max);
+  }
+  return type;
 }
 
-Samples synthetic_samples(const Module& module) {
-  const auto load = [program = module.program](int64_t index) {
-    std::mt19937_64 random(index);
-    Tensors sample;
-    for (const Value& input : program->inputs)
-      sample.push_back(synthetic_tensor(fixed_type(input.type), table_rows(*program, input), random));
-    return sample;
-  };
-  return {kSyntheticSamples, load, true};
+void Samples::require(std::string_view why) const {
+  if (count > 0) return;
+  invalid(
+      "{}, so real samples are needed, and {}. Give a few dozen or more with one of:\n"
+      "  --calibrate samples.npy   inputs as the model takes them, stacked: np.save(\"samples.npy\", "
+      "np.stack(inputs))\n"
+      "  --calibrate samples.npz   the same for several inputs, with an array named after each\n"
+      "  --calibrate photos/       images, scaled by --image-mean and --image-std\n"
+      "A folder calibration/ or test_data_set_0/ beside the model is found without a flag.\n"
+      "--calibrate synthetic makes samples up: the result has the right size and speed, and no known accuracy",
+      why, absence);
+}
+
+Samples open_samples(const std::vector<std::string>& places, const Module& module, const ImageScaling& scaling) {
+  std::vector<std::string> paths;
+  for (const std::string& place : places) std::ranges::move(sample_files(place), std::back_inserter(paths));
+  const auto files = std::make_shared<SampleFiles>(std::move(paths), module, scaling);
+  return {files->count(), [files](int64_t index) { return files->load(index); }};
 }
 
 }  // namespace ingot::quant

@@ -1,7 +1,10 @@
 // The inputs on which a model is calibrated. They are read one at a time, so memory does not grow with their number.
 #pragma once
 
+#include <optional>
+
 #include "core/ir/module.h"
+#include "core/support/range.h"
 
 namespace ingot::quant {
 
@@ -10,7 +13,15 @@ struct Samples {
   /// A tensor for each input of the model.
   std::function<std::vector<Tensor>(int64_t index)> load;
   bool is_synthetic = false;
+  /// Why there are none.
+  std::string absence = "none were given";
+
+  [[nodiscard]] bool are_real() const { return count > 0 && !is_synthetic; }
+  /// If there are none, refuses with advice. `why` says what they are needed for.
+  void require(std::string_view why) const;
 };
+
+using InputRanges = std::vector<std::optional<Range>>;
 
 /// How pixels in 0..1 become an input: (pixel − mean) / deviation. Each has one number, or one for each channel.
 struct ImageScaling {
@@ -19,10 +30,19 @@ struct ImageScaling {
   std::function<Tensor(const std::string& path)> prepare = nullptr;
 };
 
-/// `path` is a .npy file, a .npz file with an array for each input, or a folder of these or of images.
-Samples open_samples(const std::string& path, const Module& module, const ImageScaling& scaling = {});
-/// The same on every machine.
-Samples synthetic_samples(const Module& module);
+/// A place is a .npy or .pb file, a .npz file with an array for each input, an image, a data set in ONNX's test layout,
+/// or a folder of these.
+Samples open_samples(const std::vector<std::string>& places, const Module& module, const ImageScaling& scaling = {});
+/// The files and data sets of one place, sorted.
+std::vector<std::string> sample_files(const std::string& place);
+/// The folder `calibration` beside a model, or else its `test_data_set_*`.
+std::vector<std::string> places_beside(const std::string& model_path);
+
+/// The same on every machine. Floats lie around 0, or within their entry in `ranges`.
+Samples synthetic_samples(const Module& module, const InputRanges& ranges = {});
+
+/// `type` with fixed sizes: a batch of one, and other axes as in `example`, or else of a usual length.
+Type fixed_type(Type type, const Ints& example = {});
 
 /// Decodes an image and resizes it to `type`, which is one image with channels first or last.
 Tensor read_image(const std::string& path, const Type& type, const ImageScaling& scaling);

@@ -5,13 +5,9 @@
 #include <vector>
 
 #include "core/base/tensor.h"
+#include "core/support/range.h"
 
 namespace ingot::quant {
-
-struct Range {
-  double low = 0, high = 0;
-  [[nodiscard]] double magnitude() const { return std::max(std::fabs(low), std::fabs(high)); }
-};
 
 /// The real numbers that an integer type stands for: scale × (stored − zero_point).
 struct Grid {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/ir/graph.h"
+#include "core/support/range.h"
 
 namespace ingot::tosa {
 
@@ -20,10 +21,16 @@ struct Port {
   Ints perm = {};
   std::optional<double> scale = {};
   int64_t zero_point = 0;
+
+  /// Of an input: what the calibration samples held.
+  std::optional<Range> calibrated_range = {};
+  /// Of an input: outside of this, the graph's integers cannot hold what the model computes.
+  std::optional<Range> valid_range = {};
 };
 
 struct Ports {
   std::vector<Port> inputs, outputs;
+  bool is_narrowed_to_f16 = false;
 };
 
 }  // namespace ingot::tosa

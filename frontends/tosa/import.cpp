@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/quant/input_guard.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
 #include "core/tosa/validate.h"
@@ -14,7 +15,8 @@ Type type_of(const Slot& slot) { return {slot.dtype, to_shape(slot.shape)}; }
 
 class Importer {
  public:
-  Importer(const Blocks& blocks, Builder& builder) : blocks_(blocks), builder_(builder) {}
+  Importer(const Blocks& blocks, Builder& builder, bool is_narrowed)
+      : blocks_(blocks), builder_(builder), requirements_(builder), is_narrowed_(is_narrowed) {}
 
   Vals block(const Block& source, const Vals& inputs) {
     Vals values(source.slots.size());
@@ -28,7 +30,7 @@ class Importer {
       const Slot& result = source.slots[node.outputs[0]];
       builder_.sources = {node.source.empty() ? result.name : node.source};
       const Vals results = in_context(fmt::format("tensor {} ({})", display(result.name), name_of(node.op)), [&] {
-        return call({node, at(node.inputs), result});
+        return call({node, at(node.inputs), result, requirements_, is_narrowed_});
       });
       for (size_t i = 0; i < node.outputs.size(); ++i) values[node.outputs[i]] = results[i];
     }
@@ -42,6 +44,7 @@ class Importer {
       return {builder_.constant(Binding::of(call.result.data.value_or(Tensor())), call.result.name)};
     if (op == Op::cond_if) return branch(call);
     if (op == Op::while_loop) return loop(call);
+    requirements_.check(call);
     if ((op > Op::argmax && op <= Op::transpose_conv2d) || op == Op::resize) return import_tensor_operator(call);
     return {import_simple_operator(call)};
   }
@@ -80,6 +83,8 @@ class Importer {
 
   const Blocks& blocks_;
   Builder& builder_;
+  Requirements requirements_;
+  bool is_narrowed_;
   int64_t loop_count_ = 0;
 };
 
@@ -87,24 +92,36 @@ Shape permuted_shape(const Port& port) {
   return to_shape(port.perm.empty() ? port.shape : permuted(port.shape, port.perm));
 }
 
-/// Stops the run if an element of `x` is outside of `dtype`.
-void require_fit(Val x, DType dtype, const std::string& name) {
-  const Val misfits = cast(logical_not(equal(cast(cast(x, dtype), x.dtype()), x)), DType::i64);
-  const Dim count = Dim::symbol("misfits of " + name, {0, INT64_MAX});
-  measure(reduce(op::reduce_sum, flatten(misfits), {0}), count);
-  x.builder().require_at_most(
-      count, 0, fmt::format("the TOSA graph takes this input as {}, and some values do not fit", name_of(dtype)));
+/// Refuses an input that the graph's tensor cannot stand for.
+void guard_port(Val x, const Port& port, const Slot& slot) {
+  const auto require = [&](Val elements, Range range, const char* kind, const std::string& why) {
+    require_within(elements, range.low, range.high, fmt::format("{} of {}", kind, port.name),
+                   fmt::format("input {}: {}", display(port.name), why));
+  };
+  const std::string misfit =
+      fmt::format("the TOSA graph takes it as {}, and some values do not fit", name_of(slot.dtype));
+  const bool is_quantized = is_float(x.dtype()) && port.scale;
+  if (is_quantized || port.calibrated_range) quant::guard_input(x, port.name, port.calibrated_range);
+  if (port.valid_range) {
+    require(x, *port.valid_range, "misfits",
+            fmt::format("some values do not fit {:.10g}..{:.10g}, outside of which the TOSA graph's integers overflow",
+                        port.valid_range->low, port.valid_range->high));
+  } else if (is_integer(x.dtype()) && size_of(x.dtype()) > size_of(slot.dtype)) {
+    require(x, range_of(slot.dtype), "misfits", misfit);
+  } else if (is_float(x.dtype()) && !is_quantized && size_of(x.dtype()) > size_of(slot.dtype)) {
+    const Val overflows = less(abs(x), INFINITY) & equal(abs(cast(x, slot.dtype)), INFINITY);
+    require(cast(overflows, DType::f32), {-INFINITY, 0}, "misfits", misfit);
+  }
 }
 
 Val to_physical(Val x, const Port& port, const Slot& slot) {
   Builder& builder = x.builder();
+  guard_port(x, port, slot);
   const auto zero_point = static_cast<double>(port.zero_point);
   if (is_float(x.dtype()) && port.scale) {
     x = quantize(cast(x, DType::f32), builder.scalar(DType::f32, *port.scale), builder.scalar(slot.dtype, zero_point));
   } else if (port.zero_point != 0) {
     x = cast(x, DType::i32) + zero_point;
-  } else if (is_integer(x.dtype()) && size_of(x.dtype()) > size_of(slot.dtype)) {
-    require_fit(x, slot.dtype, port.name);
   }
   x = cast(x, slot.dtype);
   return reshape(port.perm.empty() ? x : transpose(x, port.perm), to_shape(slot.shape));
@@ -140,7 +157,7 @@ Module import_graph(const Blocks& blocks, const Ports* ports) {
                          ? to_physical(builder.input(port->name, {port->dtype, to_shape(port->shape)}), *port, slot)
                          : builder.input(slot.name, type_of(slot)));
   }
-  Vals outputs = Importer(blocks, builder).block(main, inputs);
+  Vals outputs = Importer(blocks, builder, ports != nullptr && ports->is_narrowed_to_f16).block(main, inputs);
   std::vector<std::string> names;
   for (size_t i = 0; i < outputs.size(); ++i) {
     names.push_back(ports != nullptr ? ports->outputs.at(i).name : main.slots[main.outputs[i]].name);

@@ -1,4 +1,4 @@
-// The TOSA frontend. Integer results are those of the specification, bit for bit.
+// The TOSA frontend. Integer results are those of the specification, bit for bit, and a broken REQUIRE stops the run.
 #pragma once
 
 #include "core/ir/module.h"

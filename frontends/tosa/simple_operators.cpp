@@ -8,8 +8,6 @@
 namespace ingot::tosa {
 namespace {
 
-Val wide(Val x) { return cast(x, DType::i64); }
-
 DType unsigned_type(DType dtype) {
   return dtype == DType::i8 ? DType::u8 : dtype == DType::i16 ? DType::u16 : DType::u32;
 }
@@ -46,14 +44,9 @@ const OpDef* same_op(Op op) {
 
 Val import_rescale(const Call& call) {
   const Fields& fields = call.fields();
-  const auto parameter = [&](size_t index, bool is_unsigned = false) {
-    const Val given = is_unsigned ? cast(call.in[index], unsigned_type(call.in[index].dtype())) : call.in[index];
-    return index > 0 && given.count() == 1 ? reshape(wide(given), {}) : wide(given);
-  };
-  const Val input_zero = parameter(3, fields.input_unsigned);
-  const Val x = parameter(0, fields.input_unsigned) - input_zero;
-  const Val multiplier = parameter(1);
-  const Val shift = parameter(2);
+  const Val x = rescale_operand(call, 0) - rescale_operand(call, 3);
+  const Val multiplier = rescale_operand(call, 1);
+  const Val shift = rescale_operand(call, 2);
   Val scaled = apply_scale(x, multiplier, shift);
   if (fields.rounding == Rounding::twice) {
     const Val nudge = wide(less(31, shift)) * (1 << 30);
@@ -62,9 +55,8 @@ Val import_rescale(const Call& call) {
   }
   const DType dtype = call.result.dtype;
   if (dtype == DType::i32) return cast(scaled, dtype);
-  return cast(
-      saturate(scaled + parameter(4, fields.output_unsigned), fields.output_unsigned ? unsigned_type(dtype) : dtype),
-      dtype);
+  return cast(saturate(scaled + rescale_operand(call, 4), fields.output_unsigned ? unsigned_type(dtype) : dtype),
+              dtype);
 }
 
 Val import_table(const Call& call) {
@@ -90,8 +82,10 @@ Val import_right_shift(const Call& call) {
   return shifted + (apply(op::shr, x, maximum(amount, 1) - 1) & minimum(amount, 1));
 }
 
-Val import_cast(Val x, DType to) {
-  if (!is_float(x.dtype()) || is_float(to)) return cast(x, to);
+Val import_cast(const Call& call) {
+  const Val x = call.in[0];
+  const DType to = call.result.dtype;
+  if (!is_float(x.dtype()) || is_float(to)) return call.as_result(x);
   return saturate(apply(op::round, cast(x, DType::f64)), to);
 }
 
@@ -108,14 +102,6 @@ Val import_extreme_reduction(const Call& call, const OpDef& op, double neutral) 
   const Val cleaned = without_nan(call, x, neutral);
   const Val result = reduce(op, cleaned, axes);
   return cleaned == x ? result : select(reduce(op::reduce_max, equal(x, x), axes), result, NAN);
-}
-
-/// The indices of GATHER and SCATTER, into the rows of all batches together. One outside its batch stays out of range.
-Val flat_indices(Val indices, const Dim& rows) {
-  Builder& builder = indices.builder();
-  const Val index = wide(indices);
-  const Val flat = index + unsqueeze(iota(builder, indices.dim(0)) * builder.dim(rows), 1);
-  return select(less_equal(0, index) & less(index, builder.dim(rows)), flat, builder.dim(INT64_MAX));
 }
 
 Val as_rows(Val x) { return reshape(x, {x.dim(0) * x.dim(1), x.dim(2)}); }
@@ -161,6 +147,25 @@ Ints Call::known(size_t index) const {
   return binding->load().integers();
 }
 
+Val Call::as_result(Val x) const {
+  if (is_narrowed && x.dtype() == DType::f32 && result.dtype == DType::f16) requirements.fits_f16(*this, x);
+  return cast(x, result.dtype);
+}
+
+Val rescale_operand(const Call& call, size_t index) {
+  Val x = call.in[index];
+  const bool is_unsigned = index == 4 ? call.fields().output_unsigned : index % 3 == 0 && call.fields().input_unsigned;
+  x = wide(is_unsigned ? cast(x, unsigned_type(x.dtype())) : x);
+  return index > 0 && x.count() == 1 ? reshape(x, {}) : x;
+}
+
+Val flat_indices(Val indices, const Dim& rows) {
+  Builder& builder = indices.builder();
+  const Val index = wide(indices);
+  const Val flat = index + unsqueeze(iota(builder, indices.dim(0)) * builder.dim(rows), 1);
+  return select(less_equal(0, index) & less(index, builder.dim(rows)), flat, builder.dim(INT64_MAX));
+}
+
 Val apply_scale(Val x, Val multiplier, Val shift) {
   const Val product = x * multiplier;
   return apply(op::shr, product + apply(op::shl, 1, shift - 1), shift);
@@ -191,7 +196,7 @@ Val import_simple_operator(const Call& call) {
     case Op::rescale: return import_rescale(call);
     case Op::table: return import_table(call);
     case Op::mul: return import_mul(call);
-    case Op::cast: return import_cast(x, dtype);
+    case Op::cast: return import_cast(call);
     case Op::clamp: return clamp(without_nan(call, x, fields.low), fields.low, fields.high);
     case Op::maximum: return import_extreme(call, op::max);
     case Op::minimum: return import_extreme(call, op::min);

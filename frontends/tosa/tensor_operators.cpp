@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/eval/fold.h"
 #include "core/ops/integer_products.h"
 #include "core/support/fail.h"
 #include "frontends/tosa/operators.h"
@@ -36,14 +37,31 @@ constexpr int64_t kMaxByteTerms = 1 << 15;
 
 Val zero_of(Val x) { return x.builder().scalar(x.dtype(), 0); }
 
+/// Whether some 8-bit input could take a sum of products with these weights past i32.
+bool may_overflow(Val weights, Val zero_point) {
+  const int64_t terms = product(weights.shape(), 1).value();
+  if (terms < kMaxByteTerms) return false;
+  const std::optional<Tensor> totals =
+      evaluate_constant(reduce(op::reduce_sum, abs(centred(weights, zero_point, DType::i32)), {1, 2, 3}));
+  return !totals || terms > INT32_MAX / 255 || range_of(*totals).high * 255 > INT32_MAX;
+}
+
+/// Requires that `sums`, which are i64, fit the accumulator, and returns them in its type.
+Val checked_sums(const Call& call, Val sums) {
+  const Range range = call.result.dtype == kInt48 ? Range{-0x1p47, 0x1p47 - 1} : range_of(DType::i32);
+  call.requirements.within(call, sums, range, "its sums overflow the accumulator");
+  return cast(sums, call.result.dtype);
+}
+
 /// Without the bias. Floats are summed in f32.
 Val convolve(const Call& call, Val x, Val weights, const Window& window, int64_t groups) {
   if (is_float(x.dtype())) return conv(cast(x, DType::f32), cast(weights, DType::f32), {}, window, groups);
   const Val kernel = cast(weights, DType::i8);
   const Val kernel_zero = cast(call.in[4], DType::i8);
-  if (x.dtype() == DType::i8) return integer_conv(x, call.in[3], kernel, kernel_zero, window, groups);
+  if (x.dtype() == DType::i8 && !may_overflow(kernel, kernel_zero))
+    return integer_conv(x, call.in[3], kernel, kernel_zero, window, groups);
   if (product(weights.shape(), 1).value() >= kMaxByteTerms) {
-    return conv(cast(x, DType::i64), centred(kernel, kernel_zero, DType::i64), {}, window, groups);
+    return conv(centred(x, call.in[3], DType::i64), centred(kernel, kernel_zero, DType::i64), {}, window, groups);
   }
   return by_bytes(x, [&](Val part) { return integer_conv(part, zero_of(part), kernel, kernel_zero, window, groups); });
 }
@@ -59,7 +77,8 @@ Val convolve_3d(const Call& call) {
     const Val images = reshape(slice(x, 1, layer * fields.dilation[0], depth, fields.stride[0]),
                                {x.dim(0) * depth, x.dim(2), x.dim(3), x.dim(4)});
     const Val sums = convolve(call, images, squeeze(slice(call.in[1], 1, layer, 1), 1), window_from(fields), 1);
-    total = total ? total + sums : sums;
+    const Val term = is_float(sums.dtype()) ? sums : wide(sums);
+    total = total ? total + term : term;
   }
   return reshape(total, to_shape(call.result.shape));
 }
@@ -93,15 +112,19 @@ Val import_convolution(const Call& call) {
   } else {
     sums = call.node.op == Op::conv3d ? convolve_3d(call) : convolve_transposed(call);
   }
+  if (is_float(sums.dtype())) return call.as_result(sums + cast(call.in[2], sums.dtype()));
+  checked_sums(call, wide(sums) + wide(call.in[2]));
+  // Where the sums are i32, so is this addition, which can then join their kernel.
   return cast(sums + cast(call.in[2], sums.dtype()), call.result.dtype);
 }
 
 Val import_matmul(const Call& call) {
   const Val a = call.in[0];
   const Val b = call.in[1];
-  if (is_float(a.dtype())) return cast(matmul(cast(a, DType::f32), cast(b, DType::f32)), call.result.dtype);
+  if (is_float(a.dtype())) return call.as_result(matmul(cast(a, DType::f32), cast(b, DType::f32)));
+  if (a.dim(2).value() >= kMaxByteTerms)
+    return checked_sums(call, matmul(centred(a, call.in[2], DType::i64), centred(b, call.in[3], DType::i64)));
   if (a.dtype() == DType::i8) return integer_matmul(a, call.in[2], b, call.in[3]);
-  if (a.dim(2).value() >= kMaxByteTerms) return matmul(cast(a, DType::i64), cast(b, DType::i64));
   return by_bytes(a, [&](Val left) {
     return by_bytes(b, [&](Val right) { return integer_matmul(left, zero_of(left), right, zero_of(right)); });
   });

@@ -9,6 +9,7 @@
 #include "backends/cpu/compile.h"
 #include "backends/cpu/runtime/session.h"
 #include "backends/tape/tape.h"
+#include "core/base/file.h"
 #include "core/base/tensor_file.h"
 #include "core/passes/passes.h"
 #include "core/support/fail.h"
@@ -78,7 +79,9 @@ void fuzz_json(std::string_view bytes) {
 void fuzz_tosa(std::string_view bytes) { compile_and_run(tosa::import_graph(tosa::read(bytes, nullptr))); }
 
 void fuzz_tape(std::string_view bytes) {
-  const tape::Tape tape = tape::load(as_file(bytes));
+  // Past the checksums, which would stop every change before the verifier.
+  const auto file = std::make_shared<CopiedFile>(as_file(bytes));
+  const tape::Tape tape = tape::parse(file->bytes(), file);
   if (is_quick(tape.interpreter->plan())) run_on_zeros(*tape.interpreter);
 }
 

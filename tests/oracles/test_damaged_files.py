@@ -58,7 +58,7 @@ def files(tmp_path_factory):
     np.savez(folder / "samples.npz", image=noise(2, 1, 28, 28))
     onnx.save(onnx.load(model), folder / "external.onnx", save_as_external_data=True, location="m.data")
     for target, name in {"tape": "m.tape", "native": "executable", "json": "m.json", "tosa-bi": "m.tosa"}.items():
-        compile_model(model, target, folder / name)
+        compile_model(model, target, folder / name, *["--calibrate", folder / "samples.npz"] * (target == "tosa-bi"))
     compile_model(model, "tape", folder / "photo.tape", "--image", "gray")
     for suffix in IMAGES:
         Image.radial_gradient("L").resize((40, 30)).convert("RGB").save(folder / f"photo.{suffix}")

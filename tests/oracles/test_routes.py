@@ -315,8 +315,10 @@ class TestPacking:
 
     def test_in_tosa_each_output_keeps_its_scale(self, tmp_path):
         model = save(self.model, tmp_path)
-        split = Reference(compile_model(model, "tosa-bi", tmp_path / "split.tosa")).run(self.feeds)
-        packed = Reference(compile_model(model, "tosa-bi", tmp_path / "packed.tosa", "--pack-outputs"))
+        samples = ["--calibrate", tmp_path / "samples.npz"]
+        np.savez(samples[1], **self.feeds)
+        split = Reference(compile_model(model, "tosa-bi", tmp_path / "split.tosa", *samples)).run(self.feeds)
+        packed = Reference(compile_model(model, "tosa-bi", tmp_path / "packed.tosa", *samples, "--pack-outputs"))
         (flat,) = run_bytes(packed.graph, packed.physical_inputs(self.feeds))
         for port, expected in zip(packed.contract["outputs"], split, strict=True):
             part = np.frombuffer(flat.tobytes(), numpy_type(port["physical"]["dtype"]))[port["physical"]["offset"] :]

@@ -34,30 +34,25 @@ def input_scale(model, *flags):
     return contract_for(model, *flags)["inputs"][0]["physical"]["scale"]
 
 
-def test_demo_model_loses_at_most_a_point(tmp_path):
+def test_demo_model_loses_at_most_half_a_point(tmp_path):
     model = ROOT / "golden/fashion/model.onnx"
-    np.save(tmp_path / "samples.npy", fashion_mnist.load("train")[0][:256])
-    reference = Reference(compile_model(model, "tosa-bi", tmp_path / "m.tosa", "--calibrate", tmp_path / "samples.npy"))
+    reference = Reference(compile_model(model, "tosa-bi", tmp_path / "m.tosa"))
     session = onnxruntime.InferenceSession(model)
     images, labels = (part[:1000] for part in fashion_mnist.load("t10k"))
     integer = np.mean([reference.run({"image": image[None]})[0].argmax() for image in images] == labels)
     floating = np.mean([session.run(None, {"image": image[None]})[0].argmax() for image in images] == labels)
-    assert integer >= floating - 0.01
+    assert integer >= floating - 0.005
 
 
 def test_synthetic_samples_warn_and_fail_strict(cnn):
     file = cnn[0].with_suffix(".tosa")
-    assert "--calibrate" in ingot("compile", cnn[0], "--target", "TOSA-INT", "-o", file).stderr
+    command = ["compile", cnn[0], "--target", "TOSA-INT", "-o", file, "--calibrate", "synthetic"]
+    assert "--calibrate PATH" in ingot(*command).stderr
     before = Reference(file)
     assert before.contract["target"] == "tosa-bi"
     assert [warning["code"] for warning in before.contract["warnings"]] == ["synthetic-calibration"]
     assert before.contract["route"]["pre_kernels"] == ["transpose", "quantize"]
-    assert (
-        ingot(
-            "compile", cnn[0], "--target", "tosa-bi", "-o", file, "--strict", "--ranges", "minmax", check=False
-        ).returncode
-        == 1
-    )
+    assert ingot(*command, "--strict", "--ranges", "minmax", check=False).returncode == 1
     assert vars(Reference(file)) == vars(before)
 
 
@@ -123,7 +118,7 @@ def test_range_methods_and_overrides(tmp_path):
     values = np.linspace(0, 1, 1_000_000).reshape(10, -1)
     values[0, 0] = 51
     np.save(tmp_path / "samples.npy", values)
-    flags = ["--calibrate", tmp_path / "samples.npy"]
+    flags = ["--calibrate", tmp_path / "samples.npy", "--min-snr", 0]  # most of these choices are poor ones
     assert input_scale(model, *flags, "--ranges", "minmax") == pytest.approx(0.2)
     assert input_scale(model, *flags, "--ranges", "percentile") == pytest.approx(1 / 255, rel=0.02)
     assert 1 / 255 < input_scale(model, *flags, "--ranges", "mse") < 0.15
@@ -132,6 +127,7 @@ def test_range_methods_and_overrides(tmp_path):
 
 
 def test_accuracy_report_puts_the_worst_first(cnn, tmp_path):
+    np.savez(cnn[1], **CNN.samples(25))  # too few to hold any out
     flags = ["--target", "tosa-bi", "--calibrate", cnn[1], "-o", tmp_path / "m.tosa", "--override", "Gemm_y=w4"]
     rows = [line.split() for line in ingot("compile", cnn[0], *flags, "--accuracy").stdout.splitlines()[1:]]
     ratios = {node: float(ratio) for ratio, _, node in rows}
@@ -139,16 +135,10 @@ def test_accuracy_report_puts_the_worst_first(cnn, tmp_path):
     assert rows[0][2] == "Gemm_y"
     assert {"Conv_a", "Relu_r", "Add_s"} < set(ratios)
     reference, session = Reference(tmp_path / "m.tosa"), onnxruntime.InferenceSession(cnn[0])
-    samples = [{"x": x} for x in np.load(cnn[1])["x"][:32]]
-    measured = decibels(
-        np.array([reference.run(x) for x in samples]), np.array([session.run(None, x) for x in samples])
-    )
+    samples = [{"x": x} for x in np.load(cnn[1])["x"]]
+    found, expected = np.array([reference.run(x) for x in samples]), np.array([session.run(None, x) for x in samples])
+    measured = min(decibels(found, expected), np.median(list(map(decibels, found, expected))))
     assert ratios["Gemm_y"] == pytest.approx(measured, abs=0.2)
-
-
-def test_a_ruined_output_gets_a_warning(cnn):
-    warnings = contract_for(cnn[0], "--calibrate", cnn[1], "--override", "Relu_r=0..0.01")["warnings"]
-    assert [warning["code"] for warning in warnings] == ["poor-accuracy"]
 
 
 def test_inspect_lists_what_cannot_be_lowered_and_where_to_cut(tmp_path):
@@ -161,7 +151,8 @@ def test_inspect_lists_what_cannot_be_lowered_and_where_to_cut(tmp_path):
     assert report["cut"] == ["r", "s"]
     refusal = ingot("compile", model, "--target", "tosa-bi", "-o", tmp_path / "m.tosa", check=False)
     assert (refusal.returncode, "TopK_y" in refusal.stderr, "ReduceProd_z" in refusal.stderr) == (3, True, True)
-    assert [port["name"] for port in contract_for(model, "--outputs", "r,s")["outputs"]] == ["r", "s"]
+    cut = contract_for(model, "--outputs", "r,s", "--calibrate", "synthetic")
+    assert [port["name"] for port in cut["outputs"]] == ["r", "s"]
 
 
 def test_npu_and_level_change_what_is_taken(tmp_path):
@@ -191,7 +182,7 @@ def test_a_tosa_file_is_a_model_to_every_command(cnn, tmp_path):
     assert "Conv_a" in ingot("profile", file, "--repeat", 1, "--json").stdout
     assert json.loads(ingot("inspect", file, "--json").stdout) == Reference(file).contract
 
-    shutil.copy(compile_model(cnn[0], "tosa-bi", tmp_path / "other.tosa"), file)
+    shutil.copy(compile_model(cnn[0], "tosa-bi", tmp_path / "other.tosa", "--calibrate", "synthetic"), file)
     assert "contract of another TOSA file" in ingot("inspect", file, check=False).stderr
     file.write_bytes(file.read_bytes()[:500])
     assert ingot("inspect", file, check=False).returncode == 2
