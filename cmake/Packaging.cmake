@@ -4,7 +4,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Ingot)
 write_basic_package_version_file(IngotConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT IngotTargets NAMESPACE Ingot:: DESTINATION ${package_folder})
 install(FILES cmake/IngotConfig.cmake cmake/IngotAddModel.cmake ${PROJECT_BINARY_DIR}/IngotConfigVersion.cmake DESTINATION ${package_folder})
-install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/ingot)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/ingot)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/ingot)
 install(DIRECTORY schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/ingot)
 
