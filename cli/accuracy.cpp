@@ -92,7 +92,7 @@ class Judge {
     Strings parts;
     if (output.kind != Accuracy::Kind::labels) parts.push_back(fmt::format("{} dB", printable(output.snr())));
     if (output.kind != Accuracy::Kind::numbers ||
-        (explains_failure && output.agreement.is_below(quant::least_agreement(bar_))))
+        (explains_failure && output.agreement.is_below(output.least_agreement(bar_))))
       parts.push_back(agreement_text(output.agreement.share()));
     return join(parts, " and ");
   }
@@ -102,9 +102,10 @@ class Judge {
     if (output.kind != Accuracy::Kind::labels && !(output.snr() >= bar_)) {
       if (output.kind != Accuracy::Kind::probabilities || typed_bar_ || !(output.snr() >= kLeastProbabilitySnr))
         return fmt::format("{} dB", bar_);
-      return lacks(kCloseAgreement) ? fmt::format("{} dB or {}", bar_, agreement_text(kCloseAgreement)) : "";
+      if (!output.agreement.has_sequences && lacks(kCloseAgreement))
+        return fmt::format("{} dB or {}", bar_, agreement_text(kCloseAgreement));
     }
-    return lacks(quant::least_agreement(bar_)) ? agreement_text(quant::least_agreement(bar_)) : "";
+    return lacks(output.least_agreement(bar_)) ? agreement_text(output.least_agreement(bar_)) : "";
   }
 
   void record(const std::vector<Accuracy>& outputs) {

@@ -128,7 +128,7 @@ class Tally {
     // Logits with a large common offset have a fine ratio even when their order is lost.
     const int64_t last = std::ssize(shape) - 1;
     if (last >= 0 && last < 3 && shape[last] > 2)
-      add_rows(choices_among(wanted, found, shape, last, Kind::numbers, masked), shape, last);
+      result_.agreement.add_all(choices_among(wanted, found, shape, last, Kind::numbers, masked));
   }
 
   Accuracy finish() {
@@ -157,7 +157,7 @@ class Tally {
     if (signal > 0) ratios_.push_back(decibels(signal, noise));
   }
 
-  /// Scores of [batch, time, classes] are a sequence for each item of the batch.
+  /// Probabilities of [batch, time, classes] are a sequence for each item of the batch.
   void add_rows(std::span<const Choice> rows, const Ints& shape, int64_t axis) {
     if (shape.size() != 3 || axis != 2) return result_.agreement.add(rows);
     for (int64_t item = 0; item < shape[0]; ++item)
@@ -173,7 +173,11 @@ class Tally {
 
 }  // namespace
 
-double least_agreement(double least_snr) { return std::max(1 - 3 * std::pow(10, -least_snr / 10), 0.0); }
+double Accuracy::least_agreement(double least_snr) const {
+  // One wrong letter spoils a whole line.
+  const double factor = agreement.has_sequences ? 0.6 : 3;
+  return std::max(1 - factor * std::pow(10, -least_snr / 10), 0.0);
+}
 
 std::vector<Accuracy> measure_accuracy(const Module& reference, const Module& candidate, const Samples& samples,
                                        const Host& host) {

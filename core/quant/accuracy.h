@@ -24,10 +24,9 @@ struct Accuracy {
   Agreement agreement;
 
   [[nodiscard]] double snr() const { return kind == Kind::numbers ? std::min(overall_snr, median_snr) : overall_snr; }
+  /// The share of choices that must agree. It moves with the bar; at the usual one it is 90%, or 98% for sequences.
+  [[nodiscard]] double least_agreement(double least_snr) const;
 };
-
-/// The share of choices that must agree. It moves with the bar, and is about 90% at the usual one.
-double least_agreement(double least_snr);
 
 /// For each output of `candidate`, against the same output of `reference`. If only the candidate stops with an error,
 /// that has the status of a failed check.

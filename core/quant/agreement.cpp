@@ -54,6 +54,11 @@ int64_t edit_distance(const Classes& a, const Classes& b) {
 
 }  // namespace
 
+void Agreement::add_all(std::span<const Choice> sample) {
+  choices += std::ssize(sample);
+  disagreements += std::ssize(sample) - std::ranges::count_if(sample, agrees);
+}
+
 void Agreement::add(std::span<const Choice> sample) {
   const std::optional<double> background = background_of(sample, 1.0 / 2);
   const auto counts = [&](const Choice& choice) { return !agrees(choice) || choice.wanted != background; };
@@ -64,6 +69,7 @@ void Agreement::add(std::span<const Choice> sample) {
 void Agreement::add_sequence(std::span<const Choice> frames) {
   const std::optional<double> blank = background_of(frames, 1.0 / 3);
   if (!blank || frames.size() > kLongestSequence) return add(frames);
+  has_sequences = true;
   const Classes wanted = reading(frames, *blank, [](const Choice& each) { return each.wanted; });
   const Classes found = reading(frames, *blank, [](const Choice& each) { return each.found; });
   const Classes excused =

@@ -14,7 +14,9 @@ struct Choice {
 
 struct Agreement {
   int64_t choices = 0, disagreements = 0;
+  bool has_sequences = false;
 
+  void add_all(std::span<const Choice> sample);
   /// Adds one sample. Where one class fills most of it, the places at which both choose that class are left out, as
   /// such a background would hide the rest.
   void add(std::span<const Choice> sample);

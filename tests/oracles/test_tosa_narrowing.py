@@ -76,7 +76,7 @@ def test_a_sum_of_i64_limits_its_input(target, tmp_path):
     most = 2**28 - 1
     assert Reference(file).contract["inputs"][0]["valid_range"] == [-most, most]
     assert run(file, {"x": np.full(8, most)}, tmp_path)[0] == 8 * most
-    with pytest.raises(RuntimeError, match="input x.*do not fit -268435455"):
+    with pytest.raises(RuntimeError, match=r"input x.*do not fit -268435455"):
         run(file, {"x": np.full(8, most + 1)}, tmp_path)
 
 
@@ -84,7 +84,7 @@ def test_an_input_that_would_become_infinite_is_refused(tmp_path):
     model = save(model_of("float[2] x", "y = Relu(x)"), tmp_path)
     file = compile_model(model, "tosa-fp", tmp_path / "m.tosa", "--precision", "f16")
     assert run(file, {"x": np.array([np.inf, 65504], np.float32)}, tmp_path)[0].tolist() == [np.inf, 65504]
-    with pytest.raises(RuntimeError, match="input x.*f16.*do not fit"):
+    with pytest.raises(RuntimeError, match=r"input x.*f16.*do not fit"):
         run(file, {"x": np.array([1, 1e5], np.float32)}, tmp_path)
 
 

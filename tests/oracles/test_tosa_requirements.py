@@ -70,6 +70,9 @@ def test_a_broken_requirement_stops_the_run(op, good, bad, constants, result, at
     names = [f"x{index}" for index in range(len(good))]
     [found] = run(file, dict(zip(names, good, strict=True)), tmp_path)
     assert found.tobytes() == run_bytes(file.read_bytes(), good)[0].tobytes()
+    if op != "INTDIV" or bad[1].all():  # a division by 0 kills Arm's model
+        with pytest.raises(ValueError, match="UNPREDICTABLE"):
+            run_bytes(file.read_bytes(), bad)
     with pytest.raises(RuntimeError, match=rf"(?s)exited with 2.*\({op}\).*REQUIRE"):
         run(file, dict(zip(names, bad, strict=True)), tmp_path)
 
