@@ -7,6 +7,8 @@ namespace ingot::onnx_import {
 /// One of the samples that an interpolated value blends. The index is a whole float, perhaps out of range.
 struct Tap {
   Val index, weight;
+  /// If given, the tap gives 0 where this is false.
+  Val inside = {};
 };
 using Taps = std::vector<Tap>;
 

@@ -20,24 +20,26 @@ Vals weighted_pixels(Val image, Val which, const std::vector<Taps>& axes) {
     const Dim size = image.dim(axis + 1);
     Taps longer;
     for (const Tap& corner : corners) {
-      for (const Tap& tap : axes[axis])
+      for (const Tap& tap : axes[axis]) {
+        const Val inside = corner.inside && tap.inside ? corner.inside & tap.inside : tap.inside;
         longer.push_back(
-            {corner.index * builder.dim(size) + clamped_index(tap.index, size), corner.weight * tap.weight});
+            {corner.index * builder.dim(size) + clamped_index(tap.index, size), corner.weight * tap.weight, inside});
+      }
     }
     corners = longer;
   }
   const Val pixels = reshape(image, {product(image.shape(), 0, image.rank() - 1), image.dim(-1)});
   Vals terms;
   for (const Tap& corner : corners) {
-    const Val weight = unsqueeze(corner.weight, -1);
-    // A tap outside the image reads the nearest pixel, whose NaN or infinity must not come through.
-    terms.push_back(select(equal(weight, 0), 0, gather(pixels, corner.index, 0) * weight));
+    const Val term = gather(pixels, corner.index, 0) * unsqueeze(corner.weight, -1);
+    // Not by a weight of 0: a tap outside reads the nearest pixel, which may be NaN or infinite.
+    terms.push_back(corner.inside ? select(unsqueeze(corner.inside, -1), term, 0) : term);
   }
   return terms;
 }
 
 Taps zero_outside(Taps taps, const Dim& size) {
-  for (Tap& tap : taps) tap.weight = select(is_inside(tap.index, size), tap.weight, 0);
+  for (Tap& tap : taps) tap.inside = is_inside(tap.index, size);
   return taps;
 }
 
@@ -120,7 +122,7 @@ Val roi_align(Call& c) {
       const Val position = start + positions(c.builder, pooled[axis], 2 * axis, 4, x.dtype()) * bin + within_bin;
       Taps& taps =
           axes.emplace_back(filter_taps(clamp(position, 0, size_as(c.builder, size - 1, x.dtype())), std::nullopt));
-      for (Tap& tap : taps) tap.weight = select(is_inside(position + 1, size + 2), tap.weight, 0);
+      for (Tap& tap : taps) tap.inside = is_inside(position + 1, size + 2);
     }
     const Val values = combined(average ? op::add : op::max, weighted_pixels(x, gather(c[2], roi, 0), axes));
     const Val count = size_as(c.builder, samples, x.dtype());
