@@ -24,7 +24,10 @@ Bindings read_weights(const std::string& path) {
 BindingPtr NewWeights::choose(const std::string& name, const BindingPtr& own) {
   asked_.insert(name);
   const auto found = weights_.find(name);
-  if (found == weights_.end()) return own;
+  if (found == weights_.end()) {
+    if (own && is_float(own->type.dtype) && own->type.rank() > 0) kept_.emplace(product(own->type.shape).value(), name);
+    return own;
+  }
   const Type& given = found->second->type;
   if (!own || given == own->type) return found->second;
   if (given.shape != own->type.shape || !is_float(given.dtype) || !is_float(own->type.dtype)) {
@@ -48,6 +51,16 @@ void NewWeights::account(Imported& imported) const {
   // PyTorch's batch norms count their training steps, which no model reads.
   std::erase_if(unused, [](const std::string& name) { return name.ends_with("num_batches_tracked"); });
   if (unused.empty()) return;
+  // Exporters rename the weights that they transpose or fold. Half old and half new, a model gives nonsense.
+  for (const std::string& name : unused) {
+    const Type& type = weights_.at(name)->type;
+    const auto twin = kept_.find(product(type.shape).value());
+    if (twin == kept_.end() || !is_float(type.dtype) || type.rank() == 0) continue;
+    invalid(
+        "--weights {}: the model has no weight named {}, and would keep its old {}, which is of the same size; rename "
+        "the tensor if it is that weight, or else remove it from the file",
+        path_, display(name), display(twin->second));
+  }
   const size_t count = unused.size();
   unused.resize(std::min(count, kListed));
   for (std::string& name : unused) name = display(name);

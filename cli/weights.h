@@ -19,13 +19,16 @@ class NewWeights {
   /// For ImportOptions::rebind. `own` is null where the model has no values, and so no type, for that name.
   BindingPtr choose(const std::string& name, const BindingPtr& own);
 
-  /// After the import: refuses a file that gave nothing, and warns of tensors that nothing took.
+  /// After the import: refuses a file that gave nothing, or whose tensors the model may have under other names. Warns
+  /// of other tensors that nothing took.
   void account(Imported& imported) const;
 
  private:
   std::string path_;
   Bindings weights_;
   std::set<std::string> asked_;
+  /// The name of a float weight that the file left as it was, by its number of elements.
+  std::map<int64_t, std::string> kept_;
 };
 
 }  // namespace ingot::cli

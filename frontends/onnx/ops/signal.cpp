@@ -174,9 +174,9 @@ Operators signal_operators() {
       cosine_window("BlackmanWindow", 0.42, 0.5, 0.08),
       {"MelWeightMatrix", mel_weight_matrix},
       {"RandomNormal", [](Call& c) { return normal_noise(c, to_shape(c.ints("shape")), DType::f32); },
-       "the same noise on every run, with a warning"},
+       "each run starts from the same seed, with a warning; not inside a loop"},
       {"RandomNormalLike", [](Call& c) { return normal_noise(c, c[0].shape(), c[0].dtype()); },
-       "the same noise on every run, with a warning"},
+       "each run starts from the same seed, with a warning; not inside a loop"},
   };
 }
 

@@ -48,3 +48,24 @@ def test_noise_that_would_repeat_in_a_loop_is_refused(tmp_path):
 
 def test_celu_cannot_divide_by_zero(tmp_path):
     assert refusal(one_node("Celu", {"x": noise(3)}, alpha=0.0), tmp_path)[0] == 2
+
+
+def test_new_weights_under_other_names_are_refused(tmp_path):
+    model = parse(
+        "g (float[1,4] x) => (y) { m = MatMul(x, MatMul_12) y = Add(m, bias) }", MatMul_12=noise(4, 3), bias=noise(3)
+    )
+    command = [
+        "compile",
+        save(model, tmp_path),
+        "--target",
+        "tape",
+        "-o",
+        tmp_path / "m.tape",
+        "--weights",
+        tmp_path / "w.npz",
+    ]
+    np.savez(tmp_path / "w.npz", bias=noise(3, seed=1), weight=noise(3, 4))
+    result = ingot(*command, check=False)
+    assert (result.returncode, "would keep its old MatMul_12" in result.stderr) == (2, True)
+    np.savez(tmp_path / "w.npz", bias=noise(3, seed=1), other_head=noise(5, 4))
+    assert "unused-weights" in ingot(*command).stderr
