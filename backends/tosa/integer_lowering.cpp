@@ -10,6 +10,8 @@ namespace {
 
 /// Rows of a table that are at least this long each get a scale.
 constexpr int64_t kEmbeddingWidth = 8;
+/// Quantizers leave an attention mask of integers without a scale. Such an input is limited to this.
+constexpr double kSmallInteger = 255;
 
 Range finite_range(const Tensor& tensor) {
   quant::Statistics statistics;
@@ -45,7 +47,11 @@ IntegerLowering::IntegerLowering(const Module& module, const Target& target, con
       activation_type_(target.has(kExtInt16) ? DType::i16 : DType::i8) {}
 
 Ref IntegerLowering::lower_input(const Value* value, Port& port) {
-  if (!is_float(port.dtype)) return Lowering::lower_input(value, port);
+  if (!is_float(port.dtype)) {
+    const auto casts_it = [&](const auto& node) { return unscaled_integers(*node) == value; };
+    if (std::ranges::any_of(module_.program->nodes, casts_it)) port.valid_range = Range{-kSmallInteger, kSmallInteger};
+    return Lowering::lower_input(value, port);
+  }
   const std::optional<Grid> unclipped = unclipped_grid(value);
   if (unclipped) port.valid_range = Range{unclipped->real(-INT16_MAX), unclipped->real(INT16_MAX)};
   const Grid grid =
@@ -148,6 +154,18 @@ std::optional<Grid> IntegerLowering::unclipped_grid(const Value* input) const {
     if (step < (finest ? finest->scale : INFINITY)) finest = Grid{DType::i16, step};
   }
   return finest;
+}
+
+const Value* IntegerLowering::unscaled_integers(const Node& cast) const {
+  if (evidence_.has_real_samples || !roles_.is_quantized() || !cast.is(op::cast) || !is_float(cast.type().dtype))
+    return nullptr;
+  const Value* source = cast.inputs[0];
+  while (source->producer != nullptr && source->producer->op->kind == OpKind::movement &&
+         source->producer->inputs.size() == 1)
+    source = source->producer->inputs[0];
+  const bool is_wide_input =
+      source->producer == nullptr && is_integer(source->type.dtype) && size_of(source->type.dtype) > 1;
+  return is_wide_input && !own_range(cast.output()) ? source : nullptr;
 }
 
 std::optional<Range> IntegerLowering::span_of(const Node& node) const {
@@ -257,7 +275,9 @@ Fixed IntegerLowering::lower_cast(const Node& node) {
   const Ref stored = ref(node.inputs[0]);
   if (from == DType::boolean) return {cast(stored, DType::i8), {{1, 1}}};
   if (stored.dtype() == DType::i8) return Fixed::on_grid(stored, {DType::i8, 1, stored_zero(from)});
-  const double reach = Fixed::on_grid({}, grid_of(node.output(), DType::i16)).reach();
+  const double reach = unscaled_integers(node) != nullptr
+                           ? kSmallInteger
+                           : Fixed::on_grid({}, grid_of(node.output(), DType::i16)).reach();
   const double bound = std::clamp<double>(std::ceil(reach), 1, INT32_MAX);
   return {clamp(stored, -bound, bound), {{1, bound}}};
 }

@@ -40,6 +40,8 @@ class IntegerLowering : public Lowering {
   Grid grid_of(const Value* value, DType dtype);
   /// For an input that is both quantized and read as it is, where no samples tell its range.
   [[nodiscard]] std::optional<Grid> unclipped_grid(const Value* input) const;
+  /// The input of wide integers that `cast` makes floats of, if neither samples nor the model's scales tell its range.
+  [[nodiscard]] const Value* unscaled_integers(const Node& cast) const;
   /// The scale and zero point of a quantize or dequantize, if each is one constant.
   [[nodiscard]] std::optional<Grid> own_grid(const Node& node) const;
   /// The grid of the quantize that a value is only moved to.

@@ -202,6 +202,19 @@ def test_an_input_that_is_also_read_as_a_float_has_a_limit(tmp_path):
         run(file, {"x": noise(1, 64) * 1000}, tmp_path)
 
 
+def test_a_quantized_model_needs_no_samples_for_its_mask(tmp_path):
+    body = """q = QuantizeLinear(x, scale, zero) d = DequantizeLinear(q, scale, zero) f = Cast<to=1>(mask)
+        hidden = Sub(one, f) penalty = Mul(hidden, far) s = Add(d, penalty) y = Softmax(s)"""
+    constants = {"scale": np.float32(0.05), "zero": np.int8(0), "one": np.float32(1), "far": np.float32(-3e38)}
+    model = parse(f"g (float[1,16] x, int64[1,16] mask) => (y) {{ {body} }}", **constants)
+    onnx.save(model, tmp_path / "model.onnx")
+    file = compile_model(tmp_path / "model.onnx", "tosa-bi", tmp_path / "m.tosa", "--strict")
+    feeds = {"x": noise(1, 16), "mask": (np.arange(16)[None] < 11).astype(np.int64)}
+    assert decibels(Reference(file).run(feeds)[0], onnx_runtime(model, feeds)[0]) > 35
+    with pytest.raises(RuntimeError, match=r"input mask.*do not fit -255"):
+        run(file, feeds | {"mask": feeds["mask"] * 1000}, tmp_path)
+
+
 def test_deep_scores_are_not_cut_as_a_mask_is(tmp_path):
     case = Case("float[1,6] x, float[1,6] b", "t = Tanh(x); a = Add(t, b); y = Softmax(a)")
     model, samples = save(case, tmp_path)
