@@ -174,6 +174,8 @@ class Tally {
 }  // namespace
 
 double Accuracy::least_agreement(double least_snr) const {
+  // Numbers need not be scores at all, so only an order that is mostly lost counts against them.
+  if (kind == Kind::numbers) return 0.5;
   // One wrong letter spoils a whole line.
   const double factor = agreement.has_sequences ? 0.6 : 3;
   return std::max(1 - factor * std::pow(10, -least_snr / 10), 0.0);

@@ -24,7 +24,7 @@ struct Accuracy {
   Agreement agreement;
 
   [[nodiscard]] double snr() const { return kind == Kind::numbers ? std::min(overall_snr, median_snr) : overall_snr; }
-  /// The share of choices that must agree. It moves with the bar; at the usual one it is 90%, or 98% for sequences.
+  /// The share of choices that must agree. At the usual bar it is 90%, or 98% for sequences.
   [[nodiscard]] double least_agreement(double least_snr) const;
 };
 
