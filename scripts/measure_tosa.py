@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
+import onnx
 from onnxruntime import quantization
 
 import fashion_mnist
 from closeness import cosine, error_over_range
 from ingot_cli import ROOT, ingot
+from plain_onnx_runtime import plain_session
 from tosa_reference import Array, Reference
 
 Feeds = Mapping[str, Array]
@@ -48,9 +49,7 @@ class Bench:
 
 
 def onnx_runtime(model: Path, samples: Sequence[Feeds]) -> list[Array]:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model, options)
+    session = plain_session(onnx.load(model))
     return [session.run(None, dict(feeds))[0] for feeds in samples]
 
 
