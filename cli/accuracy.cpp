@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "cli/driver.h"
@@ -207,11 +208,13 @@ void record_calibration(Json& contract, const SampleSet& samples, int64_t used) 
   }
   for (size_t i = 0; i < samples.ranges.size(); ++i) {
     const std::optional<Range>& range = samples.ranges[i];
-    if (!range) continue;
     Json& port = contract["inputs"][i];
-    port["calibrated_range"] = to_json(*range);
-    log_info(fmt::format("input {}: calibrated for {:.4g}..{:.4g}", display(port["name"].get<std::string>()),
-                         range->low, range->high));
+    if (range) port["calibrated_range"] = to_json(*range);
+    // Two 8-bit steps.
+    if (range && range->high - range->low < FLT_MAX) port["least_span"] = (range->high - range->low) / 128;
+    log_info(fmt::format("input {}: {} {:.5g}..{:.5g}", display(port["name"].get<std::string>()),
+                         range ? "calibrated for" : "indices or flags, in the samples", samples.extremes[i].low,
+                         samples.extremes[i].high));
   }
 }
 

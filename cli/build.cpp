@@ -29,12 +29,12 @@ Json fusion_entries(const FusionReport& report) {
   return {{"made", made}, {"missed", missed}};
 }
 
-/// Hands ranges and accuracies on to the ports that a route left with their name and type.
+/// Hands ranges and accuracies on to the ports of the same name and type.
 void keep_figures(const Json& before, Json& after) {
   for (Json& port : after) {
     for (const Json& old : before) {
       if (old["name"] != port["name"] || old["dtype"] != port["dtype"]) continue;
-      for (const char* key : {"calibrated_range", "snr_db", "agreement"}) {
+      for (const char* key : {"calibrated_range", "least_span", "snr_db", "agreement"}) {
         if (old.contains(key)) port[key] = old[key];
       }
     }
@@ -51,10 +51,7 @@ class TargetBuilder {
     options.disabled.merge(passes_.options.disabled);
     passes_.options = options;
     contract_ = model_contract(flags_.path, source_.imported);
-    for (size_t i = 0; i < source_.calibrated_ranges.size(); ++i) {
-      if (const std::optional<Range>& range = source_.calibrated_ranges[i])
-        contract_["inputs"][i]["calibrated_range"] = to_json(*range);
-    }
+    keep_figures(source_.input_entries, contract_["inputs"]);
     if (!flags_.target.empty()) contract_["target"] = flags_.target;
     // Planned first, so that a route that does not fit is refused before any time goes into calibration.
     routed_ = routed(core_);

@@ -115,7 +115,7 @@ Source read_source(const BuildFlags& flags, const route::Request& request, const
     const TosaImport graph = import_tosa_file(flags.path, options, flags.route.infer_only);
     source.imported = graph.imported;
     source.infer_only = graph.is_bare;
-    source.calibrated_ranges = graph.calibrated_ranges;
+    source.input_entries = graph.input_entries;
     return source;
   }
   // What the caller has says nothing of the shapes that the model sees.

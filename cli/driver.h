@@ -4,9 +4,9 @@
 #include "backends/cpu/compile.h"
 #include "backends/cpu/runtime/run_io.h"
 #include "cli/commands.h"
+#include "cli/contract.h"
 #include "cli/file_kind.h"
 #include "core/ir/import.h"
-#include "core/support/range.h"
 
 namespace ingot::cli {
 
@@ -17,8 +17,8 @@ struct Source {
   route::Request request;
   /// The request's stages are left out.
   bool infer_only = false;
-  /// Of the inputs of a TOSA graph.
-  std::vector<std::optional<Range>> calibrated_ranges = {};
+  /// What a TOSA graph's contract says of its inputs.
+  Json input_entries = Json::array();
 };
 
 /// The tensors of a run that is to follow.

@@ -1,7 +1,6 @@
 #include "cli/loaded.h"
 
 #include <algorithm>
-#include <cfloat>
 #include <random>
 
 #include "backends/cpu/runtime/thread_pool.h"
@@ -39,17 +38,18 @@ Json input_entry(const Json& contract, const std::string& name) {
 
 /// The model refuses what lies far outside its range. This is the opposite slip, as when only the samples were
 /// scaled by 255: a whole tensor within two 8-bit steps, which becomes all but constant.
-void refuse_collapsing(const Tensor& tensor, const std::string& name, const Range& calibrated) {
+void refuse_collapsing(const Tensor& tensor, const std::string& name, const Json& entry) {
   constexpr int64_t kEnoughElements = 16;
+  const std::optional<Range> calibrated = range_in(entry, "calibrated_range");
+  const Json least_span = entry.value("least_span", Json());
+  if (!calibrated || !least_span.is_number() || !is_float(tensor.dtype()) || tensor.count() < kEnoughElements) return;
   const Range seen = range_of(tensor);
-  const double width = calibrated.high - calibrated.low;
-  if (!is_float(tensor.dtype()) || tensor.count() < kEnoughElements || width >= FLT_MAX) return;
-  if (!(seen.high > seen.low) || seen.high - seen.low > width / 128) return;
+  if (!(seen.high > seen.low) || seen.high - seen.low >= least_span.get<double>()) return;
   invalid(
       "input {} spans only {:.4g}..{:.4g}, which is next to nothing of {:.4g}..{:.4g}, the range that it was "
       "calibrated "
       "for; scale it as the samples were, or calibrate on samples like it",
-      display(name), seen.low, seen.high, calibrated.low, calibrated.high);
+      display(name), seen.low, seen.high, calibrated->low, calibrated->high);
 }
 
 void make_up_missing(const cpu::Plan& plan, const Json& contract, std::vector<cpu::NamedTensor>& given) {
@@ -179,8 +179,7 @@ Loaded load(const BuildFlags& flags, const RunFlags& own, bool make_up_inputs) {
   loaded.inputs = in_context(flags.path, [&] { return cpu::match_inputs(given, names_of(loaded.plan.inputs)); });
   for (size_t i = 0; i < loaded.inputs.size() && !make_up_inputs; ++i) {
     const std::string& name = loaded.plan.inputs[i].name;
-    if (const std::optional<Range> range = range_in(input_entry(loaded.contract, name), "calibrated_range"))
-      in_context(flags.path, [&] { refuse_collapsing(loaded.inputs[i], name, *range); });
+    in_context(flags.path, [&] { refuse_collapsing(loaded.inputs[i], name, input_entry(loaded.contract, name)); });
   }
   loaded.threads = own.threads > 0 ? static_cast<int>(own.threads) : cpu::available_threads();
   return loaded;

@@ -27,6 +27,7 @@ void describe_ports(Json& entries, const std::vector<tosa::Port>& ports) {
     physical = {{"name", port.physical_name}, {"dtype", name_of(port.physical_dtype)}, {"shape", port.physical_shape}};
     if (!port.perm.empty()) physical["perm"] = port.perm;
     if (port.scale) physical.update({{"scale", *port.scale}, {"zero_point", port.zero_point}});
+    if (size_of(port.physical_dtype) > 1) entries[i].erase("least_span");
     if (port.valid_range) entries[i]["valid_range"] = to_json(*port.valid_range);
   }
 }
@@ -175,10 +176,7 @@ TosaImport import_tosa_file(const std::string& path, const ImportOptions& option
   }
   Imported imported = in_context(path, [&] { return file.import(!file.contract.is_null() && !is_bare); });
   imported.run_inputs = options.run_inputs;
-  TosaImport result{imported, is_bare};
-  for (const tosa::Port& port : is_bare ? std::vector<tosa::Port>() : file.ports.inputs)
-    result.calibrated_ranges.push_back(port.calibrated_range);
-  return result;
+  return {imported, is_bare, file.contract.is_null() || is_bare ? Json::array() : file.contract["inputs"]};
 }
 
 void require_valid_tosa(const std::string& path, const tosa::Target& target) {

@@ -19,7 +19,8 @@ struct TosaImport {
   Imported imported;
   /// The module takes and gives the graph's own tensors, although the contract describes the source model's.
   bool is_bare;
-  std::vector<std::optional<Range>> calibrated_ranges = {};
+  /// The contract's entries for the module's inputs, if it has any.
+  Json input_entries;
 };
 /// It is bare if `infer_only` or the contract says so, or if the inputs of the run at hand have the graph's types.
 TosaImport import_tosa_file(const std::string& path, const ImportOptions& options, bool infer_only);

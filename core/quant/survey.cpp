@@ -57,6 +57,7 @@ Survey survey(const Samples& samples, const Module& module, bool holds_out) {
   bool varies = false;
   for (size_t i = 0; i < inputs; ++i) {
     const Range range{-negated_lows[i].value, highs[i].value};
+    result.extremes.push_back(range);
     varies = varies || range.low < range.high;
     const bool has_range = range.low <= range.high && is_quantity(*module.program, module.program->inputs[i]);
     result.ranges.push_back(has_range ? std::optional(range) : std::nullopt);

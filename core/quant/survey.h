@@ -10,7 +10,9 @@ struct Survey {
   /// Chosen by their content, so that neither the order of the samples nor the names of their files matter.
   Samples validation;
   bool is_held_out = false;
-  /// For each input that the model reads as a quantity.
+  /// What each input holds.
+  std::vector<Range> extremes;
+  /// The same, but only of those that the model reads as quantities, and so is calibrated for.
   InputRanges ranges;
 };
 

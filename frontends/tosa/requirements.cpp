@@ -55,16 +55,21 @@ void Requirements::check_rescale(const Call& call) {
 
 void Requirements::check(const Call& call) {
   const Vals& in = call.in;
-  if (call.node.op == Op::pow) return check_power(call);
-  if (call.node.op == Op::scatter) {
+  const Op kind = call.node.op;
+  if (kind == Op::pow) return check_power(call);
+  if (kind == Op::scatter) {
     const Val places = flatten(flat_indices(in[1], in[0].dim(1)));
     const Val none = filled(call.builder(), DType::i32, {in[0].dim(0) * in[0].dim(1)}, 0);
     return within(call, scatter(none, places, filled(call.builder(), DType::i32, places.shape(), 1), Combine::add),
                   {0, 1}, "an index is repeated");
   }
+  if (call.is_narrowed && call.result.dtype == DType::f16 && (kind == Op::add || kind == Op::sub || kind == Op::mul)) {
+    const OpDef& same = kind == Op::add ? op::add : kind == Op::sub ? op::sub : op::mul;
+    return fits_f16(call, apply(same, cast(in[0], DType::f32), cast(in[1], DType::f32)));
+  }
   if (!is_integer(in[0].dtype())) return;
   const bool is_32_bit = in[0].dtype() == DType::i32;
-  switch (call.node.op) {
+  switch (kind) {
     case Op::add: return fits_i32(call, wide(in[0]) + wide(in[1]));
     case Op::sub: return fits_i32(call, wide(in[0]) - wide(in[1]));
     case Op::abs:

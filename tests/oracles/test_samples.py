@@ -68,7 +68,7 @@ def test_samples_beside_the_model_are_used_and_named(target, place, tmp_path):
         write_data_set([x[number] if place != "calibration" else x[number] / 300], [noise(1, 8)], tmp_path, number)
     result = attempt(model, target, "--depfile", tmp_path / "rule")
     assert f"calibrated on 5 samples from {tmp_path / place}" in result.stderr
-    assert f"input x: calibrated for {x.min():.4g}..{x.max():.4g}" in result.stderr
+    assert f"input x: calibrated for {x.min():.5g}..{x.max():.5g}" in result.stderr
     assert str(tmp_path / place) in (tmp_path / "rule").read_text()
     assert contract_of(model)["inputs"][0]["calibrated_range"] == [x.min(), x.max()]
     feeds = {"x": x[0][:, ::-1].copy()}
@@ -132,6 +132,14 @@ def test_run_refuses_inputs_unlike_the_samples(target, tmp_path):
     for wrong, cause in [(pixels[0] * 255, "far outside"), (with_nan, "NaN"), (pixels[0] / 255, "spans only")]:
         with pytest.raises(RuntimeError, match=f"(?s)exited with 2.*input x.*{cause}.*calibrated for"):
             run(artifact, {"x": wrong}, tmp_path)
+
+
+def test_16_bits_take_a_quiet_input(tmp_path):
+    model, samples = save(DENSE, tmp_path)
+    flags = ["--calibrate", samples, "--extension", "int16", "--no-bias-correction"]  # which is for typical inputs
+    file = compile_model(model, "tosa-bi", tmp_path / "m.tosa", *flags)
+    feeds = {"x": first(DENSE)["x"] / 255}
+    assert decibels(run(file, feeds, tmp_path)[0], onnx_runtime(DENSE.model(), feeds)[0]) > 25
 
 
 def test_counts_have_a_range_and_indices_have_none(tmp_path):

@@ -130,6 +130,13 @@ def test_f16_is_compared_with_float(tmp_path):
         run(tmp_path / "m.tosa", {"x": noise(1, 8) * 100}, tmp_path)
 
 
+def test_an_overflow_of_f16_stops_the_run(tmp_path):
+    model = save(model_of("float[2] x", "y = Mul(x, factor)", factor=np.float32(1000)), tmp_path)
+    file = compile_model(model, "tosa-fp", tmp_path / "m.tosa", "--precision", "f16")
+    with pytest.raises(RuntimeError, match=r"Mul_y.*overflows f16"):
+        run(file, {"x": np.array([1, 100], np.float32)}, tmp_path)
+
+
 def test_f16_without_samples_is_tried_on_made_up_ones(tmp_path):
     model = save(model_of("float[1,8] x", "a = Add(x, big) t = Relu(a) y = Sub(t, big)", big=np.float32(3e4)), tmp_path)
     result = ingot(
