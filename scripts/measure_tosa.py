@@ -154,7 +154,8 @@ def speed(bench: Bench) -> None:
 def vela(bench: Bench) -> None:
     for name in ("resnet18", "mobilenetv2", "fashion-mobilenet", "fashion-vit"):
         for npu in ("ethos-u85", "ethos-u55"):
-            file = bench.compile(name, "--npu", npu, *bench.calibration(name))
+            # MobileNetV2 has random weights, which do not quantize well.
+            file = bench.compile(name, "--npu", npu, "--min-snr", 0, *bench.calibration(name))
             flags = [f"--accelerator-config={npu}-256", "--output-format=raw", f"--output-dir={bench.scratch}"]
             result = subprocess.run([bench.vela, file, *flags], capture_output=True, text=True)
             print(f"{name}, {npu}: {'compiled' if result.returncode == 0 else (result.stdout + result.stderr)[-400:]}")

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import re
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -152,6 +153,7 @@ def test_artifacts_repeat_from_other_folders_caches_and_cores(tmp_path):
     def build(folder, *launcher):
         folder.mkdir()
         (folder / "model.onnx").write_bytes(FASHION.read_bytes())
+        shutil.copytree(FASHION.parent / "test_data_set_0", folder / "test_data_set_0")
         start = ["env", f"INGOT_CACHE_DIR={folder}-cache", *launcher, INGOT, "compile", folder / "model.onnx"]
         # All at once, into a cache that is empty.
         with ThreadPoolExecutor(len(kinds)) as pool:
@@ -159,7 +161,7 @@ def test_artifacts_repeat_from_other_folders_caches_and_cores(tmp_path):
         return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
     first = build(tmp_path / "a")
-    assert len(first) == 10
+    assert len(first) == 12
     assert first == build(tmp_path / "another folder", "taskset", "-c", "0")
 
 
