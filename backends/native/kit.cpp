@@ -7,6 +7,8 @@
 namespace ingot::native {
 namespace {
 
+using namespace std::string_view_literals;
+
 constexpr std::pair<std::string_view, std::string_view> kSources[] = {
 #include "embedded_sources.inc"
 };
