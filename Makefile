@@ -13,7 +13,7 @@ build: build/build.ninja
 	ninja -C build ingot
 
 demo: build $(PYTHON)
-	$(PYTHON) scripts/demo.py
+	$(PYTHON) -m scripts.demo
 
 # The tests of the build in the folder $(1).
 define run_tests
@@ -21,7 +21,7 @@ define run_tests
 	$(1)/ingot_tests
 	$(1)/ingot check golden --target tape
 	$(1)/ingot check golden --target native
-	INGOT=$(CURDIR)/$(1)/ingot $(PYTHON) scripts/conformance.py
+	INGOT=$(CURDIR)/$(1)/ingot $(PYTHON) -m scripts.check.conformance
 	INGOT=$(CURDIR)/$(1)/ingot $(PYTHON) -m pytest -q -n auto tests/oracles
 endef
 
@@ -48,12 +48,12 @@ test-sanitized: build/build.ninja $(PYTHON) build/sanitized/build.ninja
 
 fuzz: build $(PYTHON) build/sanitized/build.ninja
 	ninja -C build ingot-tape
-	$(PYTHON) scripts/fuzz_graphs.py tape 20000
-	for target in native reference json tosa-fp tosa-bi; do $(PYTHON) scripts/fuzz_graphs.py $$target 500 || exit; done
-	$(PYTHON) scripts/fuzz_nodes.py tape 3000
+	$(PYTHON) -m scripts.fuzz.graphs tape 20000
+	for target in native reference json tosa-fp tosa-bi; do $(PYTHON) -m scripts.fuzz.graphs $$target 500 || exit; done
+	$(PYTHON) -m scripts.fuzz.nodes tape 3000
 	INGOT_DAMAGED_COPIES=400 $(PYTHON) -m pytest -q -n auto tests/oracles/test_damaged_files.py
 	ninja -C build/sanitized ingot_fuzz
-	$(PYTHON) scripts/fuzz_parsers.py build/sanitized
+	$(PYTHON) -m scripts.fuzz.parsers build/sanitized
 
 package: build/build.ninja
 	ninja -C build ingot ingot-tape ingot_tape_c
@@ -71,18 +71,18 @@ format: $(PYTHON)
 	$(PYTHON) -m ruff format .
 
 conformance: build $(PYTHON)
-	$(PYTHON) scripts/conformance.py --target $(or $(TARGET),tape)
+	$(PYTHON) -m scripts.check.conformance --target $(or $(TARGET),tape)
 
 models-test: build $(PYTHON) $(EXPORT_PYTHON)
-	$(EXPORT_PYTHON) scripts/export_models.py $(MODELS)
-	$(EXPORT_PYTHON) scripts/export_families.py $(MODELS)
-	$(PYTHON) scripts/check_models.py $(MODELS)
+	$(EXPORT_PYTHON) -m scripts.export.models $(MODELS)
+	$(EXPORT_PYTHON) -m scripts.export.families $(MODELS)
+	$(PYTHON) -m scripts.check.models $(MODELS)
 
 bench: build $(PYTHON) $(EXPORT_PYTHON)
 	CMAKE_ARGS="-DGGML_NATIVE=ON -DLLAVA_BUILD=OFF" $(PYTHON) -m pip install --quiet --no-deps -r scripts/requirements/bench.txt
-	$(EXPORT_PYTHON) scripts/export_models.py $(MODELS) $$($(PYTHON) scripts/bench.py --list)
-	for suite in f32 int8 bf16 avx2 demo start; do $(PYTHON) scripts/bench.py $(MODELS) --suite $$suite --write || exit; done
-	$(PYTHON) scripts/bench_language.py $(MODELS) --write
+	$(EXPORT_PYTHON) -m scripts.export.models $(MODELS) $$($(PYTHON) -m scripts.bench.models --list)
+	for suite in f32 int8 bf16 avx2 demo start; do $(PYTHON) -m scripts.bench.models $(MODELS) --suite $$suite --write || exit; done
+	$(PYTHON) -m scripts.bench.language $(MODELS) --write
 
 packages:
 	@scripts/install_packages.sh

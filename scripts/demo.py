@@ -2,8 +2,8 @@
 
 import numpy as np
 
-import fashion_mnist
-from ingot_cli import ROOT, compile_model, run
+from tests.support import fashion_mnist
+from tests.support.ingot_cli import ROOT, compile_model, run
 
 IMAGES = 10
 CALIBRATION_IMAGES = 256

@@ -7,7 +7,7 @@ from pathlib import Path
 import llama_cpp
 import numpy as np
 
-from ingot_cli import Array
+from tests.support.ingot_cli import Array
 
 
 class Peer:

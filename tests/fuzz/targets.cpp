@@ -1,4 +1,4 @@
-// libFuzzer targets, one for each parser. INGOT_FUZZ_TARGET chooses it; scripts/fuzz_parsers.py runs them all.
+// libFuzzer targets, one for each parser. INGOT_FUZZ_TARGET chooses it; scripts/fuzz/parsers.py runs them all.
 #include <sys/mman.h>
 #include <unistd.h>
 

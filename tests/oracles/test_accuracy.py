@@ -5,10 +5,10 @@ import json
 import numpy as np
 import pytest
 
-from graphs import noise, onnx_runtime
-from ingot_cli import compile_model, ingot, input_flags
-from tosa_models import CNN, Case, decibels, first, save
-from tosa_reference import Reference
+from tests.support.graphs import noise, onnx_runtime
+from tests.support.ingot_cli import compile_model, ingot, input_flags
+from tests.support.tosa_models import CNN, Case, decibels, first, save
+from tests.support.tosa_reference import Reference
 
 DENSE = Case("float[1,32] x", "m = MatMul(x, w<32,32>); r = Relu(m); y = MatMul(r, w<32,8>)")
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from graphs import assert_close, assert_matches, noise, one_node, onnx_runtime, save
-from ingot_cli import compile_model, run
-from tosa_models import decibels
+from tests.support.graphs import assert_close, assert_matches, noise, one_node, onnx_runtime, save
+from tests.support.ingot_cli import compile_model, run
+from tests.support.tosa_models import decibels
 
 
 def by_definition(q, k, v, allowed, softcap=0):

@@ -7,11 +7,11 @@ from pathlib import Path
 import gguf
 import pytest
 
-from check_templates import CONTEXT, SYSTEM, chat, chat_model, judge
-from ingot_cli import INGOT, compile_model, ingot
-from jinja_peer import conversation, render
-from limited import limited
-from tiny_gguf import RECIPES, Recipe, wordy, write
+from tests.support.chats import CONTEXT, SYSTEM, chat, chat_model, judge
+from tests.support.ingot_cli import INGOT, compile_model, ingot
+from tests.support.jinja_peer import conversation, render
+from tests.support.limited import limited
+from tests.support.tiny_gguf import RECIPES, Recipe, wordy, write
 
 CASES = Path(__file__).with_name("jinja_cases.txt").read_text().splitlines()
 WHITE_SPACE = [

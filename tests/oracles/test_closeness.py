@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from closeness import cosine, error_over_range
+from tests.support.closeness import cosine, error_over_range
 
 EXPECTED = np.array([3, 4], np.float32)
 

@@ -9,10 +9,10 @@ import numpy as np
 import onnx
 import pytest
 
-from graphs import assert_matches, noise, one_node, parse, save
-from ingot_cli import ROOT, compile_model, ingot, read_outputs, run
-from limited import IS_SANITIZED
-from tape_checksums import resealed
+from tests.support.graphs import assert_matches, noise, one_node, parse, save
+from tests.support.ingot_cli import ROOT, compile_model, ingot, read_outputs, run
+from tests.support.limited import IS_SANITIZED
+from tests.support.tape_checksums import resealed
 
 DEMO = ROOT / "golden/fashion/model.onnx"
 IMAGE = noise(1, 1, 28, 28)

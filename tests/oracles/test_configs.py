@@ -13,10 +13,10 @@ import numpy as np
 import onnx
 import pytest
 
-from closeness import error_over_range
-from graphs import assert_close, noise, one_node, onnx_runtime, parse, save
-from ingot_cli import INGOT, ROOT, compile_model, ingot, run
-from tiny_gguf import RECIPES, write
+from tests.support.closeness import error_over_range
+from tests.support.graphs import assert_close, noise, one_node, onnx_runtime, parse, save
+from tests.support.ingot_cli import INGOT, ROOT, compile_model, ingot, run
+from tests.support.tiny_gguf import RECIPES, write
 
 DEMO = ROOT / "golden/fashion/model.onnx"
 ENCODER = ROOT / "golden/encoder/model.onnx"

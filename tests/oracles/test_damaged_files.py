@@ -11,11 +11,11 @@ import onnx
 import pytest
 from PIL import Image
 
-from fuzz_seeds import FORMATS, write_seeds
-from graphs import noise
-from ingot_cli import INGOT, ROOT, compile_model, ingot
-from limited import IS_SANITIZED, limited
-from tape_checksums import CHECKSUMS, places_of, resealed
+from tests.support.fuzz_seeds import FORMATS, write_seeds
+from tests.support.graphs import noise
+from tests.support.ingot_cli import INGOT, ROOT, compile_model, ingot
+from tests.support.limited import IS_SANITIZED, limited
+from tests.support.tape_checksums import CHECKSUMS, places_of, resealed
 
 FASHION = ROOT / "golden/fashion"
 # Of each format. `make fuzz` asks for more.

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from graphs import assert_matches, integers, noise, one_node, parse, reference, save
-from ingot_cli import compile_model, ingot, input_flags, run
+from tests.support.graphs import assert_matches, integers, noise, one_node, parse, reference, save
+from tests.support.ingot_cli import compile_model, ingot, input_flags, run
 
 TARGETS = pytest.mark.parametrize("target", ["tape", "native"])
 SMALL = {"zero": np.int64(0), "one": np.int64(1), "at0": [0], "at1": [1], "at2": [2], "last": [-1], "yes": True}

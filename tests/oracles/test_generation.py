@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from ingot_cli import compile_model, ingot
-from tiny_gguf import Recipe, write
+from tests.support.ingot_cli import compile_model, ingot
+from tests.support.tiny_gguf import Recipe, write
 
 SIZE = 320
 FIRST_WORD = 260

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from gguf import GGMLQuantizationType as Type
 
-from closeness import error_over_range
-from graphs import assert_close
-from ingot_cli import INGOT, compile_model, ingot, run
-from tiny_gguf import FACTORS, RECIPES, Recipe, random_matrix, sample_tokens, wordy, write
-from tosa_reference import Reference
+from tests.support.closeness import error_over_range
+from tests.support.graphs import assert_close
+from tests.support.ingot_cli import INGOT, compile_model, ingot, run
+from tests.support.tiny_gguf import FACTORS, RECIPES, Recipe, random_matrix, sample_tokens, wordy, write
+from tests.support.tosa_reference import Reference
 
 LOGITS = np.load(Path(__file__).with_name("llama_logits.npz"))
 ISAS = ["", "avx2", "generic"]

@@ -6,11 +6,11 @@ import gguf
 import numpy as np
 import pytest
 
-from closeness import error_over_range
-from graphs import assert_close
-from ingot_cli import compile_model, ingot, run
-from test_gguf import TOKENS, assert_like_llama_cpp
-from tiny_gguf import RECIPES, Recipe, write
+from tests.oracles.test_gguf import TOKENS, assert_like_llama_cpp
+from tests.support.closeness import error_over_range
+from tests.support.graphs import assert_close
+from tests.support.ingot_cli import compile_model, ingot, run
+from tests.support.tiny_gguf import RECIPES, Recipe, write
 
 POSITIONS = np.arange(len(TOKENS["tokens"]))
 DISTANCES = POSITIONS[:, None] - POSITIONS

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps, PngImagePlugin
 
-from graphs import parse, save
-from ingot_cli import compile_model, ingot, read_outputs
+from tests.support.graphs import parse, save
+from tests.support.ingot_cli import compile_model, ingot, read_outputs
 
 RANDOM = np.random.default_rng(0)
 PHOTO = Image.fromarray(RANDOM.integers(0, 256, (7, 9, 4), np.uint8)).resize((21, 18), Image.BICUBIC)

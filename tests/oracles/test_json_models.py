@@ -10,8 +10,8 @@ import numpy as np
 import onnx
 import pytest
 
-from graphs import assert_close, noise, one_node, onnx_runtime, parse, save
-from ingot_cli import ROOT, compile_model, ingot, run
+from tests.support.graphs import assert_close, noise, one_node, onnx_runtime, parse, save
+from tests.support.ingot_cli import ROOT, compile_model, ingot, run
 
 GOLDEN = sorted(path for path in ROOT.glob("golden/*/model.*") if path.suffix in (".onnx", ".json", ".gguf"))
 SCHEMA = json.loads((ROOT / "schemas/model.schema.json").read_text())

@@ -6,8 +6,8 @@ from math import erf
 import numpy as np
 import pytest
 
-from graphs import assert_matches, integers, noise, one_node, parse, reference, save
-from ingot_cli import ingot, run
+from tests.support.graphs import assert_matches, integers, noise, one_node, parse, reference, save
+from tests.support.ingot_cli import ingot, run
 
 ISAS = ("generic", "avx2", "avx512")
 

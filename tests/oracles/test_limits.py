@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from check_scale import many_nodes
-from graphs import assert_matches, noise, one_node, parse, save
-from ingot_cli import run
-from limited import IS_SANITIZED, limited
+from tests.support.graphs import assert_matches, noise, one_node, parse, save
+from tests.support.ingot_cli import run
+from tests.support.limited import IS_SANITIZED, limited
+from tests.support.long_graphs import many_nodes
 
 
 def nested_functions(depth, calls):

@@ -9,8 +9,8 @@ import numpy as np
 import onnx
 import pytest
 
-from graphs import assert_close, noise, onnx_runtime, parse, save
-from ingot_cli import INGOT, compile_model, ingot, read_outputs
+from tests.support.graphs import assert_close, noise, onnx_runtime, parse, save
+from tests.support.ingot_cli import INGOT, compile_model, ingot, read_outputs
 
 MODEL = parse("g (float[n,3] a, float[m,3] b) => (float[n,3] y, float[m,3] z) { y = Relu(a) z = Neg(b) }")
 FEEDS = {"a": noise(2, 3), "b": noise(2, 3, seed=1)}

@@ -5,8 +5,8 @@ import shlex
 import numpy as np
 import pytest
 
-from graphs import noise, one_node, save
-from ingot_cli import ingot, run
+from tests.support.graphs import noise, one_node, save
+from tests.support.ingot_cli import ingot, run
 
 FEEDS = {"x": noise(5)}
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from graphs import assert_close, noise, one_node, parse, save
-from ingot_cli import ingot, run
+from tests.support.graphs import assert_close, noise, one_node, parse, save
+from tests.support.ingot_cli import ingot, run
 
 
 def refusal(model, folder):

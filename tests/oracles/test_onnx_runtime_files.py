@@ -7,9 +7,9 @@ import onnx
 import pytest
 from onnxruntime import quantization
 
-import fashion_mnist
-from graphs import assert_matches, integers, noise, one_node, onnx_runtime, parse, save
-from ingot_cli import ROOT, compile_model, ingot, run
+from tests.support import fashion_mnist
+from tests.support.graphs import assert_matches, integers, noise, one_node, onnx_runtime, parse, save
+from tests.support.ingot_cli import ROOT, compile_model, ingot, run
 
 DEMO = ROOT / "golden/fashion/model.onnx"
 

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from graphs import noise, one_node, onnx_runtime, save
-from ingot_cli import compile_model, ingot, run
+from tests.support.graphs import noise, one_node, onnx_runtime, save
+from tests.support.ingot_cli import compile_model, ingot, run
 
 OUTLIERS = [np.nan, np.inf, -9999, 1e7, -3.4e38]
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from graphs import assert_close, assert_matches, noise, one_node, parse, reference, save
-from ingot_cli import compile_model, ingot, input_flags, run
+from tests.support.graphs import assert_close, assert_matches, noise, one_node, parse, reference, save
+from tests.support.ingot_cli import compile_model, ingot, input_flags, run
 
 TARGETS = pytest.mark.parametrize("target", ["tape", "native"])
 

@@ -1,9 +1,9 @@
-"""Short runs of scripts/fuzz_graphs.py and scripts/fuzz_nodes.py."""
+"""Short runs of scripts/fuzz/graphs.py and scripts/fuzz/nodes.py."""
 
 import pytest
 
-import fuzz_nodes
-from fuzz_graphs import try_seed
+from tests.support import fuzz_nodes
+from tests.support.fuzz_graphs import try_seed
 
 
 @pytest.mark.parametrize("first", range(0, 300, 20))

@@ -12,8 +12,8 @@ import onnx
 import pytest
 from tosa_tools import tosa_serializer
 
-from graphs import assert_close, noise, parse, save
-from ingot_cli import INGOT, ROOT, compile_model, ingot, read_outputs
+from tests.support.graphs import assert_close, noise, parse, save
+from tests.support.ingot_cli import INGOT, ROOT, compile_model, ingot, read_outputs
 
 FASHION = ROOT / "golden/fashion"
 STORED = ROOT / "tests/stored"

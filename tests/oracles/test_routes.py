@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from graphs import assert_close, noise, one_node, onnx_runtime, parse, save
-from ingot_cli import ROOT, compile_model, ingot, read_outputs, run
-from tosa_reference import Reference, numpy_type, run_bytes, to_logical
+from tests.support.graphs import assert_close, noise, one_node, onnx_runtime, parse, save
+from tests.support.ingot_cli import ROOT, compile_model, ingot, read_outputs, run
+from tests.support.tosa_reference import Reference, numpy_type, run_bytes, to_logical
 
 FILTERS = {"bilinear": Image.BILINEAR, "bicubic": Image.BICUBIC, "nearest": Image.NEAREST}
 RAW = ["--image-range", 255]

@@ -14,9 +14,9 @@ import numpy as np
 import onnx
 import pytest
 
-from graphs import one_node, save
-from ingot_cli import INGOT, ROOT, compile_model, ingot
-from limited import limited
+from tests.support.graphs import one_node, save
+from tests.support.ingot_cli import INGOT, ROOT, compile_model, ingot
+from tests.support.limited import limited
 
 FASHION = ROOT / "golden/fashion/model.onnx"
 

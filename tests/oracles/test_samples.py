@@ -8,10 +8,10 @@ import pytest
 from onnxruntime import quantization
 from PIL import Image
 
-from graphs import noise, onnx_runtime, parse
-from ingot_cli import compile_model, ingot, run, write_data_set
-from tosa_models import CASES, CNN, Case, decibels, first, save
-from tosa_reference import Reference
+from tests.support.graphs import noise, onnx_runtime, parse
+from tests.support.ingot_cli import compile_model, ingot, run, write_data_set
+from tests.support.tosa_models import CASES, CNN, Case, decibels, first, save
+from tests.support.tosa_reference import Reference
 
 QUANTIZING = pytest.mark.parametrize("target", [["tosa-bi"], ["tape", "--precision", "int8"]], ids=["tosa", "cpu"])
 DENSE = Case("float[1,32] x", "y = MatMul(x, w<32,8>)")

@@ -10,10 +10,10 @@ import numpy as np
 import onnx
 import pytest
 
-from graphs import assert_close
-from ingot_cli import ROOT, ingot, read_outputs, run
-from test_gguf import TOKENS, assert_like_llama_cpp
-from tosa_reference import Reference
+from tests.oracles.test_gguf import TOKENS, assert_like_llama_cpp
+from tests.support.graphs import assert_close
+from tests.support.ingot_cli import ROOT, ingot, read_outputs, run
+from tests.support.tosa_reference import Reference
 
 STORED = ROOT / "tests/stored"
 

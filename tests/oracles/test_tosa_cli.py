@@ -11,11 +11,11 @@ import onnxruntime
 import pytest
 from PIL import Image
 
-import fashion_mnist
-from conformance import CASES as NODE_TESTS
-from ingot_cli import INGOT, ROOT, compile_model, ingot, run
-from tosa_models import CASES, CNN, Case, decibels, first, operators, save
-from tosa_reference import Reference, numpy_type, run_bytes
+from tests.support import fashion_mnist
+from tests.support.ingot_cli import INGOT, ROOT, compile_model, ingot, run
+from tests.support.node_tests import CASES as NODE_TESTS
+from tests.support.tosa_models import CASES, CNN, Case, decibels, first, operators, save
+from tests.support.tosa_reference import Reference, numpy_type, run_bytes
 
 # Files from another writer. They are not part of this project.
 SAMPLES = ROOT.parent / "shared/samples/tosa"
@@ -235,8 +235,8 @@ def test_sizes_that_depend_on_data_are_an_obstacle(tmp_path):
 
 def test_graphs_from_arms_generator():
     names = "rescale|table|resize|avg_pool2d|transpose_conv2d_1x3|conv3d_2x1x1|cond_if_binary|while_loop"
-    command = [sys.executable, ROOT / "scripts/tosa_conformance.py", "--ingot", INGOT, "--operators", names]
-    result = subprocess.run(command, capture_output=True, text=True)
+    command = [sys.executable, "-m", "scripts.tosa.conformance", "--ingot", INGOT, "--operators", names]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert (result.returncode, "agrees" in result.stdout, "refused" in result.stdout) == (0, True, True), result.stdout
 
 

@@ -5,12 +5,12 @@ import onnx
 import pytest
 from onnxruntime import quantization
 
-from closeness import error_over_range
-from graphs import noise, parse
-from ingot_cli import compile_model, run
-from plain_onnx_runtime import plain_session
-from tosa_models import CASES, decibels, first, operators, save
-from tosa_reference import Reference
+from tests.support.closeness import error_over_range
+from tests.support.graphs import noise, parse
+from tests.support.ingot_cli import compile_model, run
+from tests.support.plain_onnx_runtime import plain_session
+from tests.support.tosa_models import CASES, decibels, first, operators, save
+from tests.support.tosa_reference import Reference
 
 
 def onnx_runtime(model, feeds):

@@ -4,10 +4,10 @@ import numpy as np
 import onnx
 import pytest
 
-from graphs import assert_close, noise, onnx_runtime, parse, save
-from ingot_cli import compile_model, ingot, run
-from tosa_models import decibels
-from tosa_reference import Reference
+from tests.support.graphs import assert_close, noise, onnx_runtime, parse, save
+from tests.support.ingot_cli import compile_model, ingot, run
+from tests.support.tosa_models import decibels
+from tests.support.tosa_reference import Reference
 
 CONSTANTS = {
     "one": np.int64(1),

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from tosa_tools import tosa_serializer as ts
 
-from graphs import one_node, parse, save
-from ingot_cli import compile_model, run
-from tosa_reference import Reference, run_bytes
+from tests.support.graphs import one_node, parse, save
+from tests.support.ingot_cli import compile_model, run
+from tests.support.tosa_reference import Reference, run_bytes
 
 TYPES = {"int8": ts.DType.INT8, "int16": ts.DType.INT16, "int32": ts.DType.INT32, "float32": ts.DType.FP32}
 MOST, LEAST = 2**31 - 1, -(2**31)

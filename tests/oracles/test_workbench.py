@@ -12,11 +12,11 @@ import numpy as np
 import onnx
 import pytest
 
-from closeness import error_over_range
-from graphs import noise, one_node, onnx_runtime, parse, save
-from ingot_cli import INGOT, ROOT, compile_model, ingot, run
-from tiny_gguf import RECIPES, sample_tokens, write
-from tosa_reference import Reference
+from tests.support.closeness import error_over_range
+from tests.support.graphs import noise, one_node, onnx_runtime, parse, save
+from tests.support.ingot_cli import INGOT, ROOT, compile_model, ingot, run
+from tests.support.tiny_gguf import RECIPES, sample_tokens, write
+from tests.support.tosa_reference import Reference
 
 DEMO = ROOT / "golden/fashion/model.onnx"
 CONTRACT = json.loads((ROOT / "schemas/contract.schema.json").read_text())

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from graphs import assert_close, noise, one_node, save
-from ingot_cli import INGOT, ROOT, compile_model
-from test_libraries import Instance
-from tools import FASHION, HERE, first_case, shell
+from tests.shipping.test_libraries import Instance
+from tests.support.graphs import assert_close, noise, one_node, save
+from tests.support.ingot_cli import INGOT, ROOT, compile_model
+from tests.support.shipping import FASHION, HOSTS, first_case, shell
 
 TAPE_LIBRARY = INGOT.with_name("libingot_tape.so")
 
@@ -24,7 +24,7 @@ def test_run_and_destroy_in_a_forked_child(target, tmp_path):
     else:
         tape = compile_model(FASHION, target, tmp_path / "m.tape")
         link = [f'-DTAPE="{tape}"', "-I", ROOT / "backends/tape/library", TAPE_LIBRARY, f"-Wl,-rpath,{INGOT.parent}"]
-    shell("cc", "-std=c99", "-Wall", "-Werror", HERE / "forks.c", *link, "-lm", "-o", tmp_path / "forks")
+    shell("cc", "-std=c99", "-Wall", "-Werror", HOSTS / "forks.c", *link, "-lm", "-o", tmp_path / "forks")
     [image], [logits] = first_case(FASHION)
     found = np.frombuffer(shell(tmp_path / "forks", input=image.tobytes()).stdout, np.float32)
     assert_close([found.reshape(-1, 10)], [logits.repeat(50, 0)])

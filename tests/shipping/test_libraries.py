@@ -10,15 +10,17 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from graphs import assert_close, noise, parse, save
-from ingot_cli import INGOT, compile_model, ingot
-from tools import ENCODER, FASHION, HERE, code_blocks, first_case, shell
+from tests.support.graphs import assert_close, noise, parse, save
+from tests.support.ingot_cli import INGOT, compile_model, ingot
+from tests.support.shipping import ENCODER, FASHION, HOSTS, code_blocks, first_case, shell
 
 SHAPES = {FASHION: [], ENCODER: ["--input-shape", "ids=1x9", "--input-shape", "mask=1x9"]}
 
 
 def run_two_models(folder, *link):
-    shell("cc", "-std=c99", "-Wall", "-Werror", "-I", folder, HERE / "two_models.c", *link, "-lm", "-o", folder / "two")
+    shell(
+        "cc", "-std=c99", "-Wall", "-Werror", "-I", folder, HOSTS / "two_models.c", *link, "-lm", "-o", folder / "two"
+    )
     (image, [logits]), (words, [states]) = first_case(FASHION), first_case(ENCODER)
     # Without address randomization, because GCC 12's ThreadSanitizer cannot place itself under newer kernels.
     result = shell("setarch", "-R", folder / "two", input=b"".join(each.tobytes() for each in image + words))
@@ -52,7 +54,7 @@ def test_two_sources_in_one_c_program(tmp_path):
 def test_source_links_for_a_cortex_m(tmp_path):
     compile_model(FASHION, "native", tmp_path / "fashion", "--emit", "source", "--cpu", "generic")
     flags = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-O2", "-I", tmp_path / "fashion"]
-    shell("arm-none-eabi-gcc", *flags, "-c", HERE / "firmware.c", "-o", tmp_path / "main.o")
+    shell("arm-none-eabi-gcc", *flags, "-c", HOSTS / "firmware.c", "-o", tmp_path / "main.o")
     source = ["-std=c++20", "-fno-exceptions", "-fno-rtti", tmp_path / "fashion/fashion.cpp", tmp_path / "main.o"]
     libraries = ["-nodefaultlibs", "-lm", "-lc", "-lnosys", "-lgcc"]
     shell("arm-none-eabi-g++", *flags, *source, *libraries, "-Wl,--gc-sections", "-o", tmp_path / "elf")

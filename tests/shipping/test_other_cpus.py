@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-import fashion_mnist
-from graphs import assert_close, noise, one_node, save
-from ingot_cli import INGOT, ROOT, compile_model, input_flags, read_outputs, run
-from tiny_gguf import FACTORS, Recipe, sample_tokens, write
-from tools import FASHION, GOLDEN, first_case, shell, tensors
-from tosa_reference import Reference
+from tests.support import fashion_mnist
+from tests.support.graphs import assert_close, noise, one_node, save
+from tests.support.ingot_cli import INGOT, ROOT, compile_model, input_flags, read_outputs, run
+from tests.support.shipping import FASHION, GOLDEN, first_case, shell, tensors
+from tests.support.tiny_gguf import FACTORS, Recipe, sample_tokens, write
+from tests.support.tosa_reference import Reference
 
 # With and without the dot product extension.
 ARM = [["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", cpu] for cpu in ("cortex-a76", "cortex-a53")]

@@ -5,8 +5,8 @@ import shutil
 
 import numpy as np
 
-from ingot_cli import INGOT, ROOT
-from tools import FASHION, code_blocks, first_case, shell
+from tests.support.ingot_cli import INGOT, ROOT
+from tests.support.shipping import FASHION, code_blocks, first_case, shell
 
 
 def build_example(folder, *flags, env=None):

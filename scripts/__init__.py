@@ -1,0 +1,1 @@
+"""Development scripts. Run one from the repository's root, as `python -m scripts.FOLDER.NAME`."""

@@ -1,0 +1,167 @@
+"""Times Ingot, ONNX Runtime and OpenVINO on the exported models. docs/performance.md has the method."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import geometric_mean
+
+import numpy as np
+import onnxruntime
+
+from scripts.bench.report import replace_section, table, write_chart
+from scripts.bench.timers import Feeds, Timer, onnx_runtime, open_vino, race, time_program
+from scripts.check.models import QUANTIZED_COSINE, TOLERANCE
+from tests.support import fashion_mnist
+from tests.support.closeness import cosine, error_over_range
+from tests.support.ingot_cli import INGOT, ROOT, compile_model, input_flags, run
+
+FLOATS = ["resnet18", "resnet50", "mobilenetv2", "efficientnet-b0", "minilm", "bert", "vit"]
+QUANTIZED = ["resnet50-qdq", "mobilenetv2-qdq"]
+
+
+@dataclass
+class Suite:
+    models: list[str]
+    threads: tuple[int, ...] = (1, 2)
+    precision: str = "f32"
+    is_avx2: bool = False
+
+    @property
+    def has_onnx_runtime(self) -> bool:
+        """It has no bf16 kernels for these CPUs, and cannot be held to AVX2."""
+        return self.precision == "f32" and not self.is_avx2
+
+
+SUITES = {
+    "f32": Suite(FLOATS),
+    "int8": Suite(QUANTIZED),
+    "bf16": Suite(["resnet18", "resnet50", "mobilenetv2", "minilm", "bert"], (1,), "bf16"),
+    "avx2": Suite(["resnet18", "resnet50", "mobilenetv2", "minilm"], (1,), is_avx2=True),
+    "demo": Suite(["demo"], (1,)),
+}
+
+
+def load(folder: Path, name: str) -> tuple[Path, Feeds]:
+    if name == "demo":
+        return ROOT / "golden/fashion/model.onnx", {"image": fashion_mnist.load("t10k")[0][:1]}
+    return folder / name / "model.onnx", dict(np.load(folder / name / "inputs_0.npz"))
+
+
+def checked_commands(suite: Suite, model: Path, feeds: Feeds, scratch: Path) -> dict[str, list[str]]:
+    """Compiles both CPU targets, and refuses to time one whose result is wrong."""
+    flags = [f"--input-shape={name}={'x'.join(map(str, array.shape))}" for name, array in feeds.items()]
+    expected = onnxruntime.InferenceSession(model).run(None, feeds)[0]
+    is_rounded = suite.precision != "f32" or model.parent.name in QUANTIZED
+    commands = {}
+    for target in ("native", "tape"):
+        cpu = ["--cpu=x86-64-v3"] if suite.is_avx2 and target == "native" else []
+        artifact = compile_model(model, target, scratch / target, *flags, *cpu, "--precision", suite.precision)
+        actual = run(artifact, feeds, scratch)[0]
+        if (
+            cosine(actual, expected) < QUANTIZED_COSINE
+            if is_rounded
+            else error_over_range(actual, expected) > TOLERANCE
+        ):
+            sys.exit(f"{model}: {target} does not match ONNX Runtime: the cosine is {cosine(actual, expected)}")
+        program = [str(artifact)] if target == "native" else [str(INGOT), "run", str(artifact)]
+        commands[target] = program + input_flags(feeds, scratch)
+    return commands
+
+
+def time_model(suite: Suite, model: Path, feeds: Feeds, rounds: int) -> dict[int, dict[str, float]]:
+    times = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        commands = checked_commands(suite, model, feeds, Path(scratch))
+        for threads in suite.threads:
+            timers: dict[str, Timer] = {
+                target: partial(time_program, [*command, f"--threads={threads}"])
+                for target, command in commands.items()
+            }
+            timers["OpenVINO"] = timers["again"] = open_vino(model, feeds, threads, suite.precision)
+            if suite.has_onnx_runtime:
+                timers["ONNX Runtime"] = onnx_runtime(model, feeds, threads)
+            times[threads] = race(timers, rounds)
+    return times
+
+
+def run_suite(suite: Suite, folder: Path, rounds: int) -> tuple[str, dict[str, list[float]]]:
+    if suite.is_avx2:
+        os.environ.update(ONEDNN_MAX_CPU_ISA="AVX2", INGOT_ISA="avx2")
+    peers = ["ONNX Runtime", "OpenVINO"] if suite.has_onnx_runtime else ["OpenVINO"]
+    rows = []
+    leads: dict[str, list[float]] = {name: [] for name in suite.models}
+    for name, ratios in leads.items():
+        for threads, best in time_model(suite, *load(folder, name), rounds).items():
+            noise = abs(best["again"] / best["OpenVINO"] - 1)
+            best["OpenVINO"] = min(best["OpenVINO"], best["again"])
+            ratios.append(min(best[peer] for peer in peers) / best["native"])
+            times = [f"{best[each]:.3g}" for each in ("native", "tape", *peers)]
+            rows.append([name, str(threads), *times, f"{ratios[-1]:.2f}×", f"{noise:.0%}"])
+            print(*rows[-1], sep="\t", file=sys.stderr)
+    text = table(["Model", "Threads", "Native", "Tape", *peers, "Lead", "Noise"], rows)
+    if len(leads) > 1:
+        means = [f"{geometric_mean(each):.2f}×" for each in zip(*leads.values(), strict=True)]
+        text += f"\nGeometric mean of the leads: {' on one thread, '.join(means)}{' on two' * (len(means) - 1)}.\n"
+    return text, leads
+
+
+FIRST_RUN = """
+import resource, sys, time, numpy, onnxruntime
+feeds = dict(numpy.load(sys.argv[2]))
+before, start = resource.getrusage(0).ru_maxrss, time.perf_counter()
+onnxruntime.InferenceSession(sys.argv[1]).run(None, feeds)
+print(time.perf_counter() - start, resource.getrusage(0).ru_maxrss - before)
+"""
+
+
+def time_first_result(folder: Path, rounds: int) -> str:
+    """Python's own start and memory are not counted against ONNX Runtime."""
+    model, feeds = load(folder, "resnet50")
+    ours, theirs = [], []
+    with tempfile.TemporaryDirectory() as scratch:
+        command = checked_commands(SUITES["f32"], model, feeds, Path(scratch))["native"]
+        for _ in range(rounds):
+            start = time.perf_counter()
+            log = subprocess.run(["time", "-f%M", *command], capture_output=True, check=True).stderr
+            ours.append((time.perf_counter() - start, float(log)))
+            peer = ["time", sys.executable, "-c", FIRST_RUN, str(model), str(model.with_name("inputs_0.npz"))]
+            seconds, kilobytes = subprocess.run(peer, capture_output=True, check=True).stdout.split()
+            theirs.append((float(seconds), float(kilobytes)))
+    best = {"Native": np.min(ours, axis=0), "ONNX Runtime": np.min(theirs, axis=0)}
+    rows = [[name, f"{each[0] * 1000:.0f} ms", f"{each[1] * 1.024e-3:.0f} MB"] for name, each in best.items()]
+    return table(["ResNet-50", "To the first result", "Peak memory"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("models", nargs="*", help="in place of the suite's own")
+    parser.add_argument("--suite", choices=[*SUITES, "start"], default="f32")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--write", action="store_true", help="put the table in docs/performance.md")
+    parser.add_argument("--list", action="store_true", help="print the names of the models to export")
+    arguments = parser.parse_args()
+    if arguments.list:
+        print(*FLOATS, *QUANTIZED)
+        return
+    if arguments.suite == "start":
+        text = time_first_result(arguments.folder, arguments.rounds)
+    else:
+        suite = SUITES[arguments.suite]
+        suite.models = arguments.models or suite.models
+        text, leads = run_suite(suite, arguments.folder, arguments.rounds)
+        if arguments.write and arguments.suite == "f32":
+            write_chart(leads)
+    print(text)
+    if arguments.write:
+        replace_section(arguments.suite, text)
+
+
+if __name__ == "__main__":
+    main()

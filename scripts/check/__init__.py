@@ -1,0 +1,1 @@
+"""Checks against ONNX's node tests, real models and other implementations."""

@@ -1,0 +1,1 @@
+"""Regenerates the expected results that are checked in."""

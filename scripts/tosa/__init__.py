@@ -1,0 +1,1 @@
+"""Conformance and accuracy of the TOSA targets."""

@@ -1,0 +1,1 @@
+"""Trains the Fashion-MNIST models. Needs the export environment."""

@@ -1,0 +1,1 @@
+"""End-to-end tests of the `ingot` program, most of them against another implementation."""

@@ -1,0 +1,1 @@
+"""Tests of the libraries, executables and packages that Ingot produces."""
