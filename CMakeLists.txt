@@ -18,6 +18,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/IngotAddModel.cmake)
+include(cmake/UnityBuild.cmake)
 find_package(Threads REQUIRED)
 find_program(FLATC flatc REQUIRED)
 
@@ -35,7 +36,7 @@ if(INGOT_SANITIZE)
   add_link_options(${sanitizers})
 endif()
 
-set(INGOT_GENERATED ${PROJECT_BINARY_DIR}/generated)
+set(INGOT_GENERATED ${PROJECT_BINARY_DIR}/generated CACHE PATH "Where generated headers go")
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${INGOT_GENERATED})
 
@@ -44,6 +45,7 @@ function(ingot_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
+  ingot_unity_build(${name})
 endfunction()
 
 # Link ingot_schema_NAME to include "NAME_generated.h".

@@ -59,12 +59,17 @@ package: build/build.ninja
 	ninja -C build ingot ingot-tape ingot_tape_c
 	cpack --config build/CPackConfig.cmake -B build/packages
 
-lint: build $(PYTHON)
+# clang-tidy needs a command for each source file, which a unity build lacks.
+build/lint/build.ninja: | packages
+	cmake -B build/lint -G Ninja -DINGOT_UNITY_BUILD=OFF -DINGOT_GENERATED=$(CURDIR)/build/generated
+
+lint: build build/lint/build.ninja $(PYTHON)
+	ninja -C build/lint build.ninja
 	clang-format --dry-run --Werror $(CXX_FILES)
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m mypy
-	printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | xargs -P $$(nproc) -n 1 clang-tidy -p build --quiet
+	printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | xargs -P $$(nproc) -n 1 clang-tidy -p build/lint --quiet
 
 format: $(PYTHON)
 	clang-format -i $(CXX_FILES)

@@ -8,6 +8,9 @@ target_link_libraries(ingot_tests PRIVATE ingot_tosa_backend ingot_tosa_frontend
 add_executable(ingot_faulty planted_fault.cpp)
 target_link_libraries(ingot_faulty PRIVATE ingot_cli)
 target_link_options(ingot_faulty PRIVATE LINKER:--wrap=_ZN5ingot12affine_rulesEv)
+# The linker wraps only calls from other objects.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/core/passes/affine.cpp TARGET_DIRECTORY ingot_core
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(ingot_tests ingot_faulty)
 add_executable(ingot_race_tests EXCLUDE_FROM_ALL main.cpp cpu/thread_pool_test.cpp
                                                  ${PROJECT_SOURCE_DIR}/backends/cpu/runtime/thread_pool.cpp)

@@ -67,7 +67,7 @@ Val scatter_as_gather(Val x) {
     if (index < -rows || index >= rows) return {};
     sources[index < 0 ? index + rows : index] = rows + k;
   }
-  return gather(concat({x.operand(0), x.operand(2)}, 0),
+  return gather(ingot::concat({x.operand(0), x.operand(2)}, 0),
                 x.builder().constant(Tensor::of_integers(DType::i64, {rows}, sources)), 0);
 }
 

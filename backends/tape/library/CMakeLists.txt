@@ -7,6 +7,7 @@ list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 
 add_library(ingot_tape_runtime STATIC ${sources} ${INGOT_KERNEL_OBJECTS})
+ingot_unity_build(ingot_tape_runtime)
 target_compile_definitions(ingot_tape_runtime PUBLIC FMT_HEADER_ONLY)
 target_compile_options(ingot_tape_runtime PUBLIC -O1 -fPIC -fvisibility=hidden -fno-strict-aliasing -ffunction-sections)
 # Every load hashes the weights.

@@ -83,7 +83,7 @@ Val rotate_at(Val x, Val places, Val cos, Val sin, bool interleaved) {
   return rotate(x, unsqueeze(gather(cos, places, 0), 1), unsqueeze(gather(sin, places, 0), 1), interleaved);
 }
 
-Val rotary_embedding(Call& c) {
+Val microsoft_rotary_embedding(Call& c) {
   if (c.flag("is_packed_batching") || c.real("scale", 1) != 1)
     unsupported("packed batches and a scale are not supported");
   const int64_t width = c.integer("rotary_embedding_dim", 0);
@@ -158,7 +158,7 @@ Operators microsoft_attention_operators() {
       {"QAttention", quantized_attention},
       {"MultiHeadAttention", multi_head_attention, "no shared past buffer or cache indirection"},
       {"GroupQueryAttention", group_query_attention, "no smooth softmax, head sink or quantized cache"},
-      {"RotaryEmbedding", rotary_embedding, "no packed batches"},
+      {"RotaryEmbedding", microsoft_rotary_embedding, "no packed batches"},
   };
 }
 
