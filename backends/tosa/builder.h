@@ -29,7 +29,7 @@ class Ref {
   [[nodiscard]] std::optional<Tensor> data() const;
 
   [[nodiscard]] bool is(Op op) const;
-  /// Of the operator that made this.
+  /// The operands and attributes of the operator that made this.
   [[nodiscard]] std::vector<Ref> operands() const;
   [[nodiscard]] Fields fields() const;
 
@@ -39,8 +39,8 @@ class Ref {
 };
 using Refs = std::vector<Ref>;
 
-/// Appends operators to a block, inferring their shapes. It names every tensor, and shares the data of constants
-/// with whoever made them. What no output needs is dropped at the end, so it need not be valid for the target.
+/// Appends operators to a block, inferring their shapes and naming every tensor. Constants are shared, not copied.
+/// finish() drops dead operators, so those need not be valid for the target.
 class GraphBuilder {
  public:
   explicit GraphBuilder(const Target& target) : target_(target) {}

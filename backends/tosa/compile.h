@@ -14,7 +14,7 @@ struct Settings {
   Target target;
   DType float_type = DType::f32;
   quant::Options quantizer = {};
-  /// The user accepts 32 bits for these, whether or not that can be shown to be harmless.
+  /// Whether i64 and f64 may become 32 bits wide even where that cannot be proved harmless.
   bool narrows_i64 = false, narrows_f64 = false;
 };
 
@@ -24,7 +24,7 @@ struct Obstacle {
   std::string reason;
 };
 
-/// A graph that gives the values inside it, to be held against those of the float module it came from.
+/// A copy of the graph that outputs its intermediate values, for comparing with `values` in the float `module`.
 struct Probes {
   Block block;
   Ports ports;
@@ -42,11 +42,11 @@ struct Artifact {
   /// How many samples were run: none if the model needed no calibration.
   int64_t samples = 0;
   std::vector<Warning> warnings;
-  /// For each input, whether it was taken for an attention mask, which may be of any depth.
+  /// For each input, whether it was recognized as an attention mask, whose values may be arbitrarily negative.
   std::vector<bool> masks;
   /// Some of the model's own scales are finer than the graph's.
   bool has_coarser_scales = false;
-  /// Of an integer or f16 graph.
+  /// Set for an integer or f16 graph.
   std::optional<Probes> probes;
 };
 
@@ -55,10 +55,10 @@ std::vector<Obstacle> find_obstacles(const Module& module, const Settings& setti
 std::string to_text(const Obstacle& obstacle);
 using ingot::to_text;
 
-/// An empty perm leaves that input as it is.
+/// Transposes each input of each sample. An empty perm leaves that input as it is.
 quant::Samples transposed(quant::Samples samples, const std::vector<Ints>& perms);
 
-/// The bytes have been read back and validated. Obstacles are refused all at once.
+/// The result has been read back and validated. If there are obstacles, throws one error that lists them all.
 Artifact compile(const Module& module, const Settings& settings, const quant::Samples& samples, const quant::Host& host,
                  PassManager& passes);
 

@@ -1,5 +1,6 @@
-// Real arithmetic on integer tensors. Overflow would make a TOSA graph unpredictable, so each value carries a
-// bound that holds for every input, and results are scaled by their bounds and not by what calibration saw.
+// Fixed-point arithmetic on integer tensors. Overflow would make a TOSA graph unpredictable, so each value carries a
+// bound that holds for every input, and results are scaled by these bounds rather than by calibrated ranges.
+// A value is "narrow" if it is i8 or i16 with one scale, and "wide" otherwise. A "step" is one stored unit.
 #pragma once
 
 #include "backends/tosa/ops.h"
@@ -9,7 +10,7 @@ namespace ingot::tosa {
 
 using quant::Grid;
 
-/// Wide results stay within this many steps. RESCALE needs them under 2^29.
+/// The largest stored magnitude of a wide result. RESCALE needs it to be under 2^29.
 inline constexpr double kWideSteps = 1 << 28;
 
 /// scale × (stored − zero_point). Only i8 has a zero point.
@@ -25,36 +26,36 @@ struct Fixed {
   std::vector<Channel> channels;
   int64_t zero_point = 0;
 
-  /// Any value of the grid.
+  /// A tensor that may hold any value of the grid's type.
   static Fixed on_grid(Ref stored, const Grid& grid);
   static Fixed constant(GraphBuilder& builder, const Tensor& reals);
   static Fixed constant(GraphBuilder& builder, const Tensor& reals, const Grid& grid);
 
-  /// Whether products, pools and tables can read it as it is.
+  /// Whether convs, matmuls, pools and tables can read it without a RESCALE.
   [[nodiscard]] bool is_narrow() const;
   [[nodiscard]] double scale() const { return channels[0].scale; }
   [[nodiscard]] double bound() const { return channels[0].bound; }
-  /// No real value is larger.
+  /// An upper bound on the magnitude of its real values.
   [[nodiscard]] double reach() const;
   [[nodiscard]] Grid grid() const { return {stored.dtype(), scale(), zero_point}; }
   [[nodiscard]] Factor factor() const { return {stored, zero_point}; }
-  /// Other elements, of the same kind.
+  /// Another tensor with the same scales, bounds and zero point.
   [[nodiscard]] Fixed with(Ref other) const { return {other, channels, zero_point}; }
 };
 
 // ---- fixed.cpp
 
-/// Rounds, and saturates to a narrow grid. An i32 grid must hold the value's reach.
+/// Rounds to `grid`, saturating if that is narrow. An i32 grid must be able to hold x.reach().
 Fixed rescale(const Fixed& x, const Grid& grid);
-/// i32 with one scale, and at most about `steps` of it.
+/// Converts to i32 with one scale, such that stored magnitudes are at most about `steps`.
 Fixed widen(const Fixed& x, double steps = kWideSteps);
-/// Puts them all on one i32 grid, which also holds `reach`.
+/// Converts all values to one i32 grid, which can also hold the real number `reach`.
 std::vector<Fixed> align(std::vector<Fixed> values, double reach = 0);
 Fixed operator+(const Fixed& a, const Fixed& b);
 Fixed operator-(const Fixed& a, const Fixed& b);
 Fixed multiply(const Fixed& a, const Fixed& b, double steps = kWideSteps);
 inline Fixed operator*(const Fixed& a, const Fixed& b) { return multiply(a, b); }
-/// Free where it only changes the scale.
+/// Emits no operator if only the scale changes.
 Fixed operator*(Fixed x, double factor);
 Fixed operator*(Fixed x, const Tensor& factors);
 Fixed clamp(const Fixed& x, Range range);
@@ -69,9 +70,9 @@ using Curve = std::function<std::vector<double>(const std::vector<double>&)>;
 
 /// The real values at which a TABLE on `grid` has its entries.
 std::vector<double> table_points(const Grid& grid);
-/// One TABLE, of a narrow x.
+/// Applies the curve to a narrow x, with one TABLE.
 Fixed table(const Fixed& x, const Curve& curve, const Grid& result);
-/// The curve to 16 bits within `domain`, and saturated outside.
+/// Applies the curve with 16 bits of precision. Inputs outside `domain` saturate.
 Fixed interpolate(const Fixed& x, Range domain, const Curve& curve);
 /// x^(−1 / root), for root 1 or 2. An x below `least` counts as `least`.
 Fixed inverse_root(const Fixed& x, int root, double least);

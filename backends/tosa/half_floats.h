@@ -1,4 +1,4 @@
-// f16 ends at 65,504, and has three digits. An f16 graph therefore keeps f32 where a model may need more.
+// f16 overflows above 65,504 and has about three digits, so an f16 graph keeps f32 where a model may need more.
 #pragma once
 
 #include "backends/tosa/lowering.h"

@@ -6,17 +6,17 @@
 
 namespace ingot::tosa {
 
-/// Where the lowering learns what a model's own scales do not say.
+/// Calibration results, for values that the model's own quantization scales do not cover.
 struct Evidence {
   /// The range that a grid of this type should cover.
   std::function<Range(const Value*, DType)> range;
-  /// Null if nothing was seen.
+  /// Null for a value that was not calibrated.
   std::function<const quant::Statistics*(const Value*)> statistics;
   bool has_real_samples = false;
 };
 
-/// Lowers floats to fixed point, for PRO-INT. A node leaves its result as wide as it comes out, and each reader
-/// asks for the width that it needs; so no value is rounded twice, and no RESCALE undoes another.
+/// Lowers floats to fixed point, for PRO-INT. A node's result stays at the width that it was computed in, and each
+/// reader converts it to the width that it needs. So no value is rounded twice, and no RESCALE undoes another.
 class IntegerLowering : public Lowering {
  public:
   IntegerLowering(const Module& module, const Target& target, const quant::Options& options, Evidence evidence);
@@ -28,14 +28,14 @@ class IntegerLowering : public Lowering {
   Ref probe(const Value* value, Port& port) override;
 
   // ---- integer_lowering.cpp: the forms of a value
-  /// As its node left it.
+  /// As it was computed, without rounding.
   Fixed raw(const Value* value);
   Fixed on_grid_of(const Value* value, DType dtype);
-  /// For a product, a pool or a table.
+  /// In a type that a conv, matmul, pool or table can read.
   Fixed narrow(const Value* value);
-  /// For arithmetic whose result has this need.
+  /// As an operand of arithmetic whose result has this `need`.
   Fixed operand(const Value* value, Need need);
-  /// With a bound that is close to what calibration saw, as products of loose bounds leave few useful bits.
+  /// Saturated near its calibrated range. Multiplying values with loose bounds would leave few useful bits.
   Fixed tight(const Value* value);
   Grid grid_of(const Value* value, DType dtype);
   /// For an input that is both quantized and read as it is, where no samples tell its range.
@@ -44,7 +44,7 @@ class IntegerLowering : public Lowering {
   [[nodiscard]] const Value* unscaled_integers(const Node& cast) const;
   /// The scale and zero point of a quantize or dequantize, if each is one constant.
   [[nodiscard]] std::optional<Grid> own_grid(const Node& node) const;
-  /// The grid of the quantize that a value is only moved to.
+  /// The grid of the quantize that `value` reaches through data movement alone.
   [[nodiscard]] std::optional<Grid> given_grid(const Value* value) const;
   /// The range that the model's own scales give a value, as it was dequantized or is only quantized.
   [[nodiscard]] std::optional<Range> own_range(const Value* value) const;

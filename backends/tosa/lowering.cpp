@@ -6,7 +6,7 @@
 #include "backends/tosa/half_floats.h"
 #include "backends/tosa/rounding.h"
 #include "core/base/minifloat.h"
-#include "core/eval/fold.h"
+#include "core/ir/fold.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
 

@@ -31,8 +31,8 @@ struct Lowered {
   std::vector<Warning> warnings;
 };
 
-/// Gives each value the TOSA tensor of its own kind: floats stay floats, as in PRO-FP. Integers of up to 8 bits
-/// are i8, u8 being stored less 128; all others are i32.
+/// Lowers each value to a TOSA tensor of the same kind: floats stay floats, as in PRO-FP. Integers of up to 8 bits are
+/// stored as i8 (u8 with 128 subtracted), and wider ones as i32.
 class Lowering {
  public:
   Lowering(const Module& module, const Target& target, DType float_type);
@@ -40,9 +40,9 @@ class Lowering {
   Lowering& operator=(const Lowering&) = delete;
   virtual ~Lowering() = default;
 
-  /// Goes on past a node that it cannot lower, so as to list them all.
+  /// Continues past nodes that it cannot lower, so that the result lists them all.
   Lowered run();
-  /// After run(): the same graph, giving every float value that it has.
+  /// After run(): the same graph, with every float value as an output.
   Probes probes();
 
  protected:
@@ -50,14 +50,14 @@ class Lowering {
   virtual Ref lower_input(const Value* value, Port& port);
   virtual Ref lower_output(const Value* value, Port& port);
   virtual void lower(const Node& node);
-  /// A float value as its readers get it, or nothing where it is not worth a look. Fills in the port's scale.
+  /// The tensor that readers of a float value get, or nothing if it is not worth comparing. Fills in the port's scale.
   virtual Ref probe(const Value* value, Port& port);
 
   Ref new_input(const Value* value, const std::string& name, DType dtype);
-  /// A float comes in the type that the current node computes in.
+  /// The tensor for a value. A float is converted to the type that the current node computes in.
   Ref ref(const Value* value);
   Ref int32(const Value* value);
-  /// A movement of `parts`, which stand for the node's data operands. `fill` is a stored value.
+  /// Lowers a movement op, with `parts` as its data operands. `fill` is the stored value to pad with.
   Ref move(const Node& node, const Refs& parts, double fill);
   [[nodiscard]] double fill_of(const Node& node) const;
   [[nodiscard]] DType stored_type(DType dtype) const;
@@ -92,12 +92,12 @@ class Lowering {
 
   const DType graph_float_type_;
   const std::unordered_set<const Value*> kept_in_f32_;
-  /// Of the current node.
+  /// The type that the current node computes in.
   DType float_type_;
   std::map<std::pair<const Value*, DType>, Ref> converted_;
   const std::unordered_set<const Value*> before_steps_;
   Lowered result_;
-  /// Values that not even an input could stand for.
+  /// Results of nodes that could not be lowered, and that no placeholder input could replace either.
   std::unordered_set<const Value*> lost_;
 };
 

@@ -1,4 +1,5 @@
-// Attention masks. They hold huge negative numbers, which would leave the scores no precision.
+// Attention masks hold huge negative numbers, and a grid that covered those would leave no precision for the scores.
+// These functions clamp them.
 #pragma once
 
 #include "core/ir/builder.h"
@@ -13,12 +14,13 @@ struct CutMasks {
   Module module;
   std::vector<bool> is_mask;
 };
-/// Gives a floor to each such input that the samples show to be a mask: its values are ordinary or else very deep.
+/// Clamps from below each such input that the samples show to be a mask: every value is either moderate or hugely
+/// negative.
 CutMasks cut_input_masks(const Module& module, const quant::Samples& samples);
 
-// Rules for masks that the model makes itself.
+// Rules for masks that the model computes itself. This one clamps the mask in a softmax's operand.
 Val tame_softmax(Val x);
-/// Attention with as many key heads as query heads, a tame mask, and nothing special for rows that are all masked.
+/// Rewrites attention to have as many key heads as query heads, a clamped mask, and no special case for masked rows.
 Val plain_attention(Val x);
 
 }  // namespace ingot::tosa

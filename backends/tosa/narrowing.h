@@ -12,7 +12,7 @@ struct IntegerNarrowing {
 };
 IntegerNarrowing narrow_integers(const Module& module, const Constants& constants);
 
-/// f64 may become f32 where that only moves a rounding that the model does anyway.
+/// The nodes that need f64. It may become f32 only where that merely moves a rounding that the model does anyway.
 std::vector<Obstacle> f64_obstacles(const Module& module, const Constants& constants);
 
 }  // namespace ingot::tosa

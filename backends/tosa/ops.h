@@ -1,4 +1,4 @@
-// Operations with the IR's freedom, built from TOSA's operators within the target's limits.
+// Operations as general as the IR's, built from TOSA operators that stay within the target's limits.
 #pragma once
 
 #include "backends/tosa/builder.h"
@@ -17,12 +17,12 @@ Ref pad(Ref x, const Ints& before, const Ints& after, double fill);
 Ref broadcast(Ref x, const Ints& shape);
 /// `indices` are i32, and negative ones count from the end.
 Ref gather(Ref x, Ref indices, int64_t axis);
-/// Calls `body` on x and `axis`; or, if the rank is too high, on x as [outer, axis, inner] and 1.
+/// Returns body(x, axis). If the rank is too high for the target, x is reshaped to [outer, axis, inner] for the call.
 Ref along(Ref x, int64_t axis, const std::function<Ref(Ref, int64_t)>& body);
 
 // ---- arithmetic.cpp
 
-/// `operands` broadcast, and `parameters` follow them.
+/// `operands` are broadcast together. `parameters` are further operands that are passed unchanged.
 Ref elementwise(Op op, DType result, Refs operands, const Refs& parameters = {}, const Fields& fields = {});
 Ref apply(Op op, Ref x);
 Ref apply(Op op, Ref a, Ref b);
@@ -34,7 +34,7 @@ Ref select(Ref condition, Ref yes, Ref no);
 Ref cast(Ref x, DType dtype);
 Ref clamp(Ref x, double low, double high);
 Ref reduce(Op op, Ref x, const Ints& axes);
-/// Of the last axis, which stays.
+/// Along the last axis, which is kept with size 1.
 Ref argmax(Ref x);
 /// (x − zero_point) × ratio + result_zero_point, saturated. One ratio, or one for each index of the last axis.
 Ref rescale(Ref x, int64_t zero_point, std::span<const double> ratios, DType result, int64_t result_zero_point);
@@ -47,11 +47,12 @@ struct Factor {
   int64_t zero_point = 0;
 };
 
-/// What products of `dtype` are summed to.
+/// The accumulator type for products of `dtype`.
 DType sum_type(DType dtype);
 /// As the IR's conv. `bias` has the sum's type.
 Ref conv(const Factor& x, const Factor& weights, Ref bias, const Window& window, int64_t groups);
-/// [..., k] by a row of weights for each output, as a convolution: that is where an NPU expects weights.
+/// Multiplies [..., k] by one row of weights per output. It emits a convolution, since that is where NPUs expect
+/// weights.
 Ref fully_connected(const Factor& x, const Factor& rows, Ref bias);
 /// As the IR's matmul.
 Ref matmul(const Factor& a, const Factor& b);
@@ -59,7 +60,7 @@ Ref matmul(const Factor& a, const Factor& b);
 bool has_pool_operator(const Node& pool, const Target& target);
 Ref max_pool(Ref x, const Node& pool);
 Ref average_pool(const Factor& x, const Node& pool);
-/// The sum of each window of an average that has no operator; and 1 / count, for each.
+/// For an average that AVG_POOL2D cannot do: the sum of each window, and 1 / count for each window.
 Ref window_sums(const Factor& x, const Node& pool);
 Tensor window_shares(const Node& pool);
 

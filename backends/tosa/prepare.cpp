@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "backends/tosa/masks.h"
-#include "core/eval/fold.h"
+#include "core/ir/fold.h"
 #include "core/passes/cloner.h"
 #include "core/passes/passes.h"
 #include "core/passes/quantized.h"

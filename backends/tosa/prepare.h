@@ -15,7 +15,7 @@ struct Relaid {
   std::vector<Ints> input_perms, output_perms;
 };
 
-/// Leaves the transposes next to inputs and outputs to the caller, which makes images channels-last.
+/// Removes transposes at the inputs and outputs, and leaves them to the caller. Image ports thus become channels-last.
 Relaid peel_transposes(const Module& module);
 
 /// Folds the transpose before a flatten into the weights of the matmul after it.

@@ -1,4 +1,4 @@
-// What the integer lowering must know of a module before it starts.
+// The analysis that the integer lowering runs first: how each value is used, and how much precision it needs.
 #pragma once
 
 #include "backends/tosa/fixed.h"
@@ -8,10 +8,10 @@ namespace ingot::tosa {
 
 /// How much precision a value's readers want of it.
 enum class Need {
-  none,     // nothing reads it, as it is inside a curve
-  narrow,   // an activation
-  wide,     // an output, or about to be smoothed: its own result is not narrowed
-  precise,  // it leads to a norm, a softmax or a quotient: nor are the operands it is computed from
+  none,     // never computed, as it is folded into a lookup table
+  narrow,   // an ordinary activation of 8 or 16 bits
+  wide,     // an output, or a value about to be scaled per channel: it is not narrowed
+  precise,  // it feeds a norm, softmax or division: neither it nor its operands are narrowed
 };
 
 class Roles {
@@ -19,23 +19,23 @@ class Roles {
   Roles(const Module& module, const Constants& constants, const quant::Options& options);
 
   [[nodiscard]] Need need(const Value* value) const;
-  /// The most nodes that lie between an input and `value`. Constants come after everything.
+  /// The length of the longest path from an input to `value`. Constants count as deepest.
   [[nodiscard]] int64_t depth(const Value* value) const;
-  /// The value whose range this one may as well be narrowed to, as it is only moved there.
+  /// The later value that `value` reaches through data movement alone, and whose grid it can share; or else `value`.
   [[nodiscard]] const Value* grid_owner(const Value* value) const;
   /// The quantize that decides the grid of `value`, or null.
   [[nodiscard]] const Node* quantizer(const Value* value) const;
-  /// The quantizes that read `value`, as it is or moved.
+  /// The quantize nodes that read `value`, directly or through data movement.
   [[nodiscard]] std::vector<const Node*> quantizers(const Value* value) const;
   /// The same if nothing else reads it, and otherwise none.
   [[nodiscard]] std::vector<const Node*> only_quantizers(const Value* value) const;
   /// Whether every product reads dequantized values, so that the model has its own scales.
   [[nodiscard]] bool is_quantized() const { return is_quantized_; }
 
-  /// The variable, if `value` is a function of one that is looked up in a table.
+  /// If `value` is a function of one variable that is lowered to a lookup table: that variable, and the function.
   [[nodiscard]] const Value* table_variable(const Value* value) const;
   [[nodiscard]] Curve curve(const Value* value) const;
-  /// What a run of minima and maxima with numbers is applied to, and their bounds. Null if `value` is not one.
+  /// If `value` is a chain of min and max with constants: the value that they clamp, and the bounds. Otherwise null.
   [[nodiscard]] std::pair<const Value*, Range> clamped(const Value* value) const;
 
  private:

@@ -1,5 +1,5 @@
-// TOSA has no float division or square root, and what stands for them may be off in the last bit: 41 × (1 / 41) is
-// below 1. That is harmless unless a step, such as floor, turns the bit into a whole unit.
+// TOSA has no float division or square root, and their replacements may be off in the last bit: 41 × (1 / 41) is below
+// 1. That is harmless unless a step function, such as floor, turns the error into a whole unit.
 #pragma once
 
 #include <unordered_set>
@@ -11,7 +11,7 @@ namespace ingot::tosa {
 /// The floats that reach a rounding or a comparison through nothing but movements and plain arithmetic.
 std::unordered_set<const Value*> values_before_steps(const Graph& graph);
 
-/// Rounded to nearest, as IEEE 754 has them, at the cost of some twenty operators.
+/// Correctly rounded, as in IEEE 754, at the cost of about twenty operators.
 Ref rounded_quotient(Ref dividend, Ref divisor);
 Ref rounded_root(Ref x);
 

@@ -4,22 +4,12 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "core/ir/evaluate_node.h"
 #include "core/ops/ops.h"
 #include "core/support/fail.h"
 
 namespace ingot {
 namespace {
-
-Tensor evaluate_op(const Evaluation& evaluation) {
-  const OpDef& op = *evaluation.node.op;
-  // The other axes of an empty tensor may be far too long to walk.
-  if (element_count(evaluation.output_shape()) == 0) return evaluation.zeroed_output();
-  if (op.evaluate) return op.evaluate(evaluation);
-  Builder builder;
-  Vals operands;
-  for (const Tensor& input : evaluation.inputs) operands.push_back(builder.input("", type_of(input)));
-  return evaluate(builder.finish({op.decompose(evaluation.node, operands)}, {""}), evaluation.inputs)[0];
-}
 
 Tensor stacked(const Tensors& rows, DType dtype, Ints shape) {
   Tensor result(dtype, std::move(shape));
@@ -105,7 +95,7 @@ class Evaluator {
       assign(node.dims("symbols")[0], inputs[0].integer(0));
       return {};
     }
-    return {evaluate_op({node, inputs, [this](const Dim& dim) { return size(dim); }})};
+    return {evaluate_node({node, inputs, [this](const Dim& dim) { return size(dim); }})};
   }
 
   Tensors run_if(const Node& node, const Tensor& condition) {
@@ -145,10 +135,6 @@ class Evaluator {
 
 std::vector<Tensor> evaluate(const Module& module, std::span<const Tensor> inputs) {
   return Evaluator(module).run(inputs);
-}
-
-Tensor evaluate_static(const Node& node, std::span<const Tensor> inputs) {
-  return evaluate_op({node, inputs, [](const Dim& dim) { return dim.value(); }});
 }
 
 }  // namespace ingot

@@ -10,7 +10,4 @@ namespace ingot {
 
 std::vector<Tensor> evaluate(const Module& module, std::span<const Tensor> inputs);
 
-/// One node without regions or symbolic sizes. Reads its op, attributes and result type only.
-Tensor evaluate_static(const Node& node, std::span<const Tensor> inputs);
-
 }  // namespace ingot

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "core/eval/fold.h"
-#include "core/ops/ops.h"
+#include "core/ir/axes.h"
+#include "core/ir/builtin_ops.h"
+#include "core/ir/fold.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
 
@@ -11,9 +12,7 @@ namespace ingot {
 namespace {
 
 bool has_effect(const Node& node) {
-  if (node.op->kind == OpKind::effect) return true;
-  // Sizes that an `if` or a `loop` sets may be read without any of its results.
-  return (node.is(op::if_) || node.is(op::loop)) && !node.dims("symbols").empty();
+  return node.op->kind == OpKind::effect || (node.op->has_effect != nullptr && node.op->has_effect(node));
 }
 
 void clear_uses(const Graph& graph) {

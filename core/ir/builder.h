@@ -11,7 +11,7 @@ namespace ingot {
 
 class Builder;
 
-/// A value under construction. It knows its builder, so that formulas read as formulas: `x * sigmoid(x)`.
+/// A handle to a value and its builder, so that operators can emit nodes: `x * sigmoid(x)`.
 class Val {
  public:
   Val() = default;
@@ -38,7 +38,7 @@ class Val {
 
   /// Null unless this is a constant.
   [[nodiscard]] BindingPtr binding() const;
-  /// The number, if this is a constant of one element.
+  /// Its value, if this is a constant of one element.
   [[nodiscard]] std::optional<double> scalar() const;
   /// The elements, if this is a small integer tensor that is constant or computed from shapes.
   [[nodiscard]] std::optional<Shape> known_elements() const;
@@ -51,8 +51,8 @@ class Val {
 using Vals = std::vector<Val>;
 using Regions = std::vector<std::shared_ptr<Graph>>;
 
-/// Appends nodes to a program. It infers their types, turns what inference cannot prove into guards,
-/// and evaluates small constants and shape arithmetic on the spot.
+/// Appends nodes to a program. It infers their types, adds a guard (a run-time check) for each size constraint that it
+/// cannot prove, and folds small constants and shape arithmetic as it goes.
 class Builder {
  public:
   Builder();
@@ -79,21 +79,21 @@ class Builder {
   Dim require_equal(const Dim& a, const Dim& b, std::string_view what);
   void require_at_most(const Dim& a, const Dim& b, std::string_view what);
 
-  /// Drops what no output needs, and counts uses. The builder is spent afterwards.
+  /// Drops dead nodes and counts uses. The builder must not be used afterwards.
   Module finish(const Vals& outputs, std::vector<std::string> names);
 
   [[nodiscard]] BindingPtr binding_of(const Value* value) const { return module_.binding_of(value); }
-  /// Keeps these names for these bindings, so that new constants do not take them.
+  /// Reserves the names of these bindings, so that new constants do not take them.
   void inherit(const Bindings& bindings) { module_.bindings = bindings; }
 
-  /// Given to the nodes emitted from now on.
+  /// The source names that newly emitted nodes get.
   Sources sources;
-  /// Sees each new single-result node, and may return a value to stand for it.
+  /// Called on each new node with one result. It may return a value to use instead.
   std::function<Val(Val)> on_emit;
   /// How many nodes the innermost graph has; with nodes_since(), finds what some code emitted.
   [[nodiscard]] size_t position() const { return scopes_.back().graph->nodes.size(); }
   [[nodiscard]] std::span<const std::unique_ptr<Node>> nodes_since(size_t position) const;
-  /// Names the innermost graph and those around it, outermost first. No number is used twice.
+  /// A unique number for each graph that is being built, outermost first.
   [[nodiscard]] Ints scope_path() const;
 
  private:

@@ -24,22 +24,22 @@ struct Term;
 class Dim {
  public:
   Dim(int64_t value = 0) : constant_(value) {}  // NOLINT(google-explicit-constructor): integers are dimensions
-  /// Within a module a name means one symbol.
+  /// Symbols are identified by name, so a module must not use one name with two bounds.
   static Dim symbol(std::string name, Interval bounds);
 
   [[nodiscard]] bool is_static() const { return sum_ == nullptr; }
-  /// The value of a static dimension. A symbolic one is refused, with the flag that fixes it.
+  /// The value of a static dimension. For a symbolic one, throws an error that names the flag to fix it with.
   [[nodiscard]] int64_t value() const;
   [[nodiscard]] Interval bounds() const;
   /// The name, if this is a bare symbol.
   [[nodiscard]] const std::string* symbol_name() const;
   [[nodiscard]] int64_t evaluate(const std::function<int64_t(const std::string&)>& symbol_value) const;
   [[nodiscard]] uint64_t hash() const;
-  /// A part that is too long to read is abbreviated.
+  /// For messages. Long subexpressions are abbreviated.
   [[nodiscard]] std::string text() const;
-  /// In full, with each symbol as `spell` gives it.
+  /// Unabbreviated, with each symbol as `spell` writes it.
   [[nodiscard]] std::string text(const std::function<std::string(const Atom&)>& spell) const;
-  /// Each once.
+  /// The symbols that it depends on, without duplicates.
   [[nodiscard]] std::vector<const Atom*> symbols() const;
 
   [[nodiscard]] int64_t constant() const { return constant_; }
@@ -61,7 +61,7 @@ class Dim {
   std::shared_ptr<const Sum> sum_;
 };
 
-/// What a sum of products cannot express.
+/// A factor of a term: a symbol, or an operation that a polynomial cannot express.
 struct Atom {
   enum class Kind { symbol, floor_div, min, max };
   Kind kind;
@@ -69,7 +69,7 @@ struct Atom {
   Dim left, right;   // of the other kinds
   Interval bounds;
   uint64_t hash;
-  /// Atoms share their parts, so written out, one may be exponentially longer than it is deep.
+  /// The length of its text. Atoms share subexpressions, so this can grow exponentially with `depth`.
   double length = 1;
   int depth = 0;
 };

@@ -43,8 +43,8 @@ using Attributes = std::vector<NamedAttribute>;
 struct Value {
   Type type;
   const Node* producer = nullptr;  // null for an input of a graph or region
-  /// How often nodes and graph outputs read this. While a pass runs it is an estimate, so it may
-  /// decide whether a rewrite pays, never whether it is correct.
+  /// The number of uses by nodes and graph outputs. While a pass runs it is only an estimate: a rewrite may use it to
+  /// judge profit, never correctness.
   mutable int uses = 0;
 };
 

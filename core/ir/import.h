@@ -1,4 +1,4 @@
-// What every frontend takes and gives.
+// The options and the result that all frontends share.
 #pragma once
 
 #include <map>
@@ -9,11 +9,11 @@
 
 namespace ingot {
 
-/// An input's first axis, where nothing bounds it.
+/// The default bounds of an input's first axis.
 inline constexpr Interval kDefaultBatch{1, 32};
-/// Its other axes.
+/// The default bounds of its other axes.
 inline constexpr Interval kDefaultLength{0, 1024};
-/// A size that data decides, where nothing bounds it.
+/// The default upper bound of a data-dependent size.
 inline constexpr int64_t kDefaultDataSize = 4096;
 
 struct ImportOptions {
@@ -21,18 +21,18 @@ struct ImportOptions {
   std::map<std::string, Ints> input_shapes;
   /// Inputs, or weights that are listed as inputs, to be replaced by these values.
   std::map<std::string, Tensor> constants;
-  /// Values to give in place of the model's outputs.
+  /// Names of values to return instead of the model's outputs.
   std::vector<std::string> outputs;
-  /// Makes an unbound dimension 1, for targets without dynamic shapes.
+  /// Asks for a module without symbolic sizes. A dimension that nothing bounds gets a fixed default, usually 1.
   bool static_shapes = false;
   /// How many tokens a language model can hold; 0 for the default.
   int64_t context = 0;
   /// If set, gives the binding to use for each named weight in place of the model's own.
   std::function<BindingPtr(const std::string& name, const BindingPtr& own)> rebind;
-  /// The tensors of a run that is to follow at once, by name or else in order. They fix the inputs'
-  /// shapes, and an input that decides a shape or an axis is frozen to its tensor.
+  /// The input tensors, by name or else in order, when the model is imported for one immediate run. They fix the input
+  /// shapes. An input that decides a shape or an axis is frozen: replaced by its tensor, as a constant.
   std::vector<std::pair<std::string, Tensor>> run_inputs;
-  /// Whether an input that is not among them, if there are any, is an error.
+  /// Whether `run_inputs`, unless it is empty, must cover every input.
   bool run_inputs_are_all = true;
 };
 
@@ -47,20 +47,20 @@ struct Imported {
   std::vector<std::string> frozen_inputs;
 };
 
-/// Gives each named dimension its one symbol, with the user's bounds or a default.
+/// Maps each named dimension to one symbol, with the user's bounds or the default ones.
 class SymbolTable {
  public:
   explicit SymbolTable(const ImportOptions& options) : options_(&options) {}
 
-  /// Records that an input has made `name` this size.
+  /// Fixes the dimension `name` at the size that a given input has.
   void fix(const std::string& name, int64_t size);
   Dim of_input(const std::string& name, bool is_first_axis);
-  /// A new size that is set when the program runs. With `is_default`, nothing justifies the upper bound.
+  /// A new symbol for a data-dependent size. `is_default` says that the upper bound is a guess, which gives a warning.
   Dim of_data(Interval bounds, bool is_default, const std::string& place);
-  /// How many of_data() has made, and whether `dim` depends on one made after that count.
+  /// The number of symbols that of_data() has made, and whether `dim` uses one made after the first `count`.
   [[nodiscard]] size_t data_count() const { return data_symbols_.size(); }
   [[nodiscard]] bool depends_on_data_after(const Dim& dim, size_t count) const;
-  /// Refuses a --dim that named nothing.
+  /// Refuses a --dim that matches no dimension of the model.
   void check_all_used() const;
 
   std::vector<Warning> warnings;

@@ -1,7 +1,7 @@
 #include "core/ir/module.h"
 
+#include "core/ir/builtin_ops.h"
 #include "core/ir/printer.h"
-#include "core/ops/ops.h"
 #include "core/support/hash.h"
 
 namespace ingot {

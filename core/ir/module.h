@@ -10,14 +10,14 @@
 
 namespace ingot {
 
-/// A weight. Large ones that passes derive from others are computed when read and not kept,
-/// so that compiling needs memory for one of them at a time.
+/// A weight. A large weight that a pass derives from others is computed by each load() and not cached, which keeps the
+/// compiler's memory use down.
 struct Binding {
   Type type;
   std::function<Tensor()> load;
   /// How many ops one load() evaluates.
   int64_t pending_ops = 0;
-  /// Set where this is a transpose of another binding, which a reader may then walk in place.
+  /// If this is another binding transposed by `perm`, that binding. A reader can use it with strides and save the copy.
   std::shared_ptr<const Binding> transposes = nullptr;
   Ints perm = {};
 

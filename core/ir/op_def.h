@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,10 +19,11 @@ struct Guard {
   std::string message;
 };
 
-/// What shape inference may ask for. A requirement that cannot hold is an error at once.
+/// Collects the size constraints of shape inference. One that is provably true is dropped, one that is provably false
+/// throws, and any other becomes a guard.
 class Constraints {
  public:
-  /// Returns the simpler of the two.
+  /// Requires a = b, and returns the simpler of the two.
   Dim equal(const Dim& a, const Dim& b, std::string_view what);
   void at_most(const Dim& a, const Dim& b, std::string_view what);
   void not_negative(const Shape& sizes);
@@ -46,11 +48,11 @@ enum class OpKind {
   elementwise,  // operands have one rank, and broadcast along axes of size 1
   movement,     // every result element is an element of an operand
   compute,
-  structure,  // constants and regions, which the evaluator itself interprets
-  effect,     // no result: checks or sets sizes, and is never dead
+  structure,  // constants and ops with regions, which the evaluator handles itself
+  effect,     // no result: checks or sets sizes, and is never removed as dead
 };
 
-/// Everything about one op. A primitive has `evaluate`; a composite has `decompose`.
+/// The definition of an op. A primitive op has `evaluate`; a composite op has `decompose`, which builds it from others.
 struct OpDef {
   std::string_view name;
   OpKind kind = OpKind::compute;
@@ -60,8 +62,16 @@ struct OpDef {
   std::function<std::vector<Type>(const Node&, Constraints&)> infer;
   std::function<Tensor(const Evaluation&)> evaluate = {};
   std::function<Val(const Node&, const std::vector<Val>&)> decompose = {};
-  /// The same arithmetic on symbolic integers, for ops that appear in shape computations.
-  std::function<std::optional<Dim>(const Shape&)> on_dims = {};
+  /// For ops that appear in shape computations: one result element as a symbolic size, from the operands' elements.
+  std::function<std::optional<Dim>(const Node&, const Shape&)> on_dims = {};
+  /// For a movement op: the position of the operand that holds indices instead of data, if there is one.
+  std::optional<size_t> index_operand = {};
+  /// If false, the Builder never folds the op, even on small constants.
+  bool folds_when_built = true;
+  /// For ops that can take far longer than their tensors' sizes suggest: whether to leave this node to run time.
+  bool (*is_too_slow_to_fold)(const Node&) = nullptr;
+  /// For ops with results: whether this node must stay even if nothing reads them.
+  bool (*has_effect)(const Node&) = nullptr;
 };
 
 inline constexpr size_t kAnyCount = SIZE_MAX;

@@ -5,7 +5,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "core/ops/ops.h"
+#include "core/ir/builtin_ops.h"
 #include "core/support/text.h"
 
 namespace ingot {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "core/ops/ops.h"
+#include "core/ir/builtin_ops.h"
 #include "core/support/fail.h"
 
 namespace ingot {

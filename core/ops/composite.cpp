@@ -159,7 +159,9 @@ const OpDef dequantize{.name = "dequantize",
                            [](const Node& node, Constraints& constraints) {
                              return Types{{node.input_type(1).dtype, quantized_shape(node, constraints)}};
                            },
-                       .decompose = decompose_dequantize};
+                       .decompose = decompose_dequantize,
+                       // Back ends need to see which constants are quantized.
+                       .folds_when_built = false};
 
 }  // namespace op
 

@@ -65,12 +65,13 @@ OpDef define(std::string_view name, size_t arity, Meaning meaning, bool gives_bo
     }
     return std::vector<Type>{{gives_bool ? DType::boolean : dtype, joint_shape(node, constraints)}};
   };
-  return {.name = name,
-          .kind = OpKind::elementwise,
-          .min_inputs = arity,
-          .infer = infer,
-          .evaluate = [=](const Evaluation& e) { return evaluate_meaning(e, meaning); },
-          .on_dims = meaning.size};
+  OpDef op{.name = name,
+           .kind = OpKind::elementwise,
+           .min_inputs = arity,
+           .infer = infer,
+           .evaluate = [=](const Evaluation& e) { return evaluate_meaning(e, meaning); }};
+  if (meaning.size != nullptr) op.on_dims = [=](const Node&, const Shape& x) { return meaning.size(x); };
+  return op;
 }
 
 template <double (*Function)(double)>
@@ -138,6 +139,8 @@ Tensor evaluate_select(const Evaluation& e) {
   return result;
 }
 
+MaybeDim select_size(const Node&, const Shape& x) { return x[0] * x[1] + (1 - x[0]) * x[2]; }
+
 Tensor evaluate_cast(const Evaluation& e) {
   Tensor result = e.zeroed_output();
   const Tensor& x = e.inputs[0];
@@ -145,6 +148,10 @@ Tensor evaluate_cast(const Evaluation& e) {
   for (int64_t i = 0; i < result.count(); ++i)
     real ? result.set_real(i, x.real(i)) : result.set_integer(i, x.integer(i));
   return result;
+}
+
+MaybeDim cast_size(const Node& node, const Shape& x) {
+  return node.type().dtype == DType::boolean ? min(abs(x[0]), 1) : x[0];
 }
 
 Val as_value(const Operand& operand, Val beside) {
@@ -232,7 +239,7 @@ const OpDef select{.name = "select",
                          return std::vector<Type>{{node.input_type(1).dtype, joint_shape(node, constraints)}};
                        },
                    .evaluate = evaluate_select,
-                   .on_dims = [](const Shape& x) -> MaybeDim { return x[0] * x[1] + (1 - x[0]) * x[2]; }};
+                   .on_dims = select_size};
 
 /// To an integer: truncates, then wraps. To a float: rounds to nearest, without saturating.
 const OpDef cast{.name = "cast",
@@ -243,7 +250,7 @@ const OpDef cast{.name = "cast",
                        return std::vector<Type>{{node.dtype("dtype"), node.input_type(0).shape}};
                      },
                  .evaluate = evaluate_cast,
-                 .on_dims = [](const Shape& x) -> MaybeDim { return x[0]; }};
+                 .on_dims = cast_size};
 
 }  // namespace op
 

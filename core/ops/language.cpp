@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "core/eval/fold.h"
-#include "core/quant/blocks.h"
+#include "core/ir/fold.h"
+#include "core/support/blocks.h"
 #include "core/support/fail.h"
 
 namespace ingot {

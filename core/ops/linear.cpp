@@ -8,6 +8,24 @@
 namespace ingot {
 namespace {
 
+/// The reference evaluator takes seconds for this many multiply-adds, or taps of a pool.
+constexpr double kMaxFoldedProducts = 0x1p31, kMaxFoldedPoolTaps = 0x1p26;
+
+/// The most steps that the node can take, if each element of its result takes `steps_each`.
+double most_steps(const Node& node, const Dim& steps_each) {
+  return static_cast<double>(product(node.type().shape).bounds().max) * static_cast<double>(steps_each.bounds().max);
+}
+
+bool is_slow_matmul(const Node& node) { return most_steps(node, node.input_type(0).shape.back()) > kMaxFoldedProducts; }
+
+bool is_slow_conv(const Node& node) {
+  return most_steps(node, product(node.input_type(1).shape, 1)) > kMaxFoldedProducts;
+}
+
+bool is_slow_pool(const Node& node) {
+  return most_steps(node, product(to_shape(kernel_of(node)))) > kMaxFoldedPoolTaps;
+}
+
 /// Also checks the bias, if there is one.
 DType product_dtype(const Node& node, const Dim& columns, Constraints& constraints) {
   const DType a = node.input_type(0).dtype;
@@ -187,7 +205,8 @@ OpDef pooling(std::string_view name) {
   return {.name = name,
           .attributes = {"strides", "dilations", "pads", "kernel"},
           .infer = infer_pool,
-          .evaluate = evaluate_pool};
+          .evaluate = evaluate_pool,
+          .is_too_slow_to_fold = is_slow_pool};
 }
 
 Attributes window_attributes(const Window& window, const Attributes& others) {
@@ -202,15 +221,20 @@ Vals with_bias(Val a, Val b, Val bias) { return bias ? Vals{a, b, bias} : Vals{a
 
 namespace op {
 
-const OpDef matmul{
-    .name = "matmul", .min_inputs = 2, .max_inputs = 3, .infer = infer_matmul, .evaluate = evaluate_matmul};
+const OpDef matmul{.name = "matmul",
+                   .min_inputs = 2,
+                   .max_inputs = 3,
+                   .infer = infer_matmul,
+                   .evaluate = evaluate_matmul,
+                   .is_too_slow_to_fold = is_slow_matmul};
 
 const OpDef conv{.name = "conv",
                  .min_inputs = 2,
                  .max_inputs = 3,
                  .attributes = {"strides", "dilations", "pads", "groups", "pad_value"},
                  .infer = infer_conv,
-                 .evaluate = evaluate_conv};
+                 .evaluate = evaluate_conv,
+                 .is_too_slow_to_fold = is_slow_conv};
 
 const OpDef max_pool = pooling("max_pool");
 const OpDef avg_pool = pooling("avg_pool");

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/eval/evaluator.h"
+#include "core/ir/evaluate_node.h"
 #include "core/ops/ops.h"
 #include "core/support/fail.h"
 
@@ -245,7 +245,8 @@ const OpDef gather{.name = "gather",
                    .min_inputs = 2,
                    .attributes = {"axis"},
                    .infer = infer_gather,
-                   .evaluate = evaluate_gather};
+                   .evaluate = evaluate_gather,
+                   .index_operand = 1};
 
 const OpDef scatter{.name = "scatter",
                     .min_inputs = 3,

@@ -1,72 +1,40 @@
-// Every op of the IR, and the functions that build them. Each op is defined once, in its family's file.
+// Functions that build the IR's ops. list.h lists the ops, and says which file defines each.
 #pragma once
 
+#include "core/ir/axes.h"
 #include "core/ir/builder.h"
+#include "core/ops/list.h"
 
 namespace ingot {
-
-namespace op {
-// structure.cpp
-extern const OpDef constant, dims, iota, guard, measure, if_, loop, fused;
-// elementwise.cpp
-extern const OpDef neg, abs, exp, log, sqrt, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh,
-    erf, sigmoid, floor, ceil, round, clz, add, sub, mul, div, rem, pow, min, max, bit_and, bit_or, bit_xor, shl, shr,
-    eq, lt, le, select, cast;
-// movement.cpp
-extern const OpDef reshape, bitcast, transpose, broadcast, slice, concat, pad, gather, scatter;
-// reduction.cpp
-extern const OpDef reduce_sum, reduce_mean, reduce_prod, reduce_min, reduce_max, cumsum, cumprod, top_k, suppress;
-// linear.cpp
-extern const OpDef matmul, conv, max_pool, avg_pool;
-// composite.cpp
-extern const OpDef softmax, layer_norm, rms_norm, gelu, gelu_tanh, attention, quantize, dequantize;
-}  // namespace op
 
 // ---- The list of ops
 
 std::span<const OpDef* const> all_ops();
 /// Null if no op has that name.
 const OpDef* find_op(std::string_view name);
-/// Whether this is a product, whose kernel can run the elementwise nodes that follow it.
+/// Whether this is a conv or a matrix product, whose kernel can also run the elementwise nodes after it (its epilogue).
 bool takes_epilogue(const OpDef& op);
-
-// ---- Axes and permutations
-
-/// Maps -rank..rank-1 onto 0..rank-1, and refuses anything else.
-int64_t normalize_axis(int64_t axis, int64_t rank);
-/// begin, begin + 1, …, end - 1
-Ints axis_range(int64_t begin, int64_t end);
-Ints inverse(const Ints& perm);
-/// result[i] = items[perm[i]]
-template <class T>
-std::vector<T> permuted(const std::vector<T>& items, const Ints& perm) {
-  std::vector<T> result;
-  result.reserve(perm.size());
-  for (const int64_t axis : perm) result.push_back(items[axis]);
-  return result;
-}
-/// Dense strides, but 0 along axes of size 1.
-Ints broadcast_strides(const Ints& shape);
-/// Of two shapes of one rank. Only a size that is 1 when compiling broadcasts.
-Shape broadcast_shapes(const Shape& a, const Shape& b, Constraints& constraints);
 
 // ---- Structure
 
 /// 0, 1, …, length - 1, as i64.
 Val iota(Builder& builder, const Dim& length);
+/// A size as a scalar of any type.
+Val size_as(Builder& builder, const Dim& size, DType dtype);
 /// Sets `symbol` to the one element of an integer tensor when the program runs.
 void measure(Val size, const Dim& symbol);
-/// Stops the run with `message` unless every element lies in low..high, which a NaN never does. No two checks of a
-/// program may share a `name`.
+/// Stops the run with `message` unless every element lies in low..high. NaN fails the check. `name` must be unique in
+/// the program.
 void require_within(Val x, double low, double high, const std::string& name, std::string message);
-/// Whether an `if` or a `loop` sets this size.
+/// Whether `node`, an `if` or a `loop`, sets the symbol `dim`.
 bool sets_symbol(const Node& node, const Dim& dim);
-/// Runs `body(index, carried)` `trips` times. It returns the next carried values, then values to stack.
+/// A loop that runs `body(index, carried)` `trips` times. The body returns the next carried values, followed by any
+/// values to stack along a new first axis.
 Vals repeat(Builder& builder, const Dim& trips, const Vals& carried, const std::function<Vals(Val, const Vals&)>& body);
 
 // ---- Elementwise. Operands of lower rank get leading axes of size 1.
 
-/// A value, or a number that takes the type of the operand beside it.
+/// A value, or a number that takes the type of the other operand.
 struct Operand {
   Operand(Val given) : value(given) {}      // NOLINT(google-explicit-constructor)
   Operand(double given) : number(given) {}  // NOLINT(google-explicit-constructor)
@@ -112,7 +80,7 @@ Val with_rank(Val x, int64_t rank);
 Val unsqueeze(Val x, int64_t axis);
 Val squeeze(Val x, int64_t axis);
 inline Val flatten(Val x) { return reshape(x, {x.count()}); }
-/// A vector laid along one axis of a tensor of `rank`.
+/// Reshapes a vector to `rank`, with its elements along `axis` and size 1 on the other axes.
 Val along_axis(Val vector, int64_t axis, int64_t rank);
 Val transpose(Val x, const Ints& perm);
 Val move_axis(Val x, int64_t from, int64_t to);
@@ -125,16 +93,16 @@ Val pad(Val x, const Shape& before, const Shape& after, Operand fill = 0.0);
 Val pad_axis(Val x, int64_t axis, const Dim& before, const Dim& after, Operand fill = 0.0);
 /// Negative indices count from the end; one out of range is an error when the program runs.
 Val gather(Val x, Val indices, int64_t axis);
-/// How scatter joins an update with what is there. Tapes store these numbers.
+/// How scatter combines an update with the existing element. Tapes store these numbers.
 enum class Combine : int64_t { replace, add, mul, min, max };
-/// Joins updates[k] into x[indices[k]], in order.
+/// Combines updates[k] into x[indices[k]], in order of k.
 Val scatter(Val x, Val indices, Val updates, Combine combine = Combine::replace);
 
 // ---- Reductions. Reduced axes stay, with size 1.
 
 Val reduce(const OpDef& op, Val x, Ints axes);
 bool is_reduction(const OpDef& op);
-/// The indices of the k largest or smallest along the last axis, best first; of equals, the earlier.
+/// The indices of the k largest or smallest elements along the last axis, best first. Ties go to the lower index.
 Val top_k(Val x, const Dim& k, bool largest);
 
 // ---- Linear algebra. Images are NHWC.
@@ -147,9 +115,9 @@ struct Window {
   Ints dilations{1, 1};
   Shape pads{0, 0, 0, 0};  // top, bottom, left, right
 };
-/// Refuses one axis of a window if a figure is below 1, or past the limit.
+/// Refuses a kernel size, stride or dilation outside 1..2^31 - 1.
 void check_window_axis(int64_t kernel, int64_t stride, int64_t dilation);
-/// For a window that is spelt out as nodes for each tap: refuses one that would make too many.
+/// Refuses a kernel with too many taps (positions) to be unrolled into nodes for each tap.
 void require_few_taps(const Ints& kernel);
 Window window_of(const Node& node);
 Ints kernel_of(const Node& node);
@@ -164,7 +132,7 @@ inline Val softmax(Val x) { return x.builder().emit(op::softmax, {x}); }
 /// A missing scale is ones, and a missing bias zeros.
 Val layer_norm(Val x, double epsilon, Val scale = {}, Val bias = {});
 Val rms_norm(Val x, double epsilon, Val scale = {});
-/// Which queries of an attention give zeros where softmax gives NaN. Tapes and JSON models store these numbers.
+/// Which rows of attention weights become zeros instead of NaN. Tapes and JSON models store these numbers.
 enum class ZeroRows : int64_t { none, any_nan, wholly_masked };
 /// softmax(scale · q kᵀ + mask) v, all [batch, heads, length, depth]. k and v may have fewer heads.
 Val attention(Val q, Val k, Val v, Val mask, double scale, ZeroRows zero_rows = ZeroRows::none);

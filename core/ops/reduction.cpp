@@ -94,7 +94,7 @@ OpDef reduction(std::string_view name, Fold fold) {
           .attributes = {"axes"},
           .infer = infer,
           .evaluate = [=](const Evaluation& e) { return evaluate_reduction(e, fold); },
-          .on_dims = [=](const Shape& elements) { return reduce_sizes(elements, fold); }};
+          .on_dims = [=](const Node&, const Shape& elements) { return reduce_sizes(elements, fold); }};
 }
 
 OpDef running(std::string_view name, Fold fold) {

@@ -1,4 +1,4 @@
-// Constants, sizes and control flow.
+// Run-time sizes and control flow.
 #include <algorithm>
 #include <cmath>
 
@@ -7,9 +7,6 @@
 
 namespace ingot {
 namespace {
-
-Types declared_type(const Node& node, Constraints&) { return {{node.dtype("dtype"), node.dims("shape")}}; }
-Types no_results(const Node&, Constraints&) { return {}; }
 
 void require_condition(const Type& type) {
   if (type.dtype != DType::boolean || product(type.shape) != 1)
@@ -66,6 +63,9 @@ Types infer_loop(const Node& node, Constraints&) {
   return types;
 }
 
+/// Later nodes may read the sizes that an `if` or a `loop` sets without reading any of its results.
+bool sets_symbols(const Node& node) { return !node.dims("symbols").empty(); }
+
 Tensor evaluate_iota(const Evaluation& e) {
   const Ints shape = e.output_shape();
   return Tensor::of_integers(DType::i64, shape, axis_range(0, shape[0]));
@@ -74,22 +74,6 @@ Tensor evaluate_iota(const Evaluation& e) {
 }  // namespace
 
 namespace op {
-
-const OpDef constant{.name = "constant",
-                     .kind = OpKind::structure,
-                     .min_inputs = 0,
-                     .attributes = {"name", "dtype", "shape"},
-                     .infer = declared_type};
-
-/// A tensor whose elements are sizes.
-const OpDef dims{.name = "dims",
-                 .kind = OpKind::structure,
-                 .min_inputs = 0,
-                 .attributes = {"elements", "dtype", "shape"},
-                 .infer = declared_type,
-                 .evaluate = [](const Evaluation& e) {
-                   return Tensor::of_integers(e.node.type().dtype, e.output_shape(), e.sizes(e.node.dims("elements")));
-                 }};
 
 const OpDef iota{.name = "iota",
                  .min_inputs = 0,
@@ -101,14 +85,17 @@ const OpDef iota{.name = "iota",
                      },
                  .evaluate = evaluate_iota};
 
-/// Stops the run with `message` if `slack` is negative.
-const OpDef guard{
-    .name = "guard", .kind = OpKind::effect, .min_inputs = 0, .attributes = {"slack", "message"}, .infer = no_results};
-
-const OpDef measure{.name = "measure", .kind = OpKind::effect, .attributes = {"symbols"}, .infer = no_results};
+const OpDef measure{
+    .name = "measure", .kind = OpKind::effect, .attributes = {"symbols"}, .infer = [](const Node&, Constraints&) {
+      return Types();
+    }};
 
 /// `sizes` lists the results' shapes end to end. Those among `symbols` are set by the branch taken.
-const OpDef if_{.name = "if", .kind = OpKind::structure, .attributes = {"sizes", "symbols"}, .infer = infer_if};
+const OpDef if_{.name = "if",
+                .kind = OpKind::structure,
+                .attributes = {"sizes", "symbols"},
+                .infer = infer_if,
+                .has_effect = sets_symbols};
 
 /// Operands: condition, carried values. Body: (index, carried) → (condition, carried, values to stack).
 /// It runs at most `limit` times, and `trips` is how often it did. Among `symbols` are `trips`, if the
@@ -117,7 +104,8 @@ const OpDef loop{.name = "loop",
                  .kind = OpKind::structure,
                  .max_inputs = kAnyCount,
                  .attributes = {"limit", "trips", "symbols"},
-                 .infer = infer_loop};
+                 .infer = infer_loop,
+                 .has_effect = sets_symbols};
 
 /// Elementwise nodes, perhaps after one conv or matmul, to be run as one kernel.
 const OpDef fused{
@@ -128,6 +116,8 @@ const OpDef fused{
 }  // namespace op
 
 Val iota(Builder& builder, const Dim& length) { return builder.emit(op::iota, {}, {{"shape", Shape{length}}}); }
+
+Val size_as(Builder& builder, const Dim& size, DType dtype) { return cast(builder.dim(size), dtype); }
 
 void measure(Val size, const Dim& symbol) {
   size.builder().emit_all(op::measure, {cast(reshape(size, {}), DType::i64)}, {{"symbols", Shape{symbol}}});

@@ -7,14 +7,14 @@
 
 namespace ingot {
 
-/// Builds a new module by walking an old one. Programs are immutable, so this is how every pass works:
-/// a value that is still needed cannot be lost, and one that is not is dropped at the end.
+/// Builds a new module while walking an old one. Programs are immutable, so every pass works this way. finish() drops
+/// the new nodes that nothing uses.
 class Cloner {
  public:
   explicit Cloner(const Module& source);
 
   [[nodiscard]] Builder& builder() { return builder_; }
-  /// What an old value has become.
+  /// The new value that replaces an old one.
   [[nodiscard]] Val operator[](const Value* old) const { return mapped_.at(old); }
   [[nodiscard]] Vals operator[](const std::vector<const Value*>& old) const;
   void bind(const Value* old, Val replacement);
@@ -25,9 +25,9 @@ class Cloner {
   void walk(std::function<void(const Node&)> visit);
   /// Copies each node.
   void copy_all();
-  /// As walk(), on values that the caller has built in place of the inputs. Returns what the outputs have become.
+  /// Like walk(), with `inputs` standing in for the source's inputs. Returns the new values of its outputs.
   Vals walk(const Vals& inputs, std::function<void(const Node&)> visit);
-  /// With the source's outputs.
+  /// The new module, with the same outputs as the source.
   Module finish();
 
  private:

@@ -10,7 +10,7 @@ struct FusionReport {
     std::vector<std::string> ops;
     Sources sources;
   };
-  /// A result that is stored, although an elementwise node reads it.
+  /// A result that is written to memory although an elementwise node reads it.
   struct Missed {
     std::string producer, reader, reason;
   };
@@ -18,7 +18,7 @@ struct FusionReport {
   std::vector<Missed> missed;
 };
 
-/// `module` is what the pass is given.
+/// `module` is the pass's input.
 FusionReport report_fusions(const Module& module, Fusion policy);
 
 }  // namespace ingot

@@ -19,7 +19,7 @@ struct Pass {
 };
 using Pipeline = std::vector<Pass>;
 
-/// What the `fuse` pass may join: nothing, chains of elementwise nodes, or those and the product before them.
+/// What the `fuse` pass may fuse: nothing, chains of elementwise nodes, or such chains with the conv or matmul before.
 enum class Fusion { none, elementwise, full };
 
 struct PassOptions {

@@ -1,6 +1,6 @@
 #include "core/passes/passes.h"
 
-#include "core/eval/fold.h"
+#include "core/ir/fold.h"
 
 namespace ingot {
 namespace {
@@ -8,6 +8,22 @@ namespace {
 Rules joined(Rules rules, const Rules& more) {
   rules.insert(rules.end(), more.begin(), more.end());
   return rules;
+}
+
+/// Replaces `x` with a constant that is computed only when it is read, unless computing it now is the cheaper way.
+Val fold_lazily(Val x) {
+  // Bounds the work, and the recursion, of loading one constant.
+  constexpr int64_t kMaxPendingOps = 48;
+  Builder& builder = x.builder();
+  std::optional<Binding> binding = lazy_result(builder, x.node());
+  if (!binding) return {};
+  if (binding->pending_ops > kMaxPendingOps || x.count().value() <= kSmallTensor)
+    return builder.constant(binding->load());
+  if (x.is(op::transpose)) {
+    binding->transposes = x.operand(0).binding();
+    binding->perm = x.node().ints("perm");
+  }
+  return builder.constant(std::make_shared<Binding>(std::move(*binding)));
 }
 
 }  // namespace
@@ -20,7 +36,7 @@ Val fold_constant(Val x) {
     if (!operand.is(op::constant)) return {};
     operand_elements += operand.count().value();
   }
-  return x.count().value() <= kMaxGrowth * operand_elements ? fold_lazily(x.builder(), x.node()) : Val();
+  return x.count().value() <= kMaxGrowth * operand_elements ? fold_lazily(x) : Val();
 }
 
 Pass rule_pass(std::string name, Rules rules) {

@@ -1,4 +1,4 @@
-// The passes that know no target. Every pass also drops dead code.
+// Target-independent passes. Every pass also drops dead code.
 #pragma once
 
 #include "core/passes/pass_manager.h"
@@ -10,14 +10,16 @@ Module eliminate_common_subexpressions(const Module& module);
 /// Groups chains of elementwise nodes, with the conv or matmul before them, into `fused` nodes.
 Module fuse(const Module& module, Fusion policy = Fusion::full);
 
-/// Leaves quantized constants quantized, and never makes a constant much larger than its operands.
+/// Constant folding as a rule. It leaves quantized constants quantized, and never makes a constant much larger than its
+/// operands. A large result is computed only when it is read.
 Val fold_constant(Val x);
 Rules algebra_rules();
-/// Transposes that move only axes of size 1. Apart from algebra_rules(), as layout_rules() needs to see them.
+/// Turns a transpose that moves only axes of size 1 into a reshape. It is not among algebra_rules(), because
+/// layout_rules() must see such transposes first.
 Val transpose_as_reshape(Val x);
-/// Finds norms, GELU, softmax and attention among their parts.
+/// Recognizes norms, GELU, softmax and attention that a model writes out as primitive ops.
 Rules recognition_rules();
-/// Sinks transposes and reshapes until they cancel, which leaves images channels-last.
+/// Moves transposes and reshapes toward the outputs until they cancel, which leaves images channels-last.
 Rules layout_rules();
 /// Folds constant scales and shifts, batch norm among them, and zero padding into conv and matmul.
 Rules affine_rules();
@@ -25,7 +27,7 @@ Rules affine_rules();
 Rules integer_rules();
 
 Pass rule_pass(std::string name, Rules rules);
-/// What every target starts with.
+/// The passes that every target runs.
 Pipeline common_pipeline();
 
 /// A fused node may read at most this many tensors, and hold at most this many nodes.

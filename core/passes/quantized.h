@@ -15,7 +15,7 @@ struct Quantized {
   [[nodiscard]] bool varies_only_along(int64_t axis) const;
 };
 
-/// Sees a dequantize through the transposes, reshapes and slices after it, applying them to its operands.
+/// Matches a dequantize followed by any transposes, reshapes and slices, and applies those to its operands instead.
 std::optional<Quantized> as_quantized(Val x);
 
 }  // namespace ingot

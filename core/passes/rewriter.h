@@ -6,7 +6,7 @@
 
 namespace ingot {
 
-/// Looks at a value and what it is computed from. Returns another way to compute it, or nothing.
+/// A rewrite rule. `apply` returns a replacement for the value, or an empty Val if the rule does not match.
 struct Rule {
   std::string_view name;
   std::function<Val(Val)> apply;
@@ -16,7 +16,7 @@ using Rules = std::vector<Rule>;
 /// Applies the rules to every node, and to the nodes that they make, in one walk.
 Module rewrite(const Module& module, const Rules& rules);
 
-/// The node that made `x`, on other operands.
+/// Emits a copy of the node that made `x`, with other operands.
 inline Val with_operands(Val x, const Vals& operands) {
   return x.builder().emit(*x.node().op, operands, x.node().attributes);
 }

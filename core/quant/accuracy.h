@@ -18,18 +18,18 @@ struct Accuracy {
   Kind kind = Kind::numbers;
   /// 10 log10(signal / noise) over all samples; infinite if there is no noise.
   double overall_snr = INFINITY;
-  /// The same of the median sample, which one loud sample cannot hide.
+  /// The ratio of the median sample. Unlike the overall one, a single sample with large values cannot dominate it.
   double median_snr = INFINITY;
-  /// Of labels, or of the best class in each row of scores.
+  /// How often labels, or the best class in each row of scores, match the float model's.
   Agreement agreement;
 
   [[nodiscard]] double snr() const { return kind == Kind::numbers ? std::min(overall_snr, median_snr) : overall_snr; }
-  /// The share of choices that must agree. At the usual bar it is 90%, or 98% for sequences.
+  /// The fraction of choices that must agree. At kUsualLeastSnr it is 90%, or 98% for sequences.
   [[nodiscard]] double least_agreement(double least_snr) const;
 };
 
-/// For each output of `candidate`, against the same output of `reference`. If only the candidate stops with an error,
-/// that has the status of a failed check.
+/// Compares each output of `candidate` with that of `reference`. If only the candidate rejects a sample, the error has
+/// the status of a failed check.
 std::vector<Accuracy> measure_accuracy(const Module& reference, const Module& candidate, const Samples& samples,
                                        const Host& host);
 

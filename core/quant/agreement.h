@@ -17,15 +17,15 @@ struct Agreement {
   bool has_sequences = false;
 
   void add_all(std::span<const Choice> sample);
-  /// Adds one sample. Where one class fills most of it, the places at which both choose that class are left out, as
-  /// such a background would hide the rest.
+  /// Adds one sample. If one class (the background) fills most of it, positions where both models choose that class are
+  /// not counted, since they would hide errors in the rest.
   void add(std::span<const Choice> sample);
-  /// The same for frames in time. With a background, they are read as CTC reads them, with runs of a class joined and
-  /// the background dropped, and are compared by edit distance: a letter may come a frame early.
+  /// Like add(), for a sequence of frames. If it has a background class, both sequences are CTC-decoded (repeats
+  /// merged, background dropped) and compared by edit distance, so a letter that comes one frame early is no error.
   void add_sequence(std::span<const Choice> frames);
 
   [[nodiscard]] double share() const;
-  /// Whether less than `least` agree, to the nearest whole choice.
+  /// Whether the fraction that agrees is below `least`, rounded to a whole number of choices.
   [[nodiscard]] bool is_below(double least) const;
 };
 

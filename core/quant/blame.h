@@ -7,12 +7,12 @@ namespace ingot::quant {
 struct Loss {
   /// "node conv1 (conv)" or "input x"
   std::string place;
-  /// In dB, of its worst operand and of its result. Infinite where nothing was measured.
+  /// The signal-to-noise ratios, in dB, of its worst operand and of its result. Infinite where nothing was measured.
   double before, after;
 };
 
-/// Where, on the way to an output, the signal-to-noise ratio drops most. `ratios` are those of `values`.
-/// Drops that end far above `bar` do not count.
+/// The node or input, among those that feed `output`, at which the signal-to-noise ratio drops most. `ratios` has one
+/// entry for each of `values`. Drops that end far above `bar`, the required ratio, are ignored.
 Loss greatest_loss(const Module& module, size_t output, const std::vector<const Value*>& values,
                    const std::vector<double>& ratios, double bar);
 

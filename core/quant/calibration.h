@@ -10,13 +10,13 @@
 
 namespace ingot::quant {
 
-/// Decides for the source nodes whose names match `pattern`, in which * stands for any text.
+/// Settings for the source nodes whose names match `pattern`, in which * stands for any text.
 struct Override {
   std::string pattern;
   std::optional<RangeMethod> method = {};
   std::optional<Range> range = {};
   std::optional<int> weight_bits = {};
-  /// Its result is not cut to 8 bits where its readers can take more. On the CPU, the node stays float.
+  /// Keeps the result wider than 8 bits where its readers allow that. On the CPU, the node stays float.
   bool precise = false;
 };
 
@@ -27,7 +27,7 @@ struct Options {
   bool equalize = true, smooth = true, correct_bias = true;
   std::vector<Override> overrides = {};
 
-  /// All overrides that match, the later winning.
+  /// All matching overrides, merged. Later ones win.
   [[nodiscard]] Override override_for(const Node* node) const;
   /// Refuses an override that matches no node.
   void check_overrides(const Module& module) const;
@@ -41,7 +41,7 @@ struct Host {
   std::function<void(std::string_view stage, int64_t done, int64_t total)> progress = {};
 };
 
-/// The statistics of every computed number in a module, which must outlive this.
+/// Runs the samples and keeps statistics of each computed value. The module must outlive this.
 class Calibration {
  public:
   Calibration(const Module& module, const Samples& samples, const Host& host, std::string_view stage);
@@ -60,8 +60,8 @@ bool has_float_weights(const Node& node);
 /// The weights of a conv or matmul, as f32 with a row for each output channel.
 Tensor weight_rows(const Node& product, const Tensor& weights);
 
-/// Rescales channels between layers so that they share one grid well: cross-layer equalization
-/// and the smoothing of outliers. The function that the module computes stays the same.
+/// Rescales channels between layers so that one scale suits them all, by cross-layer equalization and outlier
+/// smoothing. The module computes the same function afterwards.
 Module balance_channels(const Module& module, const Samples& samples, const Host& host, const Options& options);
 
 /// Symmetric, with a scale for each output channel.
@@ -78,7 +78,8 @@ IntegerWeights quantize_weights(const Node& product, const Tensor& weights, std:
 
 struct QuantizedProducts {
   Module module;
-  /// For judging it: the float module after balancing, the results of its products, and a module that gives those.
+  /// For measuring accuracy: the float module after balancing, the results of its convs and matmuls, and a quantized
+  /// module that outputs those results.
   Module reference;
   std::vector<const Value*> products;
   Module probes;

@@ -1,4 +1,4 @@
-// A quantized model saturates where its samples ended, so an input far beyond them is refused and not run.
+// A quantized model saturates outside its calibrated range, so inputs far outside it stop the run.
 #pragma once
 
 #include "core/ir/builder.h"
@@ -11,7 +11,7 @@ void guard_input(Val x, const std::string& name, const std::optional<Range>& cal
 /// The same for each input that has a range.
 Module with_input_guards(const Module& module, const InputRanges& calibrated);
 
-/// Whether the model reads this input as a quantity, and not only as indices or flags.
+/// Whether the model computes with this input as a number, rather than using it only as indices or flags.
 bool is_quantity(const Graph& graph, const Value& input);
 
 }  // namespace ingot::quant

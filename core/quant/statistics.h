@@ -1,4 +1,4 @@
-// What calibration remembers of a tensor, in a fixed amount of memory, and the ranges that follow from it.
+// Statistics of a tensor over all samples, in a fixed amount of memory, and the ranges chosen from them.
 #pragma once
 
 #include <cmath>
@@ -9,7 +9,7 @@
 
 namespace ingot::quant {
 
-/// The real numbers that an integer type stands for: scale × (stored − zero_point).
+/// Quantization parameters. A stored integer stands for the real number scale × (stored − zero_point).
 struct Grid {
   DType dtype = DType::i8;
   double scale = 1;
@@ -49,7 +49,7 @@ class Statistics {
   std::vector<float> lows_, highs_;
   std::vector<double> sums_, squares_;
   int64_t rows_ = 0;
-  /// Bins are spaced like floats, so that they need no range in advance.
+  /// Bins are spaced logarithmically, like floats, so the range need not be known in advance.
   std::vector<uint32_t> histogram_;
 };
 

@@ -1,4 +1,4 @@
-// What the caller has and wants. docs/routes.md describes each field, under the name of its flag.
+// The pre- and postprocessing that the user asks for. docs/routes.md describes each field under its flag's name.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ namespace ingot::route {
 /// Each entry is `NAME=VALUE`, or `VALUE` for every tensor that it suits.
 using Choices = std::vector<std::string>;
 
-/// The dimensions of pixels whose size is not fixed.
+/// The names of the symbolic height and width of an image whose size is not fixed.
 inline constexpr const char* kImageRows = "image_rows";
 inline constexpr const char* kImageColumns = "image_columns";
 
@@ -18,10 +18,10 @@ inline constexpr const char* kImageColumns = "image_columns";
 inline constexpr int64_t kUsualLongestSide = 4096;
 
 struct ImageRequest {
-  std::string format;  // rgb, bgr, gray or nv12; empty where the caller has a tensor
+  std::string format;  // rgb, bgr, gray or nv12; empty if the input is a plain tensor
   std::string input;
   std::vector<int64_t> size;  // height and width, where they are fixed
-  /// Else the least and the most of each axis of the pixels; empty for the default.
+  /// Otherwise the bounds of the image's height and width; empty for the default.
   std::vector<int64_t> rows, columns;
   std::string color = "rgb";  // the order that the model takes
   std::string resize;         // empty to choose by the model's shape

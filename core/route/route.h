@@ -1,4 +1,4 @@
-// The route planner: it puts stages, as IR, between what the caller has and what a model takes and gives.
+// The route planner. It adds pre- and postprocessing stages around a model, as IR.
 #pragma once
 
 #include "core/ir/module.h"
@@ -25,10 +25,10 @@ struct Routed {
   std::shared_ptr<const Module> core = {};
 };
 
-/// Fills in what one field implies of another, and refuses fields that would do nothing.
+/// Fills in the fields that others imply, and refuses fields that would have no effect.
 Request completed(Request request);
 
-/// `request` is a completed one.
+/// `request` must have been through completed().
 Routed plan(const Module& core, const Request& request);
 
 /// Only the image's stages: from the caller's pixels to the tensor that `core` takes.
@@ -40,7 +40,7 @@ bool is_softmax(const Value& scores);
 
 inline constexpr const char* kPackedName = "packed";
 
-/// Gives every output flat, one after another, in one tensor.
+/// Flattens the outputs and concatenates them into one tensor.
 Module pack_outputs(const Module& module);
 
 }  // namespace ingot::route

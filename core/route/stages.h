@@ -62,14 +62,14 @@ struct PreparedImage {
   Val tensor;
   Geometry geometry;
 };
-/// Adds the input for the caller's pixels, and the stages after it.
+/// Adds an input for the caller's pixels, and the stages that turn them into the model's input.
 PreparedImage prepare_image(const Module& core, const ImageRequest& request, const Recorder& recorder);
 
 Geometry place_image(const Dim& height, const Dim& width, const ImagePort& port, const ImageRequest& request);
 /// `planes` is f32[channels, height, width], from 0 to 255.
 Val resample(Val planes, const Geometry& geometry, const ImageRequest& request);
 
-/// Each replaces the outputs that it reads.
+/// Postprocessing stages. Each replaces the outputs that it reads with its own results.
 void classify(Outputs& outputs, const Request& request, const Recorder& recorder);
 void detect(Outputs& outputs, const Request& request, const Geometry& geometry, const Recorder& recorder);
 /// The label of each of `classes`, as UTF-8 along a new last axis, padded with zeros.

@@ -31,7 +31,7 @@ enum class NanMode : uint32_t { propagate = 1, ignore };
 enum class Rounding : uint32_t { single = 1, inexact, twice };
 enum class ResizeMode : uint32_t { nearest = 1, bilinear };
 
-/// The attributes of all operators. Each reads its own.
+/// The attributes of all operators in one struct. Each operator uses only some of them.
 struct Fields {
   int64_t axis = 0;
   Ints kernel = {}, stride = {}, pad = {}, dilation = {}, perm = {};
@@ -42,7 +42,7 @@ struct Fields {
   Rounding rounding = Rounding::single;
   bool scale32 = true, per_channel = false, input_unsigned = false, output_unsigned = false;
   bool round = false, inverse = false;
-  /// Then and else, or condition and body.
+  /// Names of blocks: the then and else branches, or a loop's condition and body.
   std::vector<std::string> blocks = {};
 };
 

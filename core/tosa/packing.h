@@ -6,8 +6,8 @@
 
 namespace ingot::tosa {
 
-/// Gives the outputs flat, one after another, as one tensor, and returns its element type. Integers of different
-/// widths become i32, and so do those of 16 bits, which CONCAT takes only with an extension.
+/// Flattens the outputs, concatenates them, and returns the element type. Integers of mixed widths become i32. So do
+/// 16-bit ones, which CONCAT takes only with an extension.
 DType pack_outputs(Block& block, const std::string& name);
 
 /// The reverse: cuts the one output into tensors of these shapes.

@@ -16,15 +16,15 @@ struct Port {
 
   std::string physical_name = {};
   DType physical_dtype = DType::f32;
-  /// Flat, where the level does not allow the model's rank.
+  /// Has one axis if the TOSA level does not allow the model's rank.
   Ints physical_shape = {};
   Ints perm = {};
   std::optional<double> scale = {};
   int64_t zero_point = 0;
 
-  /// Of an input: what the calibration samples held.
+  /// For an input: the range of the calibration samples.
   std::optional<Range> calibrated_range = {};
-  /// Of an input: outside of this, the graph's integers cannot hold what the model computes.
+  /// For an input: the range outside which the graph's integers cannot hold what the model computes.
   std::optional<Range> valid_range = {};
 };
 

@@ -30,7 +30,7 @@ struct Site {
   }
 };
 
-/// Checks the number, types and ranks of operands. Returns the features of which any one permits them.
+/// Checks the number, types and ranks of operands. Returns the features that permit them; any one is enough.
 Features check_signature(const Site& site);
 /// Also checks the attributes and constant operands that the shape depends on.
 Ints result_shape(const Site& site);

@@ -40,7 +40,7 @@ struct Violation {
 
 /// The first rule that each operator breaks.
 std::vector<Violation> validate(const Blocks& blocks, const Target& target);
-/// The profiles and extensions without which a valid graph would not be valid.
+/// The profiles and extensions that a valid graph needs.
 Features features_used(const Blocks& blocks);
 
 }  // namespace ingot::tosa

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/quant/blocks.h"
+#include "core/support/blocks.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
 

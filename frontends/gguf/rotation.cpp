@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/eval/fold.h"
+#include "core/ir/fold.h"
 #include "core/support/fail.h"
 #include "frontends/gguf/network.h"
 

@@ -1,5 +1,5 @@
-// An op's definition names its attributes. This says how the usual names are written, and what they default to.
-// Any other attribute is written with its kind, as in {"ints": [1, 2]}, so a new op needs nothing here.
+// The JSON form and default value of each common attribute name. Any other attribute is written with its kind, as in
+// {"ints": [1, 2]}, so a new op needs nothing here.
 #pragma once
 
 #include "core/ir/op_def.h"
@@ -22,7 +22,7 @@ struct AttributeForm {
   Form form;
   /// As JSON; empty if it must be given.
   std::string_view fallback = {};
-  /// If not 0, a list has this many elements, and one number stands for all.
+  /// If not 0, the list's length. A single number is then repeated that many times.
   size_t length = 0;
 };
 

@@ -4,11 +4,11 @@
 
 namespace ingot::json {
 
-/// One node of the file, with its operands found.
+/// One node of the file, with its operands resolved.
 struct Call {
   const Item& node;
   const Scope& scope;
-  /// In full, as in "layers.3.norm". A layer's weights are named under it.
+  /// The full name, as in "layers.3.norm". It is the prefix of a layer's weights.
   std::string name;
   Vals in;
 
@@ -22,10 +22,10 @@ struct Call {
   }
 };
 
-/// What every node may have, and `others`.
+/// The keys that every node may have, followed by `others`.
 Names node_keys(const Names& others);
 
-/// An op of the IR. `regions` are read already.
+/// Emits an op of the IR. The caller has read its `regions`.
 Vals emit_op(const OpDef& op, const Call& call, Regions regions);
 
 /// A block that Ingot has built in. Its keys and weights are named as PyTorch's module names them.

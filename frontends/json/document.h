@@ -1,4 +1,4 @@
-// JSON as people write it: comments are allowed, and every value knows its place, for errors.
+// A JSON parser for hand-written files: comments are allowed, and every value keeps its position for error messages.
 #pragma once
 
 #include <functional>
@@ -12,7 +12,7 @@ namespace ingot::json {
 
 using Names = std::vector<std::string>;
 
-/// An error whose message starts with a place already.
+/// An error whose message already starts with a file position.
 struct PlacedError : Error {
   using Error::Error;
 };
@@ -39,11 +39,11 @@ struct Item {
   [[nodiscard]] const std::string& text() const;
   [[nodiscard]] const std::vector<Item>& list() const;
   [[nodiscard]] const std::vector<Item>& members() const;
-  /// The elements of a list; anything else is a list of itself.
+  /// The elements of a list. Any other value counts as a list of one.
   [[nodiscard]] std::vector<const Item*> one_or_more() const;
   /// The text in lower case, which must be among `choices`.
   [[nodiscard]] std::string choice(const Names& choices) const;
-  /// The text as a path, which starts from the folder of this item's file.
+  /// The text as a path, relative to the folder of this item's file.
   [[nodiscard]] std::string path() const;
 
   /// Null if the object has no such key.
@@ -56,7 +56,7 @@ struct Item {
   [[nodiscard]] std::string place() const;
   [[noreturn]] void refuse(const std::string& message) const;
   [[noreturn]] void expected(const std::string& what) const;
-  /// Runs `body`, and gives this place and `context` to an error that has no place.
+  /// Runs `body`. If it throws an error without a position, adds this item's position and `context`.
   void blame(const std::function<void()>& body, const std::string& context = "") const;
 };
 
@@ -70,7 +70,7 @@ void check_format(const Item& root, int newest, std::string_view what);
 
 /// A JSON string. Bytes that are not UTF-8 become replacement characters.
 std::string quoted(const std::string& text);
-/// Where `relative`, named in `file`, is. Windows's separators count as such.
+/// Resolves a path that `file` names, relative to that file's folder. Backslashes count as separators.
 std::string beside(const std::string& file, std::string relative);
 
 }  // namespace ingot::json

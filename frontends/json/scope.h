@@ -1,4 +1,4 @@
-// What the names in a node mean where it stands.
+// The names that a node can refer to: numbers, values and weights.
 #pragma once
 
 #include "core/ops/ops.h"
@@ -19,7 +19,7 @@ struct Scope {
   std::string prefix = {};
   std::map<std::string, Number> numbers = {};
   std::map<std::string, Val> values = {};
-  /// The operand of a node that names none.
+  /// The previous node's result, which is the operand of a node without "in".
   Val previous = {};
 
   [[nodiscard]] Scope inner(std::string inner_prefix) const {
@@ -33,14 +33,15 @@ struct Scope {
   [[nodiscard]] Dim size(const Item& item) const;
   [[nodiscard]] int64_t integer(const Item& item) const;
   [[nodiscard]] double real(const Item& item) const;
-  /// With a `length`, one number stands for that many.
+  /// If `length` is not 0, a single number is repeated that many times.
   [[nodiscard]] Shape sizes(const Item& item, size_t length = 0) const;
   [[nodiscard]] Type type(const Item& item) const;
 
   [[nodiscard]] Val value(const Item& name) const;
-  /// Names, weights and numbers. Numbers, and weights that are floats, take the type of the values beside them.
+  /// Resolves the node's "in" list. Numbers and float weights take the type of the other operands.
   [[nodiscard]] Vals operands(const Item& node) const;
-  /// By its full name. If it is a float, it becomes `dtype` if that is one, and else f32.
+  /// Looks a weight up by its full name. A float weight is converted to `dtype` if that is a float type, or else to
+  /// f32.
   [[nodiscard]] Val weight(const std::string& name, DType dtype) const;
 
  private:

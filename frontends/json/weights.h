@@ -14,12 +14,12 @@ class Weights {
   /// The files that were opened.
   Names files;
 
-  /// Null if there is none. `given` stands in for the model's own.
+  /// Null if there is no such weight. `given`, if set, is used instead of the model's own.
   BindingPtr find(const std::string& name, const BindingPtr& given = nullptr);
   BindingPtr at(const std::string& name, const BindingPtr& given = nullptr);
 
-  /// The same binding each time, so that a weight that is read twice is stored once. Bytes are taken as the bits of
-  /// `dtype`.
+  /// `weight` as `dtype`; a u8 weight is reinterpreted as its bits. Results are cached, so that a weight that is read
+  /// twice is stored once.
   BindingPtr as(const BindingPtr& weight, DType dtype);
 
  private:
@@ -31,7 +31,7 @@ class Weights {
   bool is_open_ = false;
   Bindings own_, chosen_;
   std::map<std::pair<BindingPtr, DType>, BindingPtr> retyped_;
-  /// Named by the model and not there, which is fine while --weights gives all that is read.
+  /// Files that the model names but that do not exist. That is allowed if --weights supplies every weight.
   Names absent_files_;
 };
 

@@ -4,7 +4,7 @@
 #include <unordered_set>
 
 #include "core/base/tensor_file.h"
-#include "core/eval/fold.h"
+#include "core/ir/fold.h"
 #include "core/support/text.h"
 #include "frontends/onnx/scope.h"
 

@@ -16,8 +16,8 @@ struct Item {
     none,
     tensor,
     list,       // a sequence of known length
-    stack,      // a sequence of like tensors, as the rows of `tensor`
-    appending,  // a sequence that a loop carries: `elements` is what this turn has added
+    stack,      // a sequence of tensors of one shape, stored as the rows of `tensor`
+    appending,  // a sequence that a loop carries: `elements` is what this iteration has appended
   };
   Kind kind = Kind::none;
   Val tensor;
@@ -80,8 +80,8 @@ class Call {
   std::optional<Tensor> try_known(Val value);
   /// An integer list that moved from an attribute to an input in some opset.
   Ints known_ints(size_t index, std::string_view attribute_name = "");
-  /// The elements of an integer tensor as sizes. Those that only data decides become symbols, which are
-  /// clamped to `limits`, or else must lie between `least` and a default bound.
+  /// The elements of an integer tensor as sizes. A data-dependent element becomes a new symbol. It is clamped to
+  /// `limits` if given, and must otherwise lie between `least` and a default bound.
   Shape sizes(Val value, std::optional<Interval> limits = {}, int64_t least = 0);
   Dim size(Val value, std::optional<Interval> limits = {});
 
@@ -89,13 +89,13 @@ class Call {
 
   [[nodiscard]] SymbolTable& symbols() const;
   [[nodiscard]] std::string place() const;
-  /// Differs for each call of a function that holds the node.
+  /// Identifies this import of the node. A node in a function gets a new number for each call.
   [[nodiscard]] int64_t serial_number() const;
   [[nodiscard]] bool is_in_loop() const;
   Items import_subgraph(const GraphDef& graph, const Items& arguments);
   /// Imports another operator of the default domain, on other inputs, with this node's attributes.
   Val as_operator(std::string_view op_type, const Vals& inputs);
-  /// Refuses attributes and inputs that were never read, where the operator's definition is not known to be complete.
+  /// Refuses attributes and inputs that the importer never read. For operators whose full definition is not known.
   void refuse_unread() const;
 
  private:
@@ -109,7 +109,7 @@ class Call {
 struct Operator {
   std::string_view name;
   std::function<Items(Call&)> import;
-  /// For the operator table: what it does not take.
+  /// The cases that are not supported, for docs/operators.md.
   std::string_view limits = {};
 };
 using Operators = std::vector<Operator>;

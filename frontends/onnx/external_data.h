@@ -15,7 +15,7 @@ class ExternalData {
   /// `fields` holds the tensor's location, offset and length.
   BindingPtr bind(DType dtype, const Ints& shape, std::map<std::string, std::string> fields);
 
-  /// Of the files that were opened so far.
+  /// The paths of the files opened so far.
   [[nodiscard]] std::vector<std::string> paths() const;
 
  private:

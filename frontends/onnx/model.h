@@ -11,7 +11,7 @@ namespace ingot::onnx_import {
 class ExternalData;
 struct GraphDef;
 
-/// Checks the tensor only when called, so that one which nothing needs cannot fail the import.
+/// Validates the tensor only when called, so that an unused tensor cannot fail the import.
 using LazyBinding = std::function<BindingPtr()>;
 
 /// A single value is a list of one.

@@ -18,7 +18,7 @@ struct ModelState {
   decltype(ImportOptions::rebind) rebind;
   Builder builder = {};
   std::unordered_map<const Value*, std::string> input_names = {};
-  /// With each call of a function, and each turn of an unrolled loop, counted anew.
+  /// Counts a node again for each call of its function and each iteration of an unrolled loop.
   int64_t imported_nodes = 0;
 };
 
@@ -53,10 +53,10 @@ class Scope {
   int depth_ = 0;
 };
 
-/// The nodes that `outputs` depend on, each after those that it reads, whatever the file's order.
+/// The nodes that `outputs` depend on, in topological order, whatever their order in the file.
 std::vector<const NodeDef*> needed_nodes(const GraphDef& graph, const std::vector<std::string>& outputs);
 
-/// Refuses subgraphs and functions that lie too deep in each other.
+/// Refuses subgraphs and functions that are nested too deeply.
 void check_nesting(int depth);
 std::vector<std::string> names_of(const std::vector<ValueDef>& values);
 

@@ -12,7 +12,7 @@ struct Call {
   Vals in;
   const Slot& result;
   Requirements& requirements;
-  /// The graph computes in f16 what its model computed in a wider type.
+  /// Whether the graph uses f16 where its source model used a wider type.
   bool is_narrowed;
 
   [[nodiscard]] const Fields& fields() const { return node.fields; }
@@ -25,13 +25,13 @@ struct Call {
 
 /// Convolutions, pools, MATMUL, RESIZE and the Fourier transforms.
 Vals import_tensor_operator(const Call& call);
-/// All others, but for constants and control flow.
+/// All other operators, except constants and control flow.
 Val import_simple_operator(const Call& call);
 
 inline Val wide(Val x) { return cast(x, DType::i64); }
 /// An operand of RESCALE as i64, read as unsigned where the operator says so.
 Val rescale_operand(const Call& call, size_t index);
-/// The indices of GATHER and SCATTER, into the rows of all batches together. One outside its batch stays out of range.
+/// Turns the per-batch indices of GATHER and SCATTER into indices over all batches. An invalid index stays invalid.
 Val flat_indices(Val indices, const Dim& rows);
 /// (x × multiplier + 2^(shift − 1)) >> shift, on i64.
 Val apply_scale(Val x, Val multiplier, Val shift);

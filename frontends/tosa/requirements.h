@@ -12,11 +12,11 @@ class Requirements {
  public:
   explicit Requirements(Builder& builder);
 
-  /// Those on an operator's operands. A convolution checks its own sums, and GATHER its indices.
+  /// Checks the requirements on an operator's operands. A convolution checks its own sums, and GATHER its indices.
   void check(const Call& call);
-  /// Adds no check to the program where the bounds of `x` show that it holds.
+  /// Requires `x` to lie in `range`. Adds a run-time check only if interval analysis cannot prove that.
   void within(const Call& call, Val x, Range range, std::string_view what);
-  /// For an f32 value that becomes f16. TOSA allows it to overflow, but a model that was f32 did not.
+  /// Requires an f32 value to fit f16. TOSA allows the overflow, but the f32 source model did not overflow.
   void fits_f16(const Call& call, Val x);
 
  private:

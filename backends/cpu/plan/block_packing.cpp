@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "core/quant/blocks.h"
+#include "core/support/blocks.h"
 #include "core/support/fail.h"
 
 namespace ingot::cpu {

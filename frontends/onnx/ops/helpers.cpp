@@ -14,8 +14,6 @@ Shape part_of(const Shape& shape, size_t begin, size_t end, const Shape& more) {
   return joined({shape.begin() + std::min(begin, end), shape.begin() + end}, more);
 }
 
-Val size_as(Builder& builder, const Dim& size, DType dtype) { return cast(builder.dim(size), dtype); }
-
 Val positions(Builder& builder, const Dim& length, int64_t axis, int64_t rank, DType dtype) {
   return along_axis(cast(iota(builder, length), dtype), axis, rank);
 }

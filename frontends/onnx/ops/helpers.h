@@ -9,8 +9,6 @@ namespace ingot::onnx_import {
 Shape part_of(const Shape& shape, size_t begin, size_t end = SIZE_MAX, const Shape& more = {});
 Shape joined(Shape first, const Shape& second);
 
-/// A size as a scalar of any type.
-Val size_as(Builder& builder, const Dim& size, DType dtype);
 /// 0, 1, … along one axis of a tensor of `rank`.
 Val positions(Builder& builder, const Dim& length, int64_t axis, int64_t rank, DType dtype = DType::i64);
 Val stack(Vals parts, int64_t axis);
@@ -29,13 +27,13 @@ inline Val plus(Val x, Val addend) { return addend ? x + addend : x; }
 /// The remainder with the divisor's sign.
 Val floored_remainder(Val a, Val b);
 
-/// Joins one index for each axis of `shape` into an index of its elements. One that is out of range on
-/// its own axis gives an index that gather and scatter refuse.
+/// Combines one index for each axis of `shape` into a flat index. If any is out of range for its axis, so is the
+/// result, which gather and scatter then refuse.
 Val flat_index(const Vals& indices, const Shape& shape);
 /// For each element of `indices`, the flat index in `shape` that ONNX's GatherElements means by it.
 Val element_places(const Shape& shape, Val indices, int64_t axis);
 Val gather_elements(Val x, Val indices, int64_t axis);
-/// The places of the true elements of a vector.
+/// The indices of the true elements of a vector.
 Val true_places(Call& call, Val mask);
 
 /// NumPy's matmul, given the product of two operands of rank 2 or more.
@@ -52,15 +50,15 @@ Val rotate(Val x, Val cos, Val sin, bool interleaved);
 
 /// Along the last axis.
 Val log_softmax(Val x);
-/// Softmax or its like along an axis. Before opset 13, the axis and all after it count as one.
+/// Applies softmax or a similar function along an axis. Before opset 13, that axis and all later ones count as one.
 Val over_rows(Val (*function)(Val), Val x, int64_t axis, int64_t opset);
-/// `alpha` and `beta` replace the activation's attributes, in order, as far as `take` gives them.
+/// Applies the activation called `name`. It calls `take(default)` for each of its parameters, alpha and then beta.
 Val named_activation(std::string name, Val x, const std::function<double(double otherwise)>& take);
 
 struct DynamicallyQuantized {
   Val stored, scale, zero_point;
 };
-/// To u8, over the range of the whole tensor and zero.
+/// Quantizes to u8, over the range of the whole tensor extended to include zero.
 DynamicallyQuantized quantize_dynamically(Val x);
 
 /// An LSTM whose weights are applied by `project(values, input index of the weights, direction)`.

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/eval/fold.h"
+#include "core/ir/fold.h"
 #include "core/support/hash.h"
 #include "frontends/onnx/ops/helpers.h"
 

@@ -1,43 +1,31 @@
-#include "core/eval/fold.h"
+#include "core/ir/fold.h"
 
 #include <algorithm>
 #include <numeric>
 #include <unordered_map>
 
-#include "core/eval/evaluator.h"
-#include "core/ops/ops.h"
+#include "core/ir/axes.h"
+#include "core/ir/builtin_ops.h"
+#include "core/ir/evaluate_node.h"
 #include "core/support/fail.h"
 
 namespace ingot {
 namespace {
 
-/// Bounds the work, and the recursion, of loading one lazy constant.
-constexpr int64_t kMaxPendingOps = 48;
+/// evaluate_constant() gives up on a node whose result has this many more elements than its operands.
+constexpr double kMaxAddedElements = 0x1p26;
 
-/// The evaluator takes seconds for this many multiply-adds, or elements of one result. More is left to the kernels.
-constexpr double kMaxProducts = 0x1p31, kMaxElements = 0x1p26;
-
-double elements_of(const Shape& shape, size_t begin = 0) {
-  return static_cast<double>(product(shape, begin).bounds().max);
-}
-
-bool is_affordable(const Node& node) {
-  const double results = elements_of(node.type().shape);
-  if (node.is(op::max_pool) || node.is(op::avg_pool))
-    return results * elements_of(to_shape(kernel_of(node))) <= kMaxElements;
-  if (node.is(op::conv)) return results * elements_of(node.input_type(1).shape, 1) <= kMaxProducts;
-  return !node.is(op::matmul) || results * elements_of({node.input_type(0).shape.back()}) <= kMaxProducts;
-}
+double elements_of(const Shape& shape) { return static_cast<double>(product(shape).bounds().max); }
 
 bool grows_too_large(const Node& node) {
-  double allowed = kMaxElements;
+  double allowed = kMaxAddedElements;
   for (const Value* input : node.inputs) allowed += elements_of(input->type.shape);
   return elements_of(node.type().shape) > allowed;
 }
 
-bool is_fixed(const Node& node) {
+bool is_foldable(const Node& node) {
   if (node.outputs.size() != 1 || node.op->kind == OpKind::structure || !is_static(node.type().shape)) return false;
-  if (!is_affordable(node)) return false;
+  if (node.op->is_too_slow_to_fold != nullptr && node.op->is_too_slow_to_fold(node)) return false;
   return std::ranges::all_of(node.attributes, [](const NamedAttribute& attribute) {
     const Shape* dims = std::get_if<Shape>(&attribute.value);
     return dims == nullptr || is_static(*dims);
@@ -58,7 +46,7 @@ std::optional<Shape> move_elements(const Node& node, const std::vector<Shape>& o
   Shape pool;
   std::vector<Tensor> placeholders;
   for (size_t i = 0; i < operands.size(); ++i) {
-    const bool holds_indices = node.is(op::gather) && i == 1;
+    const bool holds_indices = node.op->index_operand == i;
     if (holds_indices && !is_static(operands[i])) return std::nullopt;
     Ints numbers(operands[i].size());
     std::iota(numbers.begin(), numbers.end(), std::ssize(pool));
@@ -83,7 +71,7 @@ std::optional<Shape> map_elements(const Node& node, const std::vector<Shape>& op
       cursors[k].advance();
     }
     try {
-      const std::optional<Dim> element = node.op->on_dims(arguments);
+      const std::optional<Dim> element = node.op->on_dims(node, arguments);
       if (!element) return std::nullopt;
       elements.push_back(*element);
     } catch (const Error& error) {
@@ -96,15 +84,10 @@ std::optional<Shape> map_elements(const Node& node, const std::vector<Shape>& op
 
 std::optional<Shape> symbolic_elements(const Node& node, const std::vector<Shape>& operands) {
   if (node.op->kind == OpKind::movement) return move_elements(node, operands);
-  if (node.is(op::cast) && node.type().dtype == DType::boolean) {
-    Shape flags = operands[0];
-    for (Dim& flag : flags) flag = min(abs(flag), 1);
-    return flags;
-  }
   if (!node.op->on_dims) return std::nullopt;
   if (node.op->kind == OpKind::elementwise) return map_elements(node, operands);
   if (product(node.type().shape) != 1) return std::nullopt;
-  const std::optional<Dim> reduced = node.op->on_dims(operands[0]);
+  const std::optional<Dim> reduced = node.op->on_dims(node, operands[0]);
   return reduced ? std::optional(Shape{*reduced}) : std::nullopt;
 }
 
@@ -119,8 +102,7 @@ bool fits(const Shape& elements, DType dtype) {
 }  // namespace
 
 Val fold_small(Builder& builder, const Node& node) {
-  // Back ends need to see which constants are quantized.
-  if (!is_fixed(node) || node.is(op::dequantize)) return {};
+  if (!is_foldable(node) || !node.op->folds_when_built) return {};
   if (!is_small(node.output()) || !std::ranges::all_of(node.inputs, is_small)) return {};
   if (all_constant(node)) {
     std::vector<Tensor> inputs;
@@ -139,27 +121,22 @@ Val fold_small(Builder& builder, const Node& node) {
   return builder.dims(*elements, to_ints(node.type().shape), node.type().dtype);
 }
 
-Val fold_lazily(Builder& builder, const Node& node) {
-  if (!is_fixed(node) || !all_constant(node)) return {};
+std::optional<Binding> lazy_result(const Builder& builder, const Node& node) {
+  if (!is_foldable(node) || !all_constant(node)) return std::nullopt;
   // The graph that holds `node` will be gone when this is loaded.
-  const auto recipe = std::make_shared<Node>(Node{node.op, {}, node.attributes, {}, {Value{node.type()}}, {}});
+  const auto detached = std::make_shared<Node>(Node{node.op, {}, node.attributes, {}, {Value{node.type()}}, {}});
   Binding binding{node.type(), nullptr, 1};
   std::vector<BindingPtr> operands;
   for (const Value* input : node.inputs) {
     operands.push_back(builder.binding_of(input));
     binding.pending_ops += operands.back()->pending_ops;
   }
-  binding.load = [recipe, operands] {
+  binding.load = [detached, operands] {
     std::vector<Tensor> inputs;
     for (const BindingPtr& operand : operands) inputs.push_back(operand->load());
-    return evaluate_static(*recipe, inputs);
+    return evaluate_static(*detached, inputs);
   };
-  if (binding.pending_ops > kMaxPendingOps || is_small(node.output())) return builder.constant(binding.load());
-  if (node.is(op::transpose)) {
-    binding.transposes = operands[0];
-    binding.perm = node.ints("perm");
-  }
-  return builder.constant(std::make_shared<Binding>(std::move(binding)));
+  return binding;
 }
 
 std::optional<Tensor> evaluate_constant(Val value) {
@@ -172,7 +149,7 @@ std::optional<Tensor> evaluate_constant(const Value* value, const std::function<
     const Value* next = pending.back();
     const Node* node = next->producer;
     if (node == nullptr) return std::nullopt;
-    if (!node->is(op::constant) && (!is_fixed(*node) || grows_too_large(*node))) return std::nullopt;
+    if (!node->is(op::constant) && (!is_foldable(*node) || grows_too_large(*node))) return std::nullopt;
     const auto missing = std::ranges::find_if(node->inputs, [&](const Value* input) { return !known.contains(input); });
     if (missing != node->inputs.end()) {
       pending.push_back(*missing);

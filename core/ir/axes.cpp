@@ -1,6 +1,7 @@
+#include "core/ir/axes.h"
+
 #include <numeric>
 
-#include "core/ops/ops.h"
 #include "core/support/fail.h"
 
 namespace ingot {

@@ -1,4 +1,4 @@
-// Reads GGUF's blocks of weights.
+// Decodes GGUF's block formats for weights.
 #pragma once
 
 #include <string_view>

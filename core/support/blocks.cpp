@@ -1,4 +1,4 @@
-#include "core/quant/blocks.h"
+#include "core/support/blocks.h"
 
 #include <cstring>
 
