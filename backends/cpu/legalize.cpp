@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "backends/cpu/kernels/program.h"
-#include "core/ops/language.h"
+#include "core/ops/window_taps.h"
 
 namespace ingot::cpu {
 namespace {
@@ -39,36 +39,29 @@ Val widen_to_lanes(Val x) {
   return cast(wide, x.dtype());
 }
 
-/// What each tap of a conv's or pool's window sees, in the shape of the result.
-Vals window_taps(Val x, Val input, double fill) {
-  const Window window = window_of(x.node());
+/// The taps of `input` under the window of the conv or pool `x`.
+Vals taps_of(Val x, Val input, double fill) {
+  const auto [strides, dilations, pads] = window_of(x.node());
   const Ints kernel = kernel_of(x.node());
-  require_few_taps(kernel);
-  const Val padded = pad(input, {0, window.pads[0], window.pads[2], 0}, {0, window.pads[1], window.pads[3], 0}, fill);
-  Vals taps;
-  for (int64_t y = 0; y < kernel[0]; ++y) {
-    const Val rows = slice(padded, 1, y * window.dilations[0], x.dim(1), window.strides[0]);
-    for (int64_t k = 0; k < kernel[1]; ++k)
-      taps.push_back(slice(rows, 2, k * window.dilations[1], x.dim(2), window.strides[1]));
-  }
-  return taps;
+  const WindowAxis rows{kernel[0], strides[0], dilations[0], pads[0], pads[1]};
+  const WindowAxis columns{kernel[1], strides[1], dilations[1], pads[2], pads[3]};
+  return window_taps(input, 1, {rows, columns}, fill);
 }
 
 Val pool_by_taps(Val x) {
   const Val input = x.operand(0);
   if (x.is(op::max_pool))
     return combined(
-        op::max,
-        window_taps(x, input, is_float(x.dtype()) ? -INFINITY : static_cast<double>(lowest_integer(x.dtype()))));
+        op::max, taps_of(x, input, is_float(x.dtype()) ? -INFINITY : static_cast<double>(lowest_integer(x.dtype()))));
   const Val ones = filled(x.builder(), x.dtype(), {1, input.dim(1), input.dim(2), 1}, 1);
-  return combined(op::add, window_taps(x, input, 0)) / combined(op::add, window_taps(x, ones, 0));
+  return combined(op::add, taps_of(x, input, 0)) / combined(op::add, taps_of(x, ones, 0));
 }
 
 Val conv_by_taps(Val x) {
   const int64_t groups = x.node().integer("groups");
   const Val weights = x.operand(1);
   const Dim pixels = product(x.shape(), 0, 3);
-  Vals taps = window_taps(x, x.operand(0), 0);
+  Vals taps = taps_of(x, x.operand(0), 0);
   for (Val& tap : taps) tap = reshape(tap, {pixels, groups, weights.dim(3)});
   const Val filters = reshape(weights, {groups, floor_div(weights.dim(0), groups), product(weights.shape(), 1)});
   const Val sums = matmul(transpose(concat(taps, 2), {1, 0, 2}), transpose(filters, {0, 2, 1}));

@@ -85,7 +85,7 @@ Candidates find_candidates(Outputs& outputs, const Request& request, const Recor
 }
 
 /// One number of each span, as (x, y, x, y).
-Val for_corners(Builder& builder, const Geometry& geometry, Dim Span::*field) {
+Val for_corners(Builder& builder, const Geometry& geometry, Dim ImageSpan::*field) {
   const Dim& x = geometry.columns.*field;
   const Dim& y = geometry.rows.*field;
   return cast(builder.dims({x, y, x, y}), DType::f32);
@@ -94,7 +94,7 @@ Val for_corners(Builder& builder, const Geometry& geometry, Dim Span::*field) {
 /// (x1, y1, x2, y2) in the pixels of the model's input.
 Val corners(Val coded, const BoxRequest& request, const Geometry& geometry) {
   Builder& builder = coded.builder();
-  const Val whole = for_corners(builder, geometry, &Span::taken);
+  const Val whole = for_corners(builder, geometry, &ImageSpan::taken);
   const auto in_pixels = [&](Val x) { return request.units == "fraction" ? x * whole : x; };
   const auto around = [](Val centre, Val size) { return concat({centre - 0.5 * size, centre + 0.5 * size}, 1); };
   if (request.coding == "xyxy") return in_pixels(coded);
@@ -163,9 +163,9 @@ void detect(Outputs& outputs, const Request& request, const Geometry& geometry, 
   found.classes = found.classes + static_cast<double>(first_class);
 
   recorder.begin({"box_scale", candidates.name, "to the caller's image, and clipped to it"});
-  const auto of = [&](Dim Span::*field) { return for_corners(builder, geometry, field); };
-  found.boxes =
-      clamp((found.boxes + of(&Span::offset)) * (of(&Span::source) / of(&Span::resized)), 0, of(&Span::source));
+  const auto of = [&](Dim ImageSpan::*field) { return for_corners(builder, geometry, field); };
+  found.boxes = clamp((found.boxes + of(&ImageSpan::offset)) * (of(&ImageSpan::source) / of(&ImageSpan::resized)), 0,
+                      of(&ImageSpan::source));
 
   Outputs results{{"boxes", found.boxes}, {"scores", found.scores}, {"classes", found.classes}};
   if (!request.labels.empty()) {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "core/ops/ops.h"
+#include "core/ops/resize.h"
 #include "core/route/route.h"
 
 namespace ingot::route {
@@ -38,13 +38,8 @@ std::optional<Grid> input_grid(const Module& core, size_t input);
 std::optional<Grid> output_grid(const Module& core, size_t output);
 Val quantized(Val x, const Grid& grid, DType dtype, const std::string& name, const Recorder& recorder);
 
-/// One axis of an image: `source` pixels are stretched to `resized`, and the model sees `taken` of those from `offset`
-/// on. A negative offset is padding.
-struct Span {
-  Dim source, resized, offset, taken;
-};
 struct Geometry {
-  Span rows, columns;
+  ImageSpan rows, columns;
 };
 
 /// The model's input that is an image, with its axes found.

@@ -5,6 +5,7 @@
 
 #include "core/ir/fold.h"
 #include "core/ops/integer_products.h"
+#include "core/ops/interpolation.h"
 #include "core/support/fail.h"
 #include "frontends/tosa/operators.h"
 
@@ -178,26 +179,28 @@ Val import_resize(const Call& call) {
   Val x = is_nearest ? call.in[0] : cast(call.in[0], is_real ? DType::f32 : call.result.dtype);
   for (int64_t axis = 1; axis <= 2; ++axis) {
     const int64_t unit = scale[2 * axis - 2];
-    const int64_t last = x.dim(axis).value() - 1;
-    Ints lower;
-    Ints upper;
-    Ints parts;
+    // Positions are exact fractions: a whole index, and a remainder in units of 1 / `unit`.
+    Ints wholes;
+    Ints remainders;
     for (int64_t place = 0; place < call.result.shape[axis]; ++place) {
       const int64_t position = place * scale[2 * axis - 1] + offset[axis - 1];
-      const int64_t whole = floor_div(position, unit).value();
-      parts.push_back(position - whole * unit);
-      upper.push_back(std::clamp<int64_t>(whole + 1, 0, last));
-      lower.push_back(is_nearest && 2 * parts.back() >= unit ? upper.back() : std::clamp<int64_t>(whole, 0, last));
+      wholes.push_back(floor_div(position, unit).value());
+      remainders.push_back(position - wholes.back() * unit);
+      if (is_nearest && 2 * remainders.back() >= unit) ++wholes.back();
     }
     const auto vector = [&](const Ints& values) { return integers(builder, {std::ssize(values)}, values); };
-    const Val below = gather(x, vector(lower), axis);
+    const auto valid = [&](const Ints& indices, int64_t step) {
+      Ints result;
+      for (const int64_t index : indices)
+        result.push_back(std::clamp<int64_t>(index + step, 0, x.dim(axis).value() - 1));
+      return vector(result);
+    };
     if (is_nearest) {
-      x = below;
+      x = gather(x, valid(wholes, 0), axis);
       continue;
     }
-    const Val part = along_axis(cast(vector(parts), x.dtype()), axis, 4);
-    const Val above = gather(x, vector(upper), axis) * part;
-    x = below * (static_cast<double>(unit) - part) + above;
+    const Val part = cast(vector(remainders), x.dtype());
+    x = blend_along(x, axis, {{valid(wholes, 0), static_cast<double>(unit) - part}, {valid(wholes, 1), part}});
     if (is_real) x = x / static_cast<double>(unit);
   }
   return cast(x, call.result.dtype);

@@ -1,7 +1,5 @@
 #include "frontends/onnx/ops/geometry.h"
 
-#include <algorithm>
-
 #include "frontends/onnx/ops/helpers.h"
 
 namespace ingot::onnx_import {
@@ -41,22 +39,6 @@ Window window_from(const Geometry& geometry) {
   const WindowAxis& y = geometry[0];
   const WindowAxis& x = geometry[1];
   return {{y.stride, x.stride}, {y.dilation, x.dilation}, {y.before, y.after, x.before, x.after}};
-}
-
-Vals window_taps(Val x, int64_t first_axis, const Geometry& geometry, Operand fill) {
-  if (geometry.empty()) return {x};
-  Ints kernel;
-  for (const WindowAxis& each : geometry) kernel.push_back(each.kernel);
-  require_few_taps(kernel);
-  const WindowAxis& axis = geometry[0];
-  const Val padded = pad_axis(x, first_axis, axis.before, axis.after, fill);
-  Vals taps;
-  for (int64_t k = 0; k < axis.kernel; ++k) {
-    const Val seen = slice(padded, first_axis, k * axis.dilation, axis.output_size(x.dim(first_axis)), axis.stride);
-    std::ranges::copy(window_taps(seen, first_axis + 1, {geometry.begin() + 1, geometry.end()}, fill),
-                      std::back_inserter(taps));
-  }
-  return taps;
 }
 
 Val conv_any_rank(Val x, Val weights, Geometry geometry, int64_t groups, Operand fill, const Conv2d& conv_2d) {

@@ -1,9 +1,9 @@
 // Operators that read an image at positions which data decides.
 #include <algorithm>
 
+#include "core/ops/interpolation.h"
 #include "frontends/onnx/ops/geometry.h"
 #include "frontends/onnx/ops/helpers.h"
-#include "frontends/onnx/ops/interpolation.h"
 
 namespace ingot::onnx_import {
 namespace {

@@ -1,10 +1,10 @@
-#include "frontends/onnx/ops/interpolation.h"
+#include "core/ops/interpolation.h"
 
 #include <cmath>
 
-#include "frontends/onnx/ops/helpers.h"
+#include "core/support/fail.h"
 
-namespace ingot::onnx_import {
+namespace ingot {
 namespace {
 
 Val cubic(Val d, double a) {
@@ -14,6 +14,10 @@ Val cubic(Val d, double a) {
 }
 
 }  // namespace
+
+Val filter_weight(Val distance, std::optional<double> cubic_coefficient) {
+  return cubic_coefficient ? cubic(distance, *cubic_coefficient) : maximum(1 - distance, 0);
+}
 
 Taps filter_taps(Val position, std::optional<double> cubic_coefficient, Val compression, double least_compression) {
   constexpr double kMaxRadius = 1024;
@@ -26,9 +30,19 @@ Taps filter_taps(Val position, std::optional<double> cubic_coefficient, Val comp
   for (auto offset = static_cast<int64_t>(1 - radius); offset <= static_cast<int64_t>(radius); ++offset) {
     const Val index = base + static_cast<double>(offset);
     const Val distance = compression ? abs(index - position) * compression : abs(index - position);
-    taps.push_back({index, cubic_coefficient ? cubic(distance, *cubic_coefficient) : maximum(1 - distance, 0)});
+    taps.push_back({index, filter_weight(distance, cubic_coefficient)});
   }
   return taps;
+}
+
+Val blend_along(Val x, int64_t axis, const Taps& taps) {
+  Val sum;
+  for (const Tap& tap : taps) {
+    const Val weight = along_axis(cast(tap.weight, x.dtype()), axis, x.rank());
+    const Val term = gather(x, tap.index, axis) * weight;
+    sum = sum ? sum + term : term;
+  }
+  return sum;
 }
 
 Val is_inside(Val index, const Dim& size) {
@@ -39,4 +53,4 @@ Val clamped_index(Val index, const Dim& size) {
   return clamp(cast(index, DType::i64), 0, index.builder().dim(size - 1));
 }
 
-}  // namespace ingot::onnx_import
+}  // namespace ingot
