@@ -128,7 +128,7 @@ TosaGraph compile_for_tosa(const Module& module, const BuildFlags& all, const Sa
   tosa::Settings settings = tosa_settings(all);
   require_fixed_sizes(module);
   SampleSet samples = is_lossy(all) ? open_samples() : SampleSet();
-  const Module simplified = passes.run(module, common_pipeline());
+  const Module simplified = passes.run(module, tosa::pipeline());
   const bool has_int4 = settings.quantizer.weight_bits == 4;
   add_op_precisions(settings.quantizer, flags.op_precisions, has_int4 ? Strings{"int8", "int4"} : Strings{"int8"},
                     has_int4 ? "int4" : "int8", simplified);
@@ -157,7 +157,7 @@ std::vector<tosa::Obstacle> tosa_obstacles(const BuildFlags& flags, const Module
   require_fixed_sizes(module);
   PassManager passes;
   passes.options = pass_options(flags.passes);
-  return tosa::find_obstacles(passes.run(module, common_pipeline()), tosa_settings(flags));
+  return tosa::find_obstacles(passes.run(module, tosa::pipeline()), tosa_settings(flags));
 }
 
 Strings cut_before(const BuildFlags& flags, const std::vector<tosa::Obstacle>& obstacles) {

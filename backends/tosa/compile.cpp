@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "backends/tosa/integer_lowering.h"
+#include "backends/tosa/language.h"
 #include "backends/tosa/masks.h"
 #include "backends/tosa/narrowing.h"
 #include "backends/tosa/prepare.h"
+#include "core/passes/passes.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
 
@@ -22,10 +24,10 @@ Target permitted(Target target) {
 
 Relaid prepare(const Module& module, const Settings& settings, PassManager& passes) {
   Relaid relaid;
-  Pipeline pipeline = preparation(settings.target);
-  pipeline.push_back(
+  Pipeline steps = preparation(settings.target);
+  steps.push_back(
       {"peel-transposes", [&](const Module& prepared) { return (relaid = peel_transposes(prepared)).module; }});
-  passes.run(module, pipeline);
+  passes.run(module, steps);
   return relaid;
 }
 
@@ -152,6 +154,12 @@ quant::Samples transposed(quant::Samples samples, const std::vector<Ints>& perms
     return inputs;
   };
   return samples;
+}
+
+Pipeline pipeline() {
+  Pipeline passes = common_pipeline();
+  passes.insert(passes.begin(), {"lower-language-ops", lower_language_ops});
+  return passes;
 }
 
 std::vector<Obstacle> find_obstacles(const Module& module, const Settings& settings) {

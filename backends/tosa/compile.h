@@ -1,4 +1,4 @@
-// The TOSA back end. It takes a module with fixed shapes, after common_pipeline().
+// The TOSA back end. It takes a module with fixed shapes, after pipeline().
 #pragma once
 
 #include "core/passes/pass_manager.h"
@@ -49,6 +49,10 @@ struct Artifact {
   /// Set for an integer or f16 graph.
   std::optional<Probes> probes;
 };
+
+/// The passes to run before find_obstacles() or compile(): the lowering of language ops, then common_pipeline(). Their
+/// result is the float reference that the graph is calibrated on and compared with.
+Pipeline pipeline();
 
 /// Needs no samples, and writes nothing.
 std::vector<Obstacle> find_obstacles(const Module& module, const Settings& settings);

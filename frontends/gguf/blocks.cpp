@@ -1,7 +1,6 @@
 // The layers of a transformer.
 #include <cmath>
 
-#include "core/passes/rewriter.h"
 #include "core/support/fail.h"
 #include "frontends/gguf/network.h"
 
@@ -37,7 +36,7 @@ Val Network::rows_of(const std::string& table, Val indices) {
   name_nodes(table);
   const Weight& found = weight(table + ".weight");
   const Val rows = matrix(table + ".weight");
-  return found.format && stays_packed(found) ? block_gather(rows, indices, *found.format) : gather(rows, indices, 0);
+  return found.format ? block_gather(rows, indices, *found.format) : gather(rows, indices, 0);
 }
 
 Val Network::positions() { return iota(builder_, tokens_.dim(0)) + builder_.dim(past_); }
@@ -53,8 +52,7 @@ Val Network::linear(Val x, const std::string& name, const Ints& order) {
   return in_context(name, [&] {
     const Weight& found = weight(layer_ + name + ".weight");
     const Val weights = reordered(matrix(layer_ + name + ".weight"), order, 0);
-    const Val sums = found.format && stays_packed(found) ? block_matmul(x, weights, *found.format)
-                                                         : matmul(x, transpose(weights, {1, 0}));
+    const Val sums = found.format ? block_matmul(x, weights, *found.format) : matmul(x, transpose(weights, {1, 0}));
     const Val bias = optional_floats(layer_ + name + ".bias");
     return bias ? sums + reordered(bias, order, 0) : sums;
   });
@@ -104,10 +102,9 @@ Val Network::attention(Val x, const AttentionStyle& style) {
   }
 
   name_nodes("attention");
-  const auto for_target = [&](Val composite) { return is_portable_ ? decomposed(composite) : composite; };
   if (style.rotation) {
-    q = for_target(rope(q, style.rotation->cosines, style.rotation->sines));
-    k = for_target(rope(k, style.rotation->cosines, style.rotation->sines));
+    q = rope(q, style.rotation->cosines, style.rotation->sines);
+    k = rope(k, style.rotation->cosines, style.rotation->sines);
   }
   const bool is_causal = metadata().integer(key("attention.causal"), style.is_causal) != 0;
   // A decoder that was tuned to give embeddings may look both ways.
@@ -119,7 +116,7 @@ Val Network::attention(Val x, const AttentionStyle& style) {
   if (scale == 0) scale = 1 / std::sqrt(static_cast<double>(depth));
   const auto heads_first = [](Val each) { return transpose(unsqueeze(each, 0), {0, 2, 1, 3}); };
   const Val mixed =
-      is_causal ? for_target(cached_attention(q, k, v, scale, past_, context_, std::min(style.window, context_)))
+      is_causal ? cached_attention(q, k, v, scale, past_, context_, std::min(style.window, context_))
                 : transpose(ingot::attention(heads_first(q), heads_first(k), heads_first(v), {}, scale), {0, 2, 1, 3});
   return linear(reshape(mixed, {x.dim(0), v.dim(2) * heads()}), "attn_output");
 }

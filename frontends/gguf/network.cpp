@@ -32,10 +32,7 @@ std::optional<int64_t> fixed_length(const ImportOptions& options) {
 }  // namespace
 
 Network::Network(const File& file, const ImportOptions& options, Imported& imported)
-    : file_(file),
-      imported_(imported),
-      architecture_(file.metadata().string("general.architecture")),
-      is_portable_(options.static_shapes) {
+    : file_(file), imported_(imported), architecture_(file.metadata().string("general.architecture")) {
   if (!options.constants.empty() || !options.outputs.empty()) invalid("--const and --outputs are not for GGUF models");
   add_tokens(options);
 }
@@ -50,7 +47,7 @@ void Network::add_tokens(const ImportOptions& options) {
   const int64_t trained = size("context_length");
   context_ =
       options.context > 0 ? options.context : std::max(std::min(trained, kDefaultContext), bounds ? bounds->max : 0);
-  if (is_portable_ && !bounds) {
+  if (options.static_shapes && !bounds) {
     const int64_t length = options.context > 0 ? context_ : std::min(context_, kDefaultFixedLength);
     if (options.context == 0)
       warn(
@@ -67,8 +64,8 @@ void Network::add_tokens(const ImportOptions& options) {
   const Dim count = Dim::symbol("n", lengths);
   tokens_ = builder_.input("tokens", {DType::i64, {count}});
   for (const auto& [name, tensor] : options.run_inputs) imported_.run_inputs.emplace_back("tokens", tensor);
-  // A pooling is over one whole text, which nothing continues.
-  if (is_portable_ || pooling() != Pooling::none || (count.is_static() && lengths.max > 1)) return;
+  // Without `past` and `skip`, every run starts a new text. Pooling is always over one whole text.
+  if (options.static_shapes || pooling() != Pooling::none || (count.is_static() && lengths.max > 1)) return;
   past_ = Dim::symbol("past", {0, context_ - 1});
   skip_ = Dim::symbol("skip", {0, lengths.max - 1});
 }
@@ -95,7 +92,7 @@ Val Network::constant(const std::string& name, BindingPtr binding) {
 Val Network::matrix(const std::string& name) {
   const Weight& found = weight(name);
   if (found.shape.size() != 2) invalid("the tensor {} is {}, not a matrix", name, to_text(found.shape));
-  return stays_packed(found) ? constant(name, Binding::of(found.stored)) : floats(name);
+  return constant(name, Binding::of(found.stored));
 }
 
 void Network::name_nodes(const std::string& name) {

@@ -87,7 +87,7 @@ class Network {
   /// As f32.
   Val floats(const std::string& name) { return constant(name, weight(name).decoded()); }
   Val optional_floats(const std::string& name) { return file_.weights().contains(name) ? floats(name) : Val(); }
-  [[nodiscard]] bool stays_packed(const Weight& matrix) const { return matrix.format && !is_portable_; }
+  /// As the file stores it: f32, or else the bytes of its blocks.
   Val matrix(const std::string& name);
   void name_nodes(const std::string& name);
   Val positions();
@@ -98,8 +98,6 @@ class Network {
   Imported& imported_;
   Builder builder_;
   std::string architecture_;
-  /// For targets without state, packed weights or dynamic sizes.
-  bool is_portable_;
   int64_t context_ = 0;
   Val tokens_;
   Dim past_, skip_;
