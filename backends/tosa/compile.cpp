@@ -45,8 +45,8 @@ void add_violations(const Blocks& blocks, const Target& target, std::vector<Obst
 }
 
 /// Adds the obstacles that 64-bit types make, and returns the limits on inputs that avoid others.
-quant::InputRanges check_narrowing(const Module& prepared, const Settings& settings, std::vector<Obstacle>& obstacles) {
-  const Constants constants(prepared);
+quant::InputRanges check_narrowing(const Module& prepared, const Constants& constants, const Settings& settings,
+                                   std::vector<Obstacle>& obstacles) {
   IntegerNarrowing integers = settings.narrows_i64 ? IntegerNarrowing() : narrow_integers(prepared, constants);
   // Integer and f16 graphs lose more than f32 would, and are held against float for it.
   if (!settings.narrows_f64 && is_float_graph(settings) && settings.float_type == DType::f32)
@@ -72,12 +72,14 @@ Trial try_lowering(const Module& prepared, const Settings& settings, bool has_re
                            return Range{-1, 1};
                          },
                          [](const Value*) { return nullptr; }, has_real_samples};
-  const Lowered lowered = is_float_graph(settings)
-                              ? Lowering(prepared, settings.target, settings.float_type).run()
-                              : IntegerLowering(prepared, settings.target, settings.quantizer, nothing).run();
+  const std::unique_ptr<Lowering> lowering =
+      is_float_graph(settings)
+          ? std::make_unique<Lowering>(prepared, settings.target, settings.float_type)
+          : std::make_unique<IntegerLowering>(prepared, settings.target, settings.quantizer, nothing);
+  const Lowered lowered = lowering->run();
   trial.obstacles = lowered.obstacles;
   add_violations({lowered.block}, settings.target, trial.obstacles);
-  trial.valid_ranges = check_narrowing(prepared, settings, trial.obstacles);
+  trial.valid_ranges = check_narrowing(prepared, lowering->constants(), settings, trial.obstacles);
   return trial;
 }
 
@@ -178,7 +180,7 @@ Artifact compile(const Module& module, const Settings& settings, const quant::Sa
     Lowering lowering(relaid.module, settings.target, settings.float_type);
     lowered = lowering.run();
     if (settings.float_type == DType::f16 && lowered.obstacles.empty()) artifact.probes = lowering.probes();
-    valid_ranges = check_narrowing(relaid.module, settings, lowered.obstacles);
+    valid_ranges = check_narrowing(relaid.module, lowering.constants(), settings, lowered.obstacles);
   } else {
     const Trial trial = try_lowering(relaid.module, settings, samples.are_real());  // before calibration takes time
     refuse_obstacles(trial.obstacles);
