@@ -1,7 +1,6 @@
 #include "frontends/gguf/import.h"
 
 #include "core/support/fail.h"
-#include "core/support/text.h"
 #include "core/text/sampling.h"
 #include "frontends/gguf/network.h"
 #include "frontends/gguf/settings.h"
@@ -9,18 +8,6 @@
 
 namespace ingot::gguf {
 namespace {
-
-using Architecture = void (*)(Network&);
-
-Architecture architecture_of(const text::Metadata& metadata) {
-  const std::map<std::string, Architecture> known{{"bert", bert}, {"gemma3", gemma3}, {"gpt2", gpt2},  {"llama", llama},
-                                                  {"phi3", phi3}, {"qwen2", qwen2},   {"qwen3", qwen3}};
-  const std::string name(metadata.string("general.architecture"));
-  if (known.contains(name)) return known.at(name);
-  std::vector<std::string> names;
-  for (const auto& each : known) names.push_back(each.first);
-  unsupported("the architecture {} is not supported; {} are", display(name), join(names));
-}
 
 std::shared_ptr<const std::string> vocabulary_of(Network& net) {
   const std::string_view model = net.metadata().string("tokenizer.ggml.model", "none");
@@ -39,13 +26,13 @@ std::shared_ptr<const std::string> vocabulary_of(Network& net) {
 Imported import_file(const std::string& path, const ImportOptions& options) {
   const File file(path);
   return in_context(path, [&] {
-    const Architecture assemble = architecture_of(file.metadata());
+    const Architecture architecture = architecture_named(file.metadata().string("general.architecture"));
     if (file.weights().empty()) invalid("it holds no tensors; a vocabulary alone serves only `ingot tokenize`");
     Imported imported;
     Network net(file, options, imported);
-    refuse_unknown_settings(file.metadata(), net.context());
+    refuse_unknown_settings(file.metadata(), architecture, net.context());
     const auto vocabulary = vocabulary_of(net);
-    assemble(net);
+    architecture.assemble(net);
     imported.module = net.finish();
     imported.module.vocabulary = vocabulary;
     imported.files = file.other_shards();

@@ -5,6 +5,7 @@
 
 #include "core/ir/import.h"
 #include "core/ops/language.h"
+#include "frontends/gguf/architecture.h"
 #include "frontends/gguf/file.h"
 
 namespace ingot::gguf {
@@ -12,7 +13,7 @@ namespace ingot::gguf {
 /// RoPE's cosines and sines for this run's positions.
 struct Rotation {
   Val cosines, sines;
-  /// Whether the file pairs neighbours, and not the two halves.
+  /// Whether each rotated pair is two adjacent elements, rather than one from each half of the head.
   bool is_interleaved = false;
 };
 
@@ -21,7 +22,7 @@ struct AttentionStyle {
   bool normalizes_heads = false;
   bool is_causal = true;
   int64_t window = INT32_MAX;
-  /// 0 for the file's, or else 1 / √depth.
+  /// The factor on the scores. If 0, it is the file's `attention.scale`, or else 1 / √depth.
   double scale = 0;
 };
 
@@ -29,28 +30,28 @@ using Activation = Val (*)(Val);
 inline Val silu(Val x) { return x * sigmoid(x); }
 inline Val gelu(Val x) { return apply(op::gelu_tanh, x); }
 
-/// Activations are [tokens, width].
+/// Builds one model from a GGUF file. Activations are [tokens, width].
 class Network {
  public:
   Network(const File& file, const ImportOptions& options, Imported& imported);
 
-  /// The metadata `ARCHITECTURE.name`.
+  /// The metadata key `ARCHITECTURE.name`.
   [[nodiscard]] std::string key(const std::string& name) const { return architecture_ + "." + name; }
   [[nodiscard]] const text::Metadata& metadata() const { return file_.metadata(); }
-  /// Such a value that must be positive.
+  /// The integer under key(name), which must be positive.
   [[nodiscard]] int64_t size(const std::string& name, std::optional<int64_t> fallback = {}) const;
   [[nodiscard]] int64_t heads() const { return size("attention.head_count"); }
   [[nodiscard]] int64_t head_depth() const { return size("attention.key_length", size("embedding_length") / heads()); }
   [[nodiscard]] int64_t context() const { return context_; }
 
-  /// Runs `body` on each layer in turn. Inside it, names are those of the layer.
+  /// Runs `body` on each layer in turn. Inside it, tensor names get the layer's prefix, `blk.N.`.
   Val layers(Val x, const std::function<Val(Val, int64_t index)>& body);
   [[nodiscard]] bool has(const std::string& name) const { return file_.weights().contains(layer_ + name + ".weight"); }
 
   Val token_embedding() { return rows_of("token_embd", tokens_); }
   Val position_embedding();
   Val rows_of(const std::string& table, Val indices);
-  /// With its bias, if the file has one. `order` rearranges the outputs.
+  /// Multiplies by the matrix `name`, and adds its bias if the file has one. `order` permutes the outputs.
   Val linear(Val x, const std::string& name, const Ints& order = {});
   Val rms_norm(Val x, const std::string& name);
   Val layer_norm(Val x, const std::string& name);
@@ -58,16 +59,16 @@ class Network {
   Val feed_forward(Val x, Activation activation);
   /// The gate is its own matrix, or the first half of `ffn_up`.
   Val gated_feed_forward(Val x, Activation activation);
-  /// x + branch. In the last layer, only for the tokens whose logits are wanted.
+  /// The residual sum x + branch. In the last layer it also drops the tokens whose logits are not wanted.
   Val join_attention(Val x, Val branch);
 
-  /// As the metadata says, with its scaling.
+  /// RoPE with the base and the scaling that the metadata gives.
   Rotation rotation(bool is_interleaved);
   Rotation unscaled_rotation(double base);
 
-  /// `embeddings`, and `pooled` if the file names a pooling.
+  /// Adds the output `embeddings`, and `pooled` too if the file names a pooling.
   void add_embeddings(Val states);
-  /// Those if it names one; else `logits`, softly capped unless the cap is 0.
+  /// Calls add_embeddings() if the file names a pooling. Otherwise adds `logits`, soft-capped unless the cap is 0.
   void add_decoder_outputs(Val states, double logit_cap = 0);
   void warn(Warning warning) { imported_.warnings.push_back(std::move(warning)); }
   /// Refuses a file with tensors that nothing has read.
@@ -78,7 +79,7 @@ class Network {
   enum class Pooling { none, mean, first, last };
 
   [[nodiscard]] Pooling pooling() const;
-  /// By `output`, or else by the token embedding.
+  /// Projects with the matrix `output`, or without one, with the token embedding (tied weights).
   Val logits(Val x);
   void add_output(const std::string& name, Val value);
   void add_tokens(const ImportOptions& options);
@@ -109,15 +110,7 @@ class Network {
   std::vector<std::string> output_names_;
 };
 
-// architectures/
-void bert(Network& net);
-void gemma3(Network& net);
-void gpt2(Network& net);
-void llama(Network& net);
-void phi3(Network& net);
-void qwen2(Network& net);
-void qwen3(Network& net);
-/// What Llama and its close kin share.
+/// The decoder that Llama and its close relatives share: pre-norm attention and a SiLU-gated feed-forward block.
 void llama_like(Network& net, const AttentionStyle& style);
 
 }  // namespace ingot::gguf

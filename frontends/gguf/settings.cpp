@@ -116,29 +116,28 @@ void require(bool is_supported, std::string_view key) {
   if (!is_supported) unsupported("the setting {} is not supported", display(key));
 }
 
-void check_architecture_key(const text::Metadata& metadata, std::string_view key, std::string_view name,
-                            int64_t context) {
-  const std::string_view architecture = metadata.string("general.architecture");
-  if (is_listed(name, kApplied) || is_listed(name, kRedundant)) return;
-  if (name == "final_logit_softcapping" && architecture == "gemma3") return;
+void check_architecture_key(const text::Metadata& metadata, const Architecture& architecture, std::string_view key,
+                            std::string_view name, int64_t context) {
+  require(!is_listed(name, architecture.refused_keys), key);
+  if (is_listed(name, kApplied) || is_listed(name, architecture.own_keys) || is_listed(name, kRedundant)) return;
   if (is_listed(name, kIdleAtZero)) return require(is_all(metadata, key, 0), key);
   if (is_listed(name, kIdleAtOne)) return require(is_all(metadata, key, 1), key);
-  // Gemma 3 applies it. The others but Phi-3 have no window for it to concern.
-  if (name == "attention.sliding_window_pattern") return require(architecture != "phi3", key);
+  // The pattern says which layers use the window, so it matters only if the window does.
+  if (name == "attention.sliding_window_pattern") return;
   if (name != "attention.sliding_window") refuse_unknown(key);
   const int64_t window = metadata.integer(key);
-  if (architecture != "gemma3" && architecture != "phi3" && window > 0 && window < context)
+  if (window > 0 && window < context)
     unsupported("the setting {} is not supported; with --context {} it makes no difference", key, window);
 }
 
 }  // namespace
 
-void refuse_unknown_settings(const text::Metadata& metadata, int64_t context) {
+void refuse_unknown_settings(const text::Metadata& metadata, const Architecture& architecture, int64_t context) {
   const std::string own_prefix = std::string(metadata.string("general.architecture")) + ".";
   for (const std::string_view key : metadata.keys()) {
     std::string_view name = key;
     if (take_prefix(name, own_prefix)) {
-      check_architecture_key(metadata, key, name, context);
+      check_architecture_key(metadata, architecture, key, name, context);
     } else if (take_prefix(name, "general.sampling.") ? !is_listed(name, kSamplingKeys)
                                                       : !is_listed(key, kNotes) && !key.starts_with("tokenizer.")) {
       refuse_unknown(key);

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "core/text/metadata.h"
+#include "frontends/gguf/architecture.h"
 
 namespace ingot::gguf {
 
 /// For all keys but the tokenizer's. `context` is the most tokens that the model will see.
-void refuse_unknown_settings(const text::Metadata& metadata, int64_t context);
+void refuse_unknown_settings(const text::Metadata& metadata, const Architecture& architecture, int64_t context);
 void refuse_unknown_tokenizer_settings(const text::Metadata& metadata);
 
 }  // namespace ingot::gguf

@@ -1,8 +1,9 @@
 #include "frontends/gguf/network.h"
 
 namespace ingot::gguf {
+namespace {
 
-void bert(Network& net) {
+void assemble(Network& net) {
   Val sum = net.token_embedding();
   if (net.has("token_types")) sum = sum + net.rows_of("token_types", sum.builder().dims({0}));
   sum = sum + net.position_embedding();
@@ -12,5 +13,9 @@ void bert(Network& net) {
   });
   net.add_embeddings(states);
 }
+
+}  // namespace
+
+Architecture bert() { return {assemble}; }
 
 }  // namespace ingot::gguf

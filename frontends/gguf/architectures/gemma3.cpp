@@ -14,9 +14,7 @@ bool is_local(const Network& net, int64_t layer) {
   return period <= 0 || layer % period != period - 1;
 }
 
-}  // namespace
-
-void gemma3(Network& net) {
+void assemble(Network& net) {
   const auto width = static_cast<double>(net.size("embedding_length"));
   // The 27B model scales its scores by the width for each head. The file tells it from the others only by its depth.
   constexpr int64_t kLayersOf27B = 62;
@@ -36,6 +34,13 @@ void gemma3(Network& net) {
   });
   net.add_decoder_outputs(net.rms_norm(last, "output_norm"),
                           net.metadata().real(net.key("final_logit_softcapping"), 0));
+}
+
+}  // namespace
+
+Architecture gemma3() {
+  return {.assemble = assemble,
+          .own_keys = {"attention.sliding_window", "attention.sliding_window_pattern", "final_logit_softcapping"}};
 }
 
 }  // namespace ingot::gguf

@@ -1,8 +1,9 @@
 #include "frontends/gguf/network.h"
 
 namespace ingot::gguf {
+namespace {
 
-void gpt2(Network& net) {
+void assemble(Network& net) {
   const Val tokens = net.token_embedding();
   const Val last = net.layers(tokens + net.position_embedding(), [&](Val x, int64_t) {
     x = net.join_attention(x, net.attention(net.layer_norm(x, "attn_norm"), {}));
@@ -10,5 +11,9 @@ void gpt2(Network& net) {
   });
   net.add_decoder_outputs(net.layer_norm(last, "output_norm"));
 }
+
+}  // namespace
+
+Architecture gpt2() { return {assemble}; }
 
 }  // namespace ingot::gguf

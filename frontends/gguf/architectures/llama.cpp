@@ -11,6 +11,8 @@ void llama_like(Network& net, const AttentionStyle& style) {
   net.add_decoder_outputs(net.rms_norm(last, "output_norm"));
 }
 
-void llama(Network& net) { llama_like(net, {.rotation = net.rotation(true)}); }
+Architecture llama() {
+  return {[](Network& net) { llama_like(net, {.rotation = net.rotation(true)}); }};
+}
 
 }  // namespace ingot::gguf

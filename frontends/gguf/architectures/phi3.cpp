@@ -1,8 +1,9 @@
 #include "frontends/gguf/network.h"
 
 namespace ingot::gguf {
+namespace {
 
-void phi3(Network& net) {
+void assemble(Network& net) {
   // The first files of the 4k models, mini and medium, lack the key. Their makers' configs have this value.
   constexpr int64_t kWindowOf4k = 2047;
   const bool is_4k =
@@ -11,6 +12,14 @@ void phi3(Network& net) {
   AttentionStyle style{.rotation = net.rotation(false)};
   if (window > 0) style.window = window;
   llama_like(net, style);
+}
+
+}  // namespace
+
+Architecture phi3() {
+  return {.assemble = assemble,
+          .own_keys = {"attention.sliding_window"},
+          .refused_keys = {"attention.sliding_window_pattern"}};
 }
 
 }  // namespace ingot::gguf

@@ -2,8 +2,12 @@
 
 namespace ingot::gguf {
 
-void qwen2(Network& net) { llama_like(net, {.rotation = net.rotation(false)}); }
+Architecture qwen2() {
+  return {[](Network& net) { llama_like(net, {.rotation = net.rotation(false)}); }};
+}
 
-void qwen3(Network& net) { llama_like(net, {.rotation = net.rotation(false), .normalizes_heads = true}); }
+Architecture qwen3() {
+  return {[](Network& net) { llama_like(net, {.rotation = net.rotation(false), .normalizes_heads = true}); }};
+}
 
 }  // namespace ingot::gguf
