@@ -8,7 +8,7 @@ namespace {
 
 constexpr int64_t kLargestShift = 62;
 
-/// Joins neighbouring axes along which the same operands broadcast. Returns the result's shape before that.
+/// Lowers the rank by merging adjacent axes along which the same operands broadcast. Returns the unmerged result shape.
 Ints coalesce(Refs& operands) {
   Ints result(operands[0].rank(), 1);
   std::vector<Ints> shapes(operands.size(), Ints{1});
@@ -101,7 +101,7 @@ Ref reduce(Op op, Ref x, const Ints& axes) {
 Ref argmax(Ref x) {
   Ints shape = x.shape();
   shape.back() = 1;
-  // ARGMAX does not take i32. It finds the first of the largest among flags.
+  // ARGMAX does not take i32, so it is applied to flags that mark the elements equal to the maximum.
   if (x.dtype() == DType::i32) x = cast(apply(Op::equal, x, reduce(Op::reduce_max, x, {x.rank() - 1})), DType::i8);
   if (!x.builder().allows_rank(x.rank())) x = reshape(x, {element_count(shape), x.dim(-1)});
   return reshape(x.builder().emit(Op::argmax, DType::i32, {x}, {.axis = x.rank() - 1}), shape);
@@ -110,7 +110,7 @@ Ref argmax(Ref x) {
 Ref rescale(Ref x, int64_t zero_point, std::span<const double> ratios, DType result, int64_t result_zero_point) {
   GraphBuilder& builder = x.builder();
   const bool per_channel = ratios.size() > 1;
-  // Goes next to the product that made the sums: an NPU does the two as one, and i48 cannot be moved.
+  // Put the RESCALE directly after the product: NPUs fuse the two, and TOSA cannot reshape or concatenate i48.
   if (x.is(Op::reshape)) {
     const Ref source = x.operands()[0];
     if (!per_channel || (source.rank() > 0 && source.dim(-1) == x.dim(-1))) {

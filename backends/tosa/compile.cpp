@@ -31,7 +31,7 @@ Relaid prepare(const Module& module, const Settings& settings, PassManager& pass
   return relaid;
 }
 
-/// Rules about what a target has say that the model does not fit it. The others, that Ingot wrote nonsense.
+/// A broken rule about the target's abilities is an obstacle in the model. Any other broken rule is a bug in Ingot.
 void add_violations(const Blocks& blocks, const Target& target, std::vector<Obstacle>& obstacles) {
   using enum RuleClass;
   for (const Violation& violation : validate(blocks, permitted(target))) {
@@ -44,11 +44,11 @@ void add_violations(const Blocks& blocks, const Target& target, std::vector<Obst
   }
 }
 
-/// Adds the obstacles that 64-bit types make, and returns the limits on inputs that avoid others.
+/// Adds an obstacle where a 64-bit type cannot become 32 bits. Returns the input ranges that the narrowing relies on.
 quant::InputRanges check_narrowing(const Module& prepared, const Constants& constants, const Settings& settings,
                                    std::vector<Obstacle>& obstacles) {
   IntegerNarrowing integers = settings.narrows_i64 ? IntegerNarrowing() : narrow_integers(prepared, constants);
-  // Integer and f16 graphs lose more than f32 would, and are held against float for it.
+  // Integer and f16 graphs are less precise than f32 anyway, and their accuracy is measured against the float model.
   if (!settings.narrows_f64 && is_float_graph(settings) && settings.float_type == DType::f32)
     std::ranges::move(f64_obstacles(prepared, constants), std::back_inserter(integers.obstacles));
   for (const Obstacle& obstacle : integers.obstacles) {
@@ -64,7 +64,7 @@ struct Trial {
   const Value* unscaled = nullptr;
 };
 
-/// Lowers with made-up ranges.
+/// A dry run with placeholder ranges, to find obstacles without calibrating.
 Trial try_lowering(const Module& prepared, const Settings& settings, bool has_real_samples) {
   Trial trial;
   const Evidence nothing{[&](const Value* value, DType) {
@@ -115,7 +115,7 @@ Lowered lower_to_integers(Module module, const Settings& settings, const quant::
                                     return quant::balance_channels(given, samples, host, options);
                                   }}});
   }
-  // A model with scales of its own may never ask.
+  // Calibration is lazy, since a model with its own scales may not need it.
   std::optional<quant::Calibration> calibration;
   const auto calibrated = [&]() -> const quant::Calibration& {
     samples.require("the model's own scales are not enough");

@@ -9,9 +9,9 @@ namespace {
 
 /// A RESCALE is defined only while input × ratio stays under this.
 constexpr double kRescaleLimit = 1 << 29;
-/// At this ratio every step but zero saturates a narrow type.
+/// At this ratio, every value other than zero saturates a narrow type.
 constexpr double kSaturatingRatio = 1 << 16;
-/// An i32 value that uses this many steps of a shared grid is fine enough to lend it its scale.
+/// align() reuses an i32 operand's scale, which saves a RESCALE, if the shared range spans this many steps of it.
 constexpr double kFineSteps = 1 << 24;
 
 /// The finest of `scale` × 2^k at which `reach` is at most `steps`. Powers of two rescale exactly.
@@ -21,7 +21,7 @@ double scale_for(double reach, double steps, double scale = 1) {
 
 bool is_plain_wide(const Fixed& x) { return x.stored.dtype() == DType::i32 && x.channels.size() == 1; }
 
-/// Cuts off what would saturate anyway, so that RESCALE's input is in range.
+/// Clamps values that would saturate anyway, so that RESCALE's input is within its defined range.
 Ref limited(const Fixed& x, const std::vector<double>& ratios) {
   Ints shape(x.stored.rank(), 1);
   if (ratios.size() > 1) shape.back() = std::ssize(ratios);
@@ -162,7 +162,7 @@ Fixed operator*(Fixed x, const Tensor& factors) {
 }
 
 Fixed clamp(const Fixed& x, Range range) {
-  // A bound beyond the value's reach must still be on the grid. Finer steps also make the bounds more exact.
+  // The grid must hold a clamp limit even if it lies outside the value's range. A finer grid also makes it more exact.
   const double reach = std::max({range.low, -range.high, 0.0});
   Fixed result = x.is_narrow() && reach == 0 ? x : align({x}, reach)[0];
   const Grid grid = result.grid();

@@ -11,9 +11,9 @@ namespace {
 constexpr double kExpFloor = -11.2;
 /// The largest number that two signed bytes hold, as 256 × high + low.
 constexpr double kTwoDigits = 127 * 256 + 127;
-/// A 16-bit TABLE has an entry every 2^7 steps, and its result has as many more.
+/// A 16-bit TABLE has an entry every 2^7 input steps, and its interpolated result has 7 more fractional bits.
 constexpr double kTableStride = 128;
-/// A row of softmax has one term of 1, or a little less where its maximum was rounded up.
+/// A lower bound on softmax's denominator. Its largest term is 1, or somewhat less if the row's maximum was rounded up.
 constexpr double kLeastSoftmaxSum = 0.25;
 
 Curve pointwise(const std::function<double(double)>& function) {
@@ -57,7 +57,7 @@ Ref shift_right(Ref x, Ref amount) {
   return elementwise(Op::arithmetic_right_shift, DType::i32, {x, amount}, {}, {.round = true});
 }
 
-/// At least the largest of each row of a wide x, on the same grid.
+/// An upper bound on the maximum of each row of a wide x, on the same grid.
 Fixed row_maximum(const Fixed& x) {
   const Ints last{x.stored.rank() - 1};
   if (x.stored.builder().target().npu != Npu::ethos_u55) return x.with(reduce(Op::reduce_max, x.stored, last));
@@ -159,8 +159,8 @@ Fixed attend(const Fixed& scores, const Fixed& values) {
 }
 
 Fixed unit_rms(const Fixed& x, double epsilon) {
-  // The result does not change with a row's scale, so each row is shifted left until its largest element fills
-  // 29 bits. The squares then keep their precision, however quiet the row.
+  // The result does not depend on a row's scale, so each row is shifted left until its largest element fills 29 bits.
+  // The squares then keep their precision, however small the row's values are.
   const double root_epsilon = std::sqrt(std::max(epsilon, 0.0));
   const Fixed wide = align({x}, root_epsilon)[0];
   const double epsilon_steps = std::round(root_epsilon / wide.scale());

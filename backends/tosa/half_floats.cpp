@@ -7,7 +7,7 @@ namespace ingot::tosa {
 namespace {
 
 constexpr double kLeastNormal = 0x1p-14, kLargest = 65504;
-/// A factor up to this is a gate, as in SiLU and hard swish.
+/// A factor up to this size is taken for a gate, as in SiLU and hard swish, and the product stays f16.
 constexpr double kLargestGate = 8;
 
 bool fits_f16(const Tensor& constant) {

@@ -28,7 +28,7 @@ Range range_of(const Grid& grid) {
           grid.real(static_cast<double>(highest_integer(grid.dtype)))};
 }
 
-/// Poles and undefined points become the ends of `range`, and zero.
+/// Clamps the curve to `range`, and replaces NaN with zero.
 Curve saturated(Curve curve, Range range) {
   return [curve = std::move(curve), range](const std::vector<double>& points) {
     std::vector<double> values = curve(points);
@@ -37,7 +37,8 @@ Curve saturated(Curve curve, Range range) {
   };
 }
 
-/// GELU, SiLU and their like are a ReLU plus a bump near zero. The bump's table is fine however far x goes.
+/// GELU, SiLU and similar curves are a ReLU plus a bump near zero. A table of only the bump keeps its resolution
+/// however wide the range of x is.
 std::optional<Fixed> relu_plus_bump(const Fixed& x, const Curve& curve, Range domain, DType dtype) {
   const Curve bump = [&](const std::vector<double>& points) {
     std::vector<double> values = curve(points);
@@ -109,7 +110,8 @@ Fixed IntegerLowering::lower_elementwise(const Node& node) {
                  : node.is(op::mul) && need == Need::precise ? tight(input)
                                                              : operand(input, need));
   }
-  // A residual's shortcut goes first. Vela schedules by operand order, and with the other it overruns U85's SRAM.
+  // A residual connection's shortcut goes first. Vela schedules by operand order, and the other order overruns the
+  // Ethos-U85's SRAM.
   if (node.is(op::add))
     return roles_.depth(node.inputs[1]) < roles_.depth(node.inputs[0]) ? in[1] + in[0] : in[0] + in[1];
   if (node.is(op::sub)) return in[0] - in[1];

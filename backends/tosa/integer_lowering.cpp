@@ -7,9 +7,9 @@
 namespace ingot::tosa {
 namespace {
 
-/// Rows of a table that are at least this long each get a scale.
+/// An embedding table with rows at least this long gets a scale for each row.
 constexpr int64_t kEmbeddingWidth = 8;
-/// Quantizers leave an attention mask of integers without a scale. Such an input is limited to this.
+/// Quantizers give no scale to an integer input such as an attention mask. Its magnitude is then limited to this.
 constexpr double kSmallInteger = 255;
 
 void describe(const Fixed& value, Port& port) {
@@ -99,7 +99,7 @@ Fixed IntegerLowering::narrow(const Value* value) {
 Fixed IntegerLowering::operand(const Value* value, Need need) {
   if (need == Need::precise || roles_.need(value) == Need::precise || constants_.has(value) || roles_.is_quantized())
     return raw(value);
-  // What is kept in memory is kept narrow. The steps of one formula are not.
+  // Values that an NPU would store in memory are narrowed. Intermediate results of one elementwise formula stay wide.
   const Node* producer = value->producer;
   return producer == nullptr || value->uses > 1 || producer->op->kind != OpKind::elementwise ? narrow(value)
                                                                                              : raw(value);
@@ -137,7 +137,7 @@ Grid IntegerLowering::grid_of(const Value* value, DType dtype) {
 
 std::optional<Grid> IntegerLowering::unclipped_grid(const Value* input) const {
   if (!roles_.has_only_own_scales() || !roles_.only_quantizers(input).empty()) return std::nullopt;
-  // The quantizer's own steps, and 256 times as many of them.
+  // 16 bits at the finest quantizer's scale, which gives 256 times that quantizer's range.
   std::optional<Grid> finest;
   for (const Node* quantizer : roles_.quantizers(input)) {
     const std::optional<Range> span = roles_.span_of(*quantizer);
@@ -250,7 +250,7 @@ Fixed IntegerLowering::lower_movement(const Node& node) {
     stored.push_back(part.stored);
     result.channels[0].bound = std::max(result.bound(), part.bound());
   }
-  // An infinite fill, as before a pool, is the end of the range.
+  // An infinite fill, as before a max pool, saturates to the end of the range.
   const int64_t filler =
       result.grid().store(std::clamp(fill, -kWideSteps * result.scale(), kWideSteps * result.scale()));
   result.channels[0].bound = std::max(result.bound(), std::fabs(filler - result.zero_point));

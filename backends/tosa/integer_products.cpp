@@ -9,8 +9,8 @@ namespace ingot::tosa {
 
 namespace {
 
-/// Quantizers let the bias of an almost dead channel fill its accumulator. Such a channel gets coarser weights,
-/// which changes its result by a tiny share of that bias.
+/// Where a channel's weights are nearly zero, a model's own scales can make its bias overflow the accumulator. Such a
+/// channel gets coarser weights, which changes its result by a tiny fraction of that bias.
 void make_room_for_bias(quant::IntegerWeights& weights, int64_t zero_point, double input_scale) {
   const int64_t length = weights.rows.shape()[1];
   for (int64_t output = 0; output < std::ssize(weights.scales); ++output) {
@@ -38,7 +38,7 @@ std::optional<quant::IntegerWeights> IntegerLowering::own_weights(const Node& no
   const Tensor rows = node.is(op::conv) ? given : given.transposed(Ints{1, 0});
   const int64_t length = rows.count() / outputs;
   const Ints offsets = zeros.integers();
-  // TOSA has one zero point for all channels, so others are subtracted here.
+  // TOSA has one zero point for all channels, so per-channel zero points are subtracted from the weights here.
   const bool is_shared = info(given.dtype()).bits == 8 && offsets == Ints(offsets.size(), offsets[0]);
   zero_point = is_shared ? offsets[0] + stored_zero(given.dtype()) : 0;
   quant::IntegerWeights result{Tensor(DType::i8, {outputs, length})};

@@ -36,8 +36,7 @@ std::set<std::string> defined_symbols(const Graph& program) {
   return names;
 }
 
-/// The other symbols, a decoder's `past` and `skip`, are 0 until the caller sets them, which a TOSA graph does not
-/// allow.
+/// Replaces with 0 the symbols that only a caller sets (a decoder's `past` and `skip`). TOSA has no symbolic sizes.
 Module without_caller_symbols(const Module& module) {
   const std::set<std::string> defined = defined_symbols(*module.program);
   const auto zero = [](const std::string&) { return 0; };

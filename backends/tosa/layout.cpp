@@ -12,7 +12,7 @@ int64_t count_transposes(const Module& module) {
   return std::ranges::count_if(module.program->nodes, [](const auto& node) { return node->is(op::transpose); });
 }
 
-/// The order of the first transpose that `input` reaches with its axes in place.
+/// The permutation of the first transpose that `input` reaches through ops that keep the order of its axes.
 Ints first_transpose(const Graph& graph, const Value* input) {
   std::unordered_set<const Value*> reached{input};
   for (const auto& node : graph.nodes) {
@@ -52,7 +52,8 @@ Module with_transposed_input(const Module& module, size_t index, const Ints& per
   return PassManager().run(cloner.finish(), {rule_pass("channels-last", sinking), rule_pass("tidy-layout", tidying)});
 }
 
-/// `x` before the transpose under its flatten, in the order that its elements had there. Sets `transposed`.
+/// Recomputes `x`, a flattened transpose with optional elementwise ops after it, without the transpose. Sets
+/// `transposed` to the transpose that was left out.
 Val unpermuted(Val x, Val& transposed) {
   if (x.is(op::reshape) && x.operand(0).is(op::transpose)) {
     transposed = x.operand(0);

@@ -32,7 +32,7 @@ Ref mean(Ref x, const Ints& axes, bool to_the_last_bit = false) {
   return apply(Op::mul, total, 1 / terms);
 }
 
-/// A clamp of a clamp is one.
+/// Clamps x. Two clamps in a row are merged into one.
 Ref limited(Ref x, double low, double high) {
   if (!x.is(Op::clamp)) return clamp(x, low, high);
   return clamp(x.operands()[0], std::clamp(x.fields().low, low, high), std::clamp(x.fields().high, low, high));

@@ -197,7 +197,7 @@ Ref Lowering::stored_constant(const Value* value) {
   Tensor stored(dtype, given.shape());
   for (int64_t i = 0; i < given.count(); ++i) {
     double number = given.real(i) + static_cast<double>(stored_zero(given.dtype()));
-    // The ends of i64 mean "beyond everything", as those of i32 do.
+    // Models use the extremes of i64 to mean "no limit", so they become the extremes of i32.
     if (given.dtype() == DType::i64 && std::fabs(number) == 0x1p63) number = number > 0 ? INT32_MAX : INT32_MIN;
     stored.set_real(i, number);
     if (is_float(dtype) ? std::isinf(stored.real(i)) && !std::isinf(number) : stored.real(i) != number) {

@@ -9,13 +9,13 @@
 namespace ingot::tosa {
 namespace {
 
-/// What stands for a huge negative number in a mask, and for −∞. Softmax gives zero for either.
+/// The replacements for a huge negative number in a mask, and for −∞. Softmax gives zero for both.
 constexpr double kMasked = -1e4, kFullyMasked = -2e4;
 constexpr int kMaskDepth = 12;
-/// A mask that is an input has only 16 bits, so it is cut off this far below its ordinary values.
+/// A mask that is an input has only 16 bits, so it is clamped at this distance below its unmasked values.
 constexpr double kInputDepth = 256;
 
-/// What the samples hold in one input.
+/// The lowest value of one input over the samples, and the lowest that does not mean "masked".
 struct Depths {
   double lowest = 0, lowest_ordinary = INFINITY;
 
@@ -32,13 +32,13 @@ struct Depths {
 
 bool zeroes_rows(const Node& node) { return node.is(op::attention) && node.integer("zero_masked_rows") != 0; }
 
-/// Whether `x` is made as masks are: from integers or flags, or as 1 − mask.
+/// Whether `x` is computed the way masks usually are: from integers or flags, or as 1 − mask.
 bool is_mask_like(Val x) {
   while (is_kind(x, OpKind::movement) || x.is(op::cast)) x = x.operand(0);
   return !is_float(x.dtype()) || (x.is(op::sub) && (x.operand(0).scalar() == 1 || x.operand(1).scalar() == 1));
 }
 
-/// `x` with the huge constants that are added into it cut down, so that they leave some precision for the scores.
+/// `x` with the huge negative constants in it raised to kMasked, so that a grid keeps some precision for the scores.
 Val tamed(Val x, int depth = kMaskDepth) {
   if (x.is(op::constant)) {
     std::vector<double> values = x.binding()->load().reals();
@@ -108,7 +108,7 @@ CutMasks cut_input_masks(const Module& module, const quant::Samples& samples) {
     cloner.builder().sources = {module.input_names[i]};
     const double floor = std::min(depths[i].lowest_ordinary, 0.0) - kInputDepth;
     input = maximum(input, floor);
-    // What was −∞ must still be told from other values, so the lower half of the depth is stretched.
+    // −∞ must stay distinguishable from other masked values, so the lower half of the clamped range is stretched.
     if (has_zeroed_rows && depths[i].lowest == -INFINITY)
       input = input + minimum(input - (floor + kInputDepth / 2), 0) * (-kFullyMasked / (kInputDepth / 2));
   }
@@ -137,7 +137,7 @@ Val plain_attention(Val x) {
   if (in == x.operands() && !may_zero) return {};
   const Val result = attention(in[0], in[1], in[2], has_mask ? in[3] : Val(), x.node().real("scale"));
   if (!may_zero) return result;
-  // A steep ramp and not a comparison, which some NPUs lack.
+  // Zeroes fully masked rows with a steep ramp, since some NPUs have no comparisons.
   return result * clamp(reduce(op::reduce_max, in[3], {3}) - (kMasked + kFullyMasked) / 2, 0, 1);
 }
 

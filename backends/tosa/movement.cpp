@@ -40,7 +40,7 @@ Ref contiguous_slice(Ref x, int64_t axis, int64_t start, int64_t size) {
 }
 
 Ref reverse(Ref x, int64_t axis) {
-  // Every NPU can reverse the width of an image.
+  // Reshaped so that the reversed axis is an image's width, which every NPU can reverse.
   Ints view = around(x.shape(), axis);
   view.insert(view.begin(), 1);
   return reshape(x.builder().emit(Op::reverse, x.dtype(), {reshape(x, view)}, {.axis = 2}), x.shape());
@@ -69,7 +69,7 @@ int64_t repeats_of(const Ints& indices, int64_t extent) {
   return repeats;
 }
 
-/// Empty where GATHER is the better way.
+/// A gather at constant indices, without the GATHER operator. Empty if that operator is the better choice.
 Ref gather_known(Ref x, const Ints& indices, int64_t axis) {
   const Ints shape = with(x.shape(), axis, std::ssize(indices));
   const Ints view = around(x.shape(), axis);
@@ -128,7 +128,7 @@ Ref transpose(Ref x, const Ints& perm) {
   if (x.builder().allows_rank(std::ssize(order))) {
     return reshape(x.builder().emit(Op::transpose, x.dtype(), {reshape(x, shape)}, {.perm = order}), result);
   }
-  // Takes each axis in turn to the end, which needs rank 3.
+  // Moves each axis in turn to the end, which takes only transposes of rank 3.
   Ints present = axis_range(0, std::ssize(order));
   for (const int64_t axis : order) {
     const auto place = std::ranges::find(present, axis);

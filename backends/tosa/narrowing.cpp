@@ -7,7 +7,8 @@ namespace {
 
 using Values = std::unordered_set<const Value*>;
 
-/// Inputs are limited to no less than this, which holds any count, mask or token. Sums then fit, and squares do not.
+/// The tightest limit that is put on an i64 input. It still holds any count, mask or token id. Sums of such inputs fit
+/// i32, and their squares do not.
 constexpr double kLeastInputLimit = 1 << 20;
 constexpr double kLargestExactInF32 = 1 << 24;
 
@@ -15,7 +16,8 @@ Obstacle obstacle_at(const Node& node, std::string reason) {
   return {node.sources.empty() ? Sources{std::string(node.op->name)} : node.sources, std::move(reason)};
 }
 
-/// Whether it picks among its operands by their order, so that it may as well read them saturated or rounded.
+/// Whether the node only selects or orders elements, so that saturating or rounding its operands does the same to its
+/// result.
 bool keeps_order(const Node& node) {
   return node.op->kind == OpKind::movement ||
          is_any(node, {&op::select, &op::min, &op::max, &op::reduce_min, &op::reduce_max});
@@ -67,7 +69,7 @@ class IntegerCheck {
     std::vector<const Node*> found;
     for (const auto& node : graph.nodes) {
       if (!is_lowered(*node, constants_)) continue;
-      // A large value is held saturated, which is good enough to clamp or compare.
+      // A value beyond i32 is stored saturated, which is still correct for clamping or comparing it.
       const auto large_operands = std::ranges::count_if(node->inputs, is_large);
       const bool reads_well =
           large_operands == 0 || keeps_order(*node) || (is_comparison(*node) && large_operands == 1);
@@ -116,7 +118,7 @@ IntegerNarrowing narrow_integers(const Module& module, const Constants& constant
       if (limited.contains(&module.program->inputs[i])) result.valid_ranges[i] = Range{1 - limit, limit - 1};
     }
   }
-  // Those after the first mostly follow from it.
+  // Only the first is reported, as the later ones mostly follow from it.
   if (!offenders.empty()) {
     result.obstacles.push_back(
         obstacle_at(*offenders[0],
@@ -128,7 +130,7 @@ IntegerNarrowing narrow_integers(const Module& module, const Constants& constant
 std::vector<Obstacle> f64_obstacles(const Module& module, const Constants& constants) {
   const Graph& graph = *module.program;
   ValueRanges ranges = ranges_in(module);
-  // The f64 values of which the graph has only the nearest f32. It has the others exactly.
+  // The f64 values that the graph holds rounded to f32. It holds all other f64 values exactly.
   Values rounded;
   const auto is_rounded = [&](const Value* value) {
     if (value->type.dtype != DType::f64) return false;

@@ -48,7 +48,8 @@ Module unroll_loops(const Module& module) {
   return cloner.finish();
 }
 
-/// Keeps quantized weights in sight of their product.
+/// Moves a reshape, transpose or slice of quantized weights before their dequantize, so that the conv or matmul reads
+/// the dequantize directly.
 Val move_quantized_constant(Val x) {
   if (!x.is(op::transpose) && !x.is(op::reshape) && !x.is(op::slice)) return {};
   if (!x.operand(0).is(op::dequantize) || !x.operand(0).operand(0).is(op::constant)) return {};
@@ -71,7 +72,7 @@ Val scatter_as_gather(Val x) {
                 x.builder().constant(Tensor::of_integers(DType::i64, {rows}, sources)), 0);
 }
 
-/// Joins each element with the one 1, 2, 4, … places before it.
+/// A parallel prefix scan: combines each element with the one 1, 2, 4, … places before it.
 Val running_total_in_steps(Val x) {
   if ((!x.is(op::cumsum) && !x.is(op::cumprod)) || !is_static(x.shape())) return {};
   const int64_t axis = x.node().integer("axis");
@@ -83,7 +84,7 @@ Val running_total_in_steps(Val x) {
   return total;
 }
 
-/// PRO-FP moves floats and flags, and not integers.
+/// PRO-FP has no data movement for integers, so the cast to float goes first.
 Val cast_before_moving(Val x) {
   if (!x.is(op::cast) || !is_float(x.dtype()) || !is_integer(x.operand(0).dtype())) return {};
   const Val moved = x.operand(0);
@@ -129,12 +130,12 @@ Val expand_function(Val x) {
   if (x.is(op::sinh)) return tanh(a) * apply(op::cosh, a);
   if (x.is(op::round)) return round_to_even(a);
   if (x.is(op::pow)) return signed_power(a, x.operand(1));
-  // Far out, a sum or a square would overflow; in f16, from 256 on.
+  // For large arguments, uses the asymptote log(2x), as a sum or a square would overflow (in f16, from 256 on).
   const auto far_out = [](Val size, Val nearer) {
     return select(less(200, size), log(size) + std::numbers::ln2, nearer);
   };
   if (x.is(op::acosh)) return far_out(a, log(a + sqrt(a - 1) * sqrt(a + 1)));
-  // The logarithms lose all digits near zero, where the series needs two terms.
+  // Near zero the logarithms lose all precision, and two terms of the Taylor series are enough.
   const auto near_zero = [&](double cubic, Val elsewhere) {
     return select(less(abs(a), 0.03), a + cubic * a * a * a, elsewhere);
   };

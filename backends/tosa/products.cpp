@@ -77,7 +77,8 @@ Ref conv(const Factor& x, const Factor& weights, Ref bias, const Window& window,
     const Factor kernel{rows_of(weights.stored, group * outputs, outputs), weights.zero_point};
     parts.push_back(convolve(Op::conv2d, input, kernel, rows_of(bias, group * outputs, outputs), window));
   }
-  // One list, however long, so that rescale() sees the products. It is split where it is still there afterwards.
+  // Integer sums stay in one CONCAT, even past the level's limit on operands, so that rescale() can move before it.
+  // rescale() then concatenates the results within that limit.
   return is_float(bias.dtype()) || groups <= kLevelListSize
              ? concat(parts, 3)
              : bias.builder().emit(Op::concat, bias.dtype(), parts, {.axis = 3});
@@ -132,7 +133,7 @@ Ref max_pool(Ref x, const Node& pool) {
       return x.builder().emit(Op::max_pool2d, dtype, {input}, fields);
     });
   }
-  // The maximum of one slice for each tap: down the rows, then along them.
+  // Takes the maximum over one slice for each tap, first along the height and then along the width.
   const Ints pads = to_ints(window.pads);
   x = pad(x, {0, pads[0], pads[2], 0}, {0, pads[1], pads[3], 0},
           is_float(dtype) ? -INFINITY : static_cast<double>(lowest_integer(dtype)));

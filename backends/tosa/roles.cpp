@@ -76,7 +76,7 @@ Roles::Roles(const Module& module, const Constants& constants, const quant::Opti
     if (need(node.output()) == Need::none) continue;
     if (options.override_for(&node).precise) want(node.output(), Need::precise);
     pass_needs(node);
-    // Wide values are joined without a shared narrow grid.
+    // Wide values are concatenated or padded as they are, and need no shared narrow grid.
     const bool joins_wide = is_any(node, {&op::concat, &op::pad}) && need(node.output()) != Need::narrow;
     const bool clamps_input = clamped(node.output()).first != nullptr && node.inputs[0]->producer == nullptr;
     if ((node.op->kind != OpKind::movement || joins_wide) && !node.is(op::max_pool) && !clamps_input) continue;
@@ -86,7 +86,7 @@ Roles::Roles(const Module& module, const Constants& constants, const quant::Opti
     }
   }
   find_quantizers(*module.program);
-  // An input has one form for all its readers. If they want different grids, it must be finer than each.
+  // An input is stored once for all its readers. If they want different grids, it must be finer than each of them.
   for (const Value& input : module.program->inputs) {
     if (quantizers_.contains(&input) && quantizer(&input) == nullptr) want(&input, Need::precise);
   }
@@ -153,7 +153,8 @@ void Roles::find_chain(const Node& node) {
   const bool is_first = !chains_.contains(node.inputs[0]);
   const Chain::Kind before = std::ranges::max(operands, {}, &Chain::kind).kind;
   const bool by_number = operands.size() == 1 && !constants_.has(node.inputs[0]);
-  // Roots and quotients span more octaves than a table has entries, so they are computed unless a table is due anyway.
+  // Roots and quotients have too wide a dynamic range for a table, so they use one only if their operand needs it
+  // anyway.
   const bool is_quotient = node.is(op::sqrt) || (node.is(op::div) && !by_number);
   if (is_quotient && before != transcendental) return;
 
@@ -184,7 +185,7 @@ void Roles::pass_needs(const Node& node) {
                       : passes                            ? passed
                                                           : Need::narrow;
   for (const Value* input : node.inputs) want(input, wanted);
-  // Smoothing helps only if it comes before the rounding.
+  // Per-channel scaling evens out the channels, which helps only if it comes before the value is rounded.
   const bool scales_channels =
       node.is(op::mul) && constants_.has(node.inputs[1]) && product(node.input_type(1).shape) != 1;
   if (scales_channels && chains_.contains(node.inputs[0])) want(node.inputs[0], Need::wide);

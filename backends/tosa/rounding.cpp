@@ -12,7 +12,7 @@ bool is_step(const Node& node) {
          (node.is(op::cast) && !is_float(node.type().dtype));
 }
 
-/// Whether whole numbers come out of it exactly, so that a model may count on them.
+/// Whether the op is exact in IEEE 754 whenever its true result is a whole number, which a model may rely on.
 bool is_exact(const Node& node) {
   return node.op->kind == OpKind::movement || is_reduction(*node.op) ||
          is_any(node, {&op::neg, &op::abs, &op::add, &op::sub, &op::mul, &op::div, &op::min, &op::max, &op::sqrt,
@@ -35,7 +35,7 @@ Ref refined(Ref estimate, Ref factor, Ref goal, Ref slope) {
     for (const Ref b : right) residual = apply(Op::sub, residual, apply(Op::mul, a, b));
   }
   const Ref step = apply(Op::mul, residual, slope);
-  // A larger step, or NaN, comes of an infinity, a zero or an underflow.
+  // A larger correction, or NaN, comes from an infinity, a zero or an underflow, and is not applied.
   const Ref most = apply(Op::mul, apply(Op::abs, estimate), 0x1p-20);
   const Ref is_small = apply(Op::greater, most, apply(Op::abs, step));
   return select(is_small, apply(Op::add, estimate, step), estimate);

@@ -60,7 +60,7 @@ class Evaluator {
     if (!symbol.is_static()) symbols_[*symbol.symbol_name()] = value;
   }
 
-  /// Sets those of the node's symbols that stand in `declared`.
+  /// Where `declared` has a symbol that this node sets, gives it the size in `actual`.
   void assign_varying(const Node& node, const Shape& declared, const Ints& actual) {
     for (size_t axis = 0; axis < declared.size(); ++axis) {
       if (sets_symbol(node, declared[axis])) assign(declared[axis], actual[axis]);

@@ -77,7 +77,7 @@ Range of_unary(const Node& node, Range x) {
 
 bool is_product(const Node& node) { return node.is(op::conv) || node.is(op::matmul); }
 
-/// The range of an op that has one whatever its operands are.
+/// The range of the node's result, if it does not depend on the ranges of the operands.
 std::optional<Range> own_range(const Node& node) {
   if (node.is(op::sigmoid) || node.is(op::softmax)) return Range{0, 1};
   if (node.is(op::tanh) || node.is(op::erf) || node.is(op::sin) || node.is(op::cos)) return Range{-1, 1};
@@ -135,7 +135,7 @@ Range ValueRanges::at(const Value* value) {
     const Range all = range_of(next->type.dtype);
     const BindingPtr constant = binding_of_(next);
     const Range range = constant ? range_of(constant->load()) : next->producer ? of_result(*next->producer) : all;
-    // Integers wrap.
+    // A result that may leave its integer type wraps, and so may be any value of the type.
     ranges_[next] = range.low <= range.high && all.holds(range) ? range : all;
   }
   return ranges_.at(value);

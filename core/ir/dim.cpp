@@ -24,7 +24,7 @@ using Wide = __int128_t;
 constexpr size_t kMaxTerms = 4096;
 constexpr int kMaxDepth = 1024;
 constexpr int kProofDepth = 3;
-/// In atoms: what is shown of a size, and what is written out at all.
+/// Limits on Atom::length: above the first, messages abbreviate a size; above the second, it cannot be written out.
 constexpr double kLongestShown = 1e4, kLongestWritten = 1e6;
 
 [[noreturn]] void too_intricate() {
@@ -147,7 +147,7 @@ Dim floor_div_by_positive(const Dim& a, int64_t divisor) {
          make_atom(Atom::Kind::floor_div, remainder, divisor, quotient_bounds(remainder.bounds(), {divisor, divisor}));
 }
 
-/// Where intervals are too coarse, splits on the two sides of a min or max.
+/// If interval bounds cannot decide, tries each operand of a min or max as a separate case.
 bool provably_non_negative(const Dim& dim, int depth) {
   if (dim.bounds().min >= 0) return true;
   if (dim.bounds().max < 0 || depth == 0) return false;
@@ -193,7 +193,7 @@ const char* function_of(const Atom& atom) {
   return atom.kind == Atom::Kind::floor_div ? "floordiv" : atom.kind == Atom::Kind::min ? "min" : "max";
 }
 
-/// Computes each atom once.
+/// Caches the value of each atom, since atoms share subexpressions.
 struct Evaluator {
   const std::function<int64_t(const std::string&)>& symbol_value;
   std::unordered_map<uint64_t, int64_t> known = {};

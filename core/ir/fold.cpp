@@ -41,7 +41,7 @@ bool all_constant(const Node& node) {
                              [](const Value* input) { return produced_by(input, op::constant) != nullptr; });
 }
 
-/// Moves numbered placeholders in place of the symbolic elements.
+/// Folds a movement op on symbolic elements: runs it on their positions in a list, then looks the results up.
 std::optional<Shape> move_elements(const Node& node, const std::vector<Shape>& operands) {
   Shape pool;
   std::vector<Tensor> placeholders;
@@ -91,7 +91,7 @@ std::optional<Shape> symbolic_elements(const Node& node, const std::vector<Shape
   return reduced ? std::optional(Shape{*reduced}) : std::nullopt;
 }
 
-/// Arithmetic on sizes is exact, so it stands for the node only where the element type would not wrap.
+/// Symbolic arithmetic never wraps, so it may replace the node only if every result fits the element type.
 bool fits(const Shape& elements, DType dtype) {
   const int64_t highest = dtype == DType::boolean ? 1 : highest_integer(dtype);
   return std::ranges::all_of(elements, [&](const Dim& element) {

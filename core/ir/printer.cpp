@@ -75,7 +75,8 @@ class Printer {
     text_ += indent + (node.outputs.empty() ? "" : declarations(node.outputs) + " = ");
     text_ += fmt::format("{}({})", node.op->name, names(node.inputs));
     for (const auto& [key, value] : node.attributes) {
-      // The result's type shows these, and a guard's message names source nodes.
+      // The result's type already shows the shape and dtype. A guard's message names source nodes, which the program's
+      // hash must not depend on.
       if (key == "shape" || key == "dtype" || (key == "message" && detail_ == Detail::program)) continue;
       text_ += fmt::format(" {}={}", key, std::visit(AttributeText(), value));
     }

@@ -91,7 +91,7 @@ Val decompose_quantize(const Node&, const Vals& in) {
   const Val zero_point = cast(in[2], DType::f32);
   if (is_float(to)) return cast(clamp(steps + zero_point, -largest_minifloat(to), largest_minifloat(to)), to);
   const Val rounded = apply(op::round, steps) + zero_point;
-  // f32 has no 2^31 - 1, so the widest types saturate in f64.
+  // f32 cannot represent 2^31 - 1, so the widest types saturate in f64.
   const Val wide = size_of(to) < 4 ? rounded : cast(rounded, DType::f64);
   return cast(clamp(wide, static_cast<double>(lowest_integer(to)), static_cast<double>(highest_integer(to))), to);
 }

@@ -112,7 +112,7 @@ MaybeDim size_remainder(const Shape& x) {
   const MaybeDim quotient = truncating_quotient(x);
   if (!quotient) return std::nullopt;
   const Dim remainder = x[0] - *quotient * x[1];
-  // The clamp changes no value. It tells the bounds what they cannot see.
+  // The clamp changes no value. It only gives the result tighter bounds than interval arithmetic would find.
   return x[0].bounds().min >= 0 && x[1].bounds().min > 0 ? min(max(remainder, 0), x[1] - 1) : remainder;
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 Val widened(Val x) { return cast(x, DType::i32); }
 
-/// Shifts by 128 where the type differs. Shifting an operand and its zero point alike changes nothing.
+/// Converts between u8 and i8 by shifting by 128. Shifting both an operand and its zero point keeps their difference.
 Val shifted_to(DType dtype, Val x) {
   if (x.dtype() != DType::u8 && x.dtype() != DType::i8) invalid("expected i8 or u8, found {}", x.type().text());
   return x.dtype() == dtype ? x : cast(x, dtype) ^ (dtype == DType::u8 ? 128 : -128);

@@ -101,7 +101,7 @@ Types infer_cached_attention(const Node& node, Constraints& constraints) {
   return {{DType::f32, {q[0], q[1], v[2]}}};
 }
 
-/// Holds for a run that has no past, which is all that a target without state can do.
+/// Valid only if `past` is 0, since the decomposition has no cache.
 Val decompose_cached_attention(const Node& node, const Vals& in) {
   Builder& builder = in[0].builder();
   const Val positions = iota(builder, in[0].dim(0));

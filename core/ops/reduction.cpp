@@ -21,7 +21,7 @@ Number number_at(const Tensor& tensor, int64_t index) {
                                       : Number(tensor.integer(index));
 }
 
-/// Joins elements one at a time. Integer sums and products wrap.
+/// Reduces elements one at a time. Integer sums and products wrap.
 class Accumulator {
  public:
   Accumulator(Fold fold, DType dtype) : fold_(fold), dtype_(dtype) {
@@ -193,8 +193,9 @@ const OpDef cumprod = running("cumprod", Fold::prod);
 /// NaN counts as the largest value.
 const OpDef top_k{.name = "top_k", .attributes = {"k", "largest"}, .infer = infer_top_k, .evaluate = evaluate_top_k};
 
-/// Greedy non-maximum suppression. Operands: boxes [groups, n, 4] as (low, low, high, high), best first;
-/// candidates [groups, n]; the overlap above which a box goes; how many a group may keep. Gives which stay.
+/// Greedy non-maximum suppression. Operands: boxes [groups, n, 4] as (low, low, high, high), sorted best first; a mask
+/// of candidates [groups, n]; the overlap above which a box is dropped; the most boxes that a group keeps. The result
+/// is a mask of the boxes kept.
 const OpDef suppress{.name = "suppress", .min_inputs = 4, .infer = infer_suppress, .evaluate = evaluate_suppress};
 
 }  // namespace op

@@ -127,7 +127,7 @@ void require_within(Val x, double low, double high, const std::string& name, std
   const Val elements = flatten(x);
   Val holds = less_equal(reduce(op::reduce_max, elements, {0}), high);
   if (low > -INFINITY) holds = holds & less_equal(low, reduce(op::reduce_min, elements, {0}));
-  // Guards read only sizes, so the verdict becomes one.
+  // A guard can test only sizes, so the outcome is stored in a symbol that is 0 or 1.
   const Dim fails = Dim::symbol(name, {0, 1});
   measure(logical_not(holds), fails);
   x.builder().emit_all(op::guard, {}, {{"slack", Shape{Dim(0) - fails}}, {"message", std::move(message)}});

@@ -6,7 +6,7 @@
 namespace ingot {
 namespace {
 
-/// A conv or matmul that only `x` reads, where `x` joins it with one constant per output channel.
+/// The conv or matmul under `x`, if `x` is its only reader and combines it with one constant per output channel.
 Val product_under_row(Val x) {
   const Val product = x.operand(0);
   if (!product.is(op::conv) && !product.is(op::matmul)) return {};

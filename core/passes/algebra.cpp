@@ -60,7 +60,7 @@ Val resolve_select(Val x) {
   return condition ? broadcast(x.operand(*condition != 0 ? 1 : 2), x.shape()) : Val();
 }
 
-/// Computes on the values before they are repeated.
+/// Moves an elementwise op before the broadcasts of its operands, so that it computes fewer elements.
 Val sink_broadcast(Val x) {
   if (x.is(op::broadcast) && x.operand(0).is(op::broadcast)) return broadcast(x.operand(0).operand(0), x.shape());
   if (!is_kind(x, OpKind::elementwise)) return {};

@@ -18,7 +18,7 @@ Vals Cloner::operator[](const std::vector<const Value*>& old) const {
 void Cloner::bind(const Value* old, Val replacement) {
   const Type& type = old->type;
   bool alike = replacement.dtype() == type.dtype && replacement.rank() == type.rank();
-  // Symbolic sizes may come out in another form that guards make equal.
+  // Only static sizes are compared: a symbolic one may be a different expression that guards make equal.
   for (int64_t axis = 0; alike && axis < type.rank(); ++axis) {
     const Dim& size = replacement.dim(axis);
     alike = size == type.shape[axis] || !size.is_static() || !type.shape[axis].is_static();

@@ -10,12 +10,12 @@
 namespace ingot {
 namespace {
 
-/// Nodes of one shape, of which only the last is read from outside.
+/// Nodes to be fused. They have one shape, and only the last is read from outside the group.
 struct Group {
   std::vector<const Node*> members;  // last first
   std::unordered_set<const Value*> operands;
   bool has_product = false;
-  /// Whether it holds the narrow end of a product's chain.
+  /// Whether it has a node for which narrows_product() holds, followed by others.
   bool has_narrowed_product = false;
 };
 
@@ -26,7 +26,7 @@ bool is_immediate(const Value* value) {
   return produced_by(value, op::constant) != nullptr && product(value->type.shape) == 1;
 }
 
-/// Whether the node rounds a product, or what elementwise nodes made of one, to a type of fewer bytes.
+/// Whether the node converts a conv's or matmul's result, perhaps after elementwise ops, to 16 bits or fewer.
 bool narrows_product(const Node& node) {
   if (is_product(node) || size_of(node.inputs[0]->type.dtype) <= 2) return false;
   if (size_of(node.type().dtype) > 2 || node.type().dtype == DType::boolean) return false;
@@ -80,7 +80,7 @@ class Grouper {
     }
   }
 
-  /// That of its readers, or a new one, or none.
+  /// The group for `node`: its readers' group, a new one, or null if it cannot be fused.
   std::shared_ptr<Group> group_for(const Node& node, const Readers& readers) {
     const bool is_elementwise = node.op->kind == OpKind::elementwise;
     if (!is_elementwise && node.op->kind != OpKind::compute) return nullptr;
@@ -98,7 +98,7 @@ class Grouper {
     return group;
   }
 
-  /// Null if the node may join its readers.
+  /// Why the node cannot join its readers' group, or null if it can.
   [[nodiscard]] const char* obstacle(const Node& node, const Readers& readers) const {
     const Group& group = *readers.group;
     if (node.op->kind != OpKind::elementwise && !is_product(node)) return "its kernel takes no epilogue";

@@ -11,7 +11,7 @@ const Ints& perm_of(Val x) { return x.node().ints("perm"); }
 
 bool is_image_to_channels_first(Val x) { return x.is(op::transpose) && perm_of(x) == Ints{0, 3, 1, 2}; }
 
-/// Whether `other` can be brought into the layout that `lead` had before its transpose, at no real cost.
+/// Whether `other` can cheaply be given the layout that `lead` had before its transpose.
 bool follows(Val other, Val lead) {
   return other.is(op::constant) || (other.is(op::transpose) && perm_of(other) == perm_of(lead)) ||
          is_image_to_channels_first(lead);
@@ -63,7 +63,7 @@ Val transpose_past_axis_op(Val x) {
   return result ? transpose(result, perm) : Val();
 }
 
-/// Brings an activation or a bias next to the conv or matmul that a reshape had parted it from.
+/// Moves an activation or a bias before a reshape, so that it directly follows its conv or matmul and can be fused.
 Val reshape_past_elementwise(Val x) {
   if (!is_kind(x, OpKind::elementwise)) return {};
   Vals operands = x.operands();

@@ -8,7 +8,7 @@
 namespace ingot {
 namespace {
 
-/// Where `axis` of `from` lands in `to`, if a reshape leaves it whole.
+/// The axis of `to` that corresponds to `axis` of `from`, if the reshape neither splits nor merges it.
 std::optional<int64_t> axis_after_reshape(const Shape& from, int64_t axis, const Shape& to) {
   for (size_t place = 0; place < to.size(); ++place) {
     if (to[place] == from[axis] && product(to, 0, place) == product(from, 0, axis)) return place;
@@ -44,7 +44,8 @@ Val integer_product(Val x) {
   return x.operands().size() > 2 ? real + x.operand(2) : real;
 }
 
-/// `x / scale`, if x is an integer product's scaled sums, with constants added or clamped to. They take the division.
+/// `x / scale` with the division folded into constants. `x` must be an integer conv or matmul times a constant,
+/// optionally followed by additions of constants and by clamps.
 Val divided_sums(Val x, Val scale, size_t steps = 0) {
   if (steps == kMaxFusedNodes) return {};
   if ((!x.is(op::mul) && !x.is(op::add) && !x.is(op::min) && !x.is(op::max)) || !x.operand(1).is(op::constant))
@@ -68,7 +69,7 @@ Val fold_output_scale(Val x) {
   return divided ? quantize(divided, x.builder().scalar(DType::f32, 1), x.operand(2)) : Val();
 }
 
-/// Data that is only moved, or max-pooled, between a dequantize and a like quantize stays in integers.
+/// Data that is only moved or max-pooled between a dequantize and a quantize with equal parameters stays in integers.
 Val skip_round_trip(Val x) {
   if (!x.is(op::quantize) || !is_integer(x.dtype()) || size_of(x.dtype()) > 1 || x.operand(0).dtype() != DType::f32)
     return {};

@@ -1,4 +1,4 @@
-// Finds composites among the primitives that exporters spell them with. Constants are already on the right.
+// Recognizes composite ops that exporters write as primitives. These rules expect constant operands on the right.
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -8,7 +8,7 @@
 namespace ingot {
 namespace {
 
-/// As loose as the rounding of a constant that was typed with six digits, and no looser.
+/// The tolerance allows for a constant that was typed with six digits.
 bool near(double value, double expected) { return std::fabs(value - expected) <= 2e-6 * std::fabs(expected); }
 
 /// A value as a number times other values, however the multiplications were grouped.
@@ -39,7 +39,7 @@ struct Product {
   }
 };
 
-/// Peels multiplications and divisions by numbers off `x`, into `scale`.
+/// Strips multiplications and divisions by constants from `x`, and accumulates them in `scale`.
 Val unscaled(Val x, double& scale) {
   while (x.is(op::mul) || x.is(op::div)) {
     const std::optional<double> number = x.operand(1).scalar();

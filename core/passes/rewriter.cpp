@@ -13,7 +13,7 @@ namespace {
 constexpr int kMaxNesting = 200;
 constexpr size_t kMaxPatternNodes = 16;
 
-/// Gives the nodes that a rule made the sources of those it swallowed.
+/// Copies the source names of the nodes that a rule replaced to the nodes that it made.
 void pass_on_sources(Val matched, Val replacement, std::span<const std::unique_ptr<Node>> made) {
   std::unordered_set<const Value*> kept{replacement.value()};
   for (const auto& node : made) kept.insert(node->inputs.begin(), node->inputs.end());

@@ -19,7 +19,7 @@ double decibels(double signal, double noise) { return noise == 0 ? INFINITY : 10
 struct Meaning {
   bool is_label;
   double zero_point = 0;
-  /// Gates or confidences, between 0 and 1.
+  /// Whether the values are bounded by 0 and 1, like gates or confidences.
   bool is_share = false;
 };
 
@@ -36,7 +36,7 @@ Meaning meaning_of(const Module& module, const Value* value) {
   if (node == nullptr || !node->is(op::cast) || value->type.dtype == DType::boolean)
     return {!is_float(value->type.dtype)};
   const Value* source = node->inputs[0];
-  // Pixels and counts that become floats are quantities.
+  // An integer input that is cast to float, such as pixels or counts, is a number and not a label.
   const bool is_choice = source->type.dtype == DType::boolean || source->producer != nullptr;
   return {is_choice && meaning_of(module, source).is_label};
 }
@@ -65,7 +65,7 @@ int64_t class_axis(const Reals& values, const Ints& shape) {
   return -1;
 }
 
-/// Values up to this stand for "masked". They would count as nearly all of the signal.
+/// Values at or below this level mean "masked". They are so large that they would dominate the signal's power.
 double mask_level(Range range) {
   return range.low <= -1e4 && std::fabs(range.high) < -range.low / 100 ? range.low / 2 : -INFINITY;
 }
@@ -88,7 +88,8 @@ std::vector<Choice> choices_among(const Reals& wanted, const Reals& found, const
       sum += wanted[at];
       squares += wanted[at] * wanted[at];
     }
-    // Half as likely is a near tie. Other scores may not be logits at all, so they also get half their spread.
+    // A class that is half as likely as the best is a near tie. Scores that are not probabilities may not be logits
+    // either, so for them a gap of half their standard deviation is a near tie too.
     const double spread = std::sqrt(std::max(squares / count - sum * sum / (count * count), 0.0));
     const double tie = kind == Kind::probabilities ? wanted[best] / 2 : std::max(std::numbers::ln2, spread / 2);
     const auto class_at = [&](int64_t at) -> int64_t { return (at - first) / stride; };
@@ -99,7 +100,7 @@ std::vector<Choice> choices_among(const Reals& wanted, const Reals& found, const
   return choices;
 }
 
-/// One output, sample by sample.
+/// Accumulates the accuracy of one output over the samples.
 class Tally {
  public:
   explicit Tally(Meaning meaning) : meaning_(meaning) {}
@@ -125,7 +126,7 @@ class Tally {
     const int64_t axis = class_axis(wanted, shape);
     are_probabilities_ = are_probabilities_ && axis >= 0;
     if (axis >= 0) return add_rows(choices_among(wanted, found, shape, axis, Kind::probabilities, masked), shape, axis);
-    // Logits with a large common offset have a fine ratio even when their order is lost.
+    // Logits with a large common offset have a high signal-to-noise ratio even when their order is lost.
     const int64_t last = std::ssize(shape) - 1;
     if (last >= 0 && last < 3 && shape[last] > 2)
       result_.agreement.add_all(choices_among(wanted, found, shape, last, Kind::numbers, masked));
@@ -137,7 +138,7 @@ class Tally {
                                                             : Kind::numbers;
     result_.overall_snr = decibels(signal_, noise_);
     std::ranges::sort(ratios_);
-    // Among gates and confidences, a sample that is near 0 throughout has no signal and needs none.
+    // For gates and confidences, a sample that is near 0 throughout has a poor ratio without being wrong.
     if (!ratios_.empty() && !meaning_.is_share) result_.median_snr = ratios_[(ratios_.size() - 1) / 2];
     return result_;
   }
@@ -174,9 +175,9 @@ class Tally {
 }  // namespace
 
 double Accuracy::least_agreement(double least_snr) const {
-  // Numbers need not be scores at all, so only an order that is mostly lost counts against them.
+  // Plain numbers may not be scores at all, so they fail only if the best index is mostly wrong.
   if (kind == Kind::numbers) return 0.5;
-  // One wrong letter spoils a whole line.
+  // Sequences are held to a stricter limit, since one wrong letter spoils a whole line.
   const double factor = agreement.has_sequences ? 0.6 : 3;
   return std::max(1 - factor * std::pow(10, -least_snr / 10), 0.0);
 }

@@ -13,12 +13,12 @@ namespace {
 using Classes = std::vector<double>;
 
 constexpr size_t kLeastForBackground = 16;
-/// Edit distance takes the square of this.
+/// A limit on length, since edit distance takes quadratic time.
 constexpr size_t kLongestSequence = 4096;
 
 bool agrees(const Choice& choice) { return choice.wanted == choice.found || choice.is_near_tie; }
 
-/// The commonest class, if it has more than `share` of the places.
+/// The most common class, if it fills more than the fraction `share` of the positions.
 std::optional<double> background_of(std::span<const Choice> choices, double share) {
   std::map<double, size_t> counts;
   for (const Choice& choice : choices) ++counts[std::isnan(choice.wanted) ? -INFINITY : choice.wanted];

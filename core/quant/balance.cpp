@@ -1,5 +1,6 @@
-// An activation has one grid for all its channels, so a few wide channels leave the rest few levels. Dividing a
-// channel by a factor, and multiplying the weights that read it, moves that trouble into the weights.
+// All channels of an activation share one scale, so a few channels with large values leave few levels for the rest.
+// Dividing a channel by a factor, and multiplying the weights that read it by the same, evens the channels out at the
+// cost of less even weights.
 #include <algorithm>
 
 #include "core/passes/cloner.h"
@@ -13,9 +14,10 @@ using Factors = std::vector<double>;
 using Channels = std::vector<Statistics::Channel>;
 using Readers = std::vector<const Node*>;
 
-/// A channel that the samples hardly woke may be wide on other inputs, so none counts as narrower than this.
+/// A channel that stayed near zero in the samples may be large on other inputs, so each channel's range counts as at
+/// least this fraction of the widest.
 constexpr double kNarrowestShare = 1.0 / 32;
-/// Factors must remove at least this much of the noise, to be worth that risk.
+/// Rescaling risks clipping on such inputs, so it must remove at least this fraction of the noise.
 constexpr double kLeastGain = 0.5;
 
 /// The weights of a product, and which channel of its input each one reads.
@@ -49,7 +51,7 @@ struct Reader {
   }
 };
 
-/// Tries powers of the channels' widths. Empty if none pays.
+/// Tries powers of the channels' ranges as factors. Empty if none reduces the noise enough.
 Factors best_factors(const Channels& channels, const std::vector<Reader>& readers) {
   Factors widths;
   for (const auto& channel : channels) widths.push_back(Range{channel.low, channel.high}.magnitude());
@@ -78,7 +80,7 @@ Factors best_factors(const Channels& channels, const std::vector<Reader>& reader
 
 bool is_norm(const Node& node) { return node.is(op::layer_norm) || node.is(op::rms_norm); }
 
-/// The product that makes `value`, if a factor on its output channels passes through what lies between.
+/// The conv or matmul that `value` comes from, if scaling its output channels scales `value` by the same factors.
 const Node* scalable_producer(const Module& module, const Value* value) {
   for (const Node* node = value->producer; node != nullptr; node = node->inputs[0]->producer) {
     if (has_float_weights(*node)) return node;
@@ -90,9 +92,9 @@ const Node* scalable_producer(const Module& module, const Value* value) {
 }
 
 struct Plan {
-  /// Of the products that read a balanced value, and of those that make one.
+  /// The factors for the convs and matmuls that read a rescaled value, and for those that produce one.
   std::unordered_map<const Node*, Factors> read, made;
-  /// Values that need a division of their own.
+  /// Rescaled values whose producer cannot absorb the factors, and that need an explicit division.
   std::unordered_map<const Value*, Val> divided;
 };
 
@@ -152,7 +154,7 @@ Module balance_channels(const Module& module, const Samples& samples, const Host
                                                     !producer->is(op::dequantize) && entry.second[0]->is(op::matmul));
     return equalized_by(entry.first) == nullptr && !(options.smooth && is_smoothed);
   });
-  // Made-up samples say nothing about which channels are wide.
+  // Synthetic samples say nothing about which channels have large values.
   if (readers.empty() || !samples.are_real()) return module;
 
   const Calibration calibration(module, samples, host, "balancing channels");

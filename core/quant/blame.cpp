@@ -10,7 +10,7 @@
 namespace ingot::quant {
 namespace {
 
-/// Any rounding takes a value from no noise to some. Only what goes within this many dB of the bar is a loss.
+/// The first rounding always drops the ratio from infinity, so ratios count only up to this many dB above the bar.
 constexpr double kHeadroom = 15;
 
 std::unordered_set<const Value*> ancestors(const Graph& graph, const Value* value) {
@@ -37,7 +37,7 @@ Loss greatest_loss(const Module& module, size_t output, const std::vector<const 
              INFINITY, INFINITY};
   double greatest = 0;
   const auto consider = [&](const Value* value, double before, const std::string& place) {
-    // A value that was not measured is as good as what it was computed from.
+    // A value that was not measured gets the ratio of its worst operand.
     const double after = known.try_emplace(value, before).first->second;
     const double drop = std::min(before, bar + kHeadroom) - std::max(after, 0.0);
     if (!relevant.contains(value) || !(drop > greatest)) return;

@@ -12,7 +12,7 @@
 namespace ingot::quant {
 namespace {
 
-/// One bit of sixteen is a small price for inputs that go beyond the samples.
+/// 16-bit ranges are widened by this factor. It costs one bit, and leaves room for inputs beyond the samples.
 constexpr double kWideHeadroom = 2;
 
 bool matches(const Override& rule, const Node& node) {

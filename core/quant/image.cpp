@@ -45,7 +45,7 @@ Tensor read_image(const std::string& path, const Type& type, const ImageScaling&
                    is_float(type.dtype) ? real : pixels[i] + lowest_integer(type.dtype) * (size_of(type.dtype) == 1));
   }
   if (channels_first) image = image.transposed(Ints{2, 0, 1});
-  // A model with a fixed batch sees the image in every place.
+  // For a fixed batch size above 1, the image is repeated.
   return image.strided({element_count(shape) / image.count(), image.count()}, Ints{0, 1}).reshaped(shape);
 }
 

@@ -16,7 +16,7 @@ void guard_input(Val x, const std::string& name, const std::optional<Range>& cal
   std::string message = fmt::format("input {} holds NaN", display(name));
   Range allowed{-INFINITY, INFINITY};
   if (calibrated) {
-    // A mask goes down without limit, which says nothing about how far up it may go.
+    // A mask has no lower bound, which must not widen its upper limit.
     const Range finite{calibrated->low > -FLT_MAX ? calibrated->low : 0, calibrated->high};
     const double margin = std::max(finite.high - finite.low, finite.magnitude());
     allowed = {calibrated->low > -FLT_MAX ? calibrated->low - margin : -INFINITY, calibrated->high + margin};

@@ -52,7 +52,7 @@ QuantizedProducts quantize_products(const Module& original, const Samples& sampl
     cloner.bind(node.output(), cloner.builder().emit(*node.op, operands, node.attributes));
     result.products.push_back(node.output());
   });
-  // Each product leads to an output, so finishing drops none of them.
+  // Every product feeds an output, so finish() drops none of them as dead.
   std::vector<const Value*> counterparts;
   for (const Val product : cloner[result.products]) counterparts.push_back(product.value());
   result.module = cloner.finish();

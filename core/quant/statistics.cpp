@@ -13,7 +13,7 @@ constexpr int kDroppedBits = 18;
 constexpr int64_t kFirstKey = (127 - 32) * 32, kBinsPerSign = 64 * 32;
 /// A larger tensor is sampled for the histogram. Its extremes are always exact.
 constexpr int64_t kHistogramValues = 1 << 16;
-/// Longer rows are not channels of anything, and are kept as one.
+/// A longer last axis is unlikely to be channels, and is treated as a single channel.
 constexpr int64_t kMaxChannels = 1 << 15;
 
 int64_t bin_of(float value) {
@@ -35,7 +35,7 @@ Grid Grid::covering(Range range, DType dtype) {
   const double high = std::max(range.high, 0.0);
   const bool is_offset = size_of(dtype) == 1;
   const double exact = is_offset ? (high - low) / 255 : range.magnitude() / static_cast<double>(highest_integer(dtype));
-  // Scales are f32 wherever they are stored. A tensor that was always zero may be anything small.
+  // Scales are rounded to f32, as files store them. A tensor that was always zero gets an arbitrary small range.
   const double scale = static_cast<float>(exact > FLT_MIN ? exact : 1.0 / 256);
   return {dtype, scale, is_offset ? lowest_integer(dtype) + std::min<int64_t>(std::llround(-low / scale), 255) : 0};
 }
@@ -64,7 +64,7 @@ void Statistics::observe(const Tensor& tensor) {
 
   const auto* values = tensor.data<float>();
   int64_t stride = (tensor.count() + kHistogramValues - 1) / kHistogramValues;
-  while (std::gcd(stride, tensor.count()) != 1) ++stride;  // so that it meets every channel and column
+  while (std::gcd(stride, tensor.count()) != 1) ++stride;  // so that the samples cover every channel and column
   for (int64_t i = rows_ % stride; i < tensor.count(); i += stride) {
     uint32_t& count = histogram_[bin_of(values[i])];
     if (std::isfinite(values[i]) && count < UINT32_MAX) ++count;

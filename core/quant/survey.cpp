@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kEnoughToHoldOut = 32;
 constexpr size_t kMostJudged = 128;
 
-/// The most extreme value so far, and of the samples that hold it, the one with the least hash.
+/// The most extreme value so far, and the sample that has it. Ties go to the least hash, so order does not matter.
 struct Record {
   double value = -INFINITY;
   uint64_t hash = UINT64_MAX;
@@ -61,7 +61,7 @@ Survey survey(const Samples& samples, const Module& module, bool holds_out) {
     varies = varies || range.low < range.high;
     const bool has_range = range.low <= range.high && is_quantity(*module.program, module.program->inputs[i]);
     result.ranges.push_back(has_range ? std::optional(range) : std::nullopt);
-    // The samples at the ends of a range always calibrate, so that no sample lies outside it.
+    // Samples that hold a minimum or a maximum are never held out, so that the calibrated range covers every sample.
     for (const Record& record : {negated_lows[i], highs[i]}) {
       if (result.is_held_out && has_range && candidates.size() > wanted) candidates.erase(record.hash);
     }

@@ -1,4 +1,4 @@
-// Made-up samples.
+// Synthetic samples, for when the user gives none.
 #include <algorithm>
 #include <cmath>
 #include <random>
@@ -29,8 +29,8 @@ int64_t table_rows(const Graph& graph, const Value& input) {
   return rows;
 }
 
-/// Floats are bell-shaped noise over a level that holds for a while, as in a picture or a signal. Integers
-/// are indices or bytes, or else mostly ones, as in a mask.
+/// Floats are roughly Gaussian noise on a piecewise constant level, like a picture or a signal. Integers are indices or
+/// bytes, or else mostly ones, like a mask.
 Tensor synthetic_tensor(const Type& type, int64_t rows, std::mt19937_64& random) {
   const auto uniform = [&] { return std::ldexp(static_cast<double>(random() >> 11), -52) - 1; };
   Tensor tensor(type.dtype, to_ints(type.shape));

@@ -7,12 +7,12 @@
 namespace ingot::quant {
 namespace {
 
-/// The bias may take this much of an accumulator.
+/// The largest magnitude of a quantized bias. It leaves room for the sums in an i32 accumulator.
 constexpr double kLargestBias = 1 << 29;
 
 float rounded(float weight, float per_step, float top) { return std::rint(std::clamp(weight * per_step, -top, top)); }
 
-/// With few levels, it pays to clip the largest weights.
+/// The scale with the least squared error. With few levels, clipping the largest weights gives less error overall.
 double least_error_scale(std::span<const float> row, double widest, float top) {
   double best = widest;
   double least = INFINITY;

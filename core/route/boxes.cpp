@@ -38,7 +38,7 @@ Candidates unpacked(Outputs& outputs, size_t index, const Request& request, cons
   std::optional<Val> rows = as_matrix(outputs[index].value);
   if (!rows) refuse_outputs(outputs);
   const int64_t leading = kCoordinates + (request.boxes.scores == "objectness" ? 1 : 0);
-  // Labels say how long a row is. Without them, there must be far more candidates than classes.
+  // The number of labels gives the length of a row. Without labels, the much longer axis is taken for the candidates.
   const Dim length = leading + std::ssize(request.labels);
   const bool is_known = !request.labels.empty() && (rows->dim(0) == length || rows->dim(1) == length);
   const bool is_turned = is_known ? rows->dim(1) != length : rows->dim(0).bounds().max < rows->dim(1).bounds().max;
@@ -55,7 +55,7 @@ Candidates unpacked(Outputs& outputs, size_t index, const Request& request, cons
   return {name, slice(*rows, 1, 0, kCoordinates), slice(*rows, 1, kCoordinates, columns - kCoordinates)};
 }
 
-/// Takes them out of `outputs`.
+/// Finds the outputs that hold boxes and scores, and removes them from `outputs`.
 Candidates find_candidates(Outputs& outputs, const Request& request, const Recorder& recorder) {
   const std::vector<std::string> names = names_of(outputs);
   const auto may_be = [&](size_t index, const std::string& wanted, std::string_view flag) {
@@ -84,7 +84,7 @@ Candidates find_candidates(Outputs& outputs, const Request& request, const Recor
   return found;
 }
 
-/// One number of each span, as (x, y, x, y).
+/// One field of the columns' and the rows' spans, as (x, y, x, y).
 Val for_corners(Builder& builder, const Geometry& geometry, Dim ImageSpan::*field) {
   const Dim& x = geometry.columns.*field;
   const Dim& y = geometry.rows.*field;
@@ -105,7 +105,7 @@ Val corners(Val coded, const BoxRequest& request, const Geometry& geometry) {
   const Val size = slice(anchors, 1, 2, 2) - slice(anchors, 1, 0, 2);
   const Val deltas = coded / builder.constant(Tensor::of_reals(DType::f32, {kCoordinates}, request.weights));
   const Val centre = slice(deltas, 1, 0, 2) * size + (slice(anchors, 1, 0, 2) + 0.5 * size);
-  // Detectors with anchors clip before they suppress; the others after.
+  // Detectors with anchors clip boxes to the image before non-maximum suppression; the others clip after it.
   return clamp(in_pixels(around(centre, exp(minimum(slice(deltas, 1, 2, 2), kMostGrowth)) * size)), 0, whole);
 }
 
@@ -121,7 +121,7 @@ struct Detections {
   Val boxes, scores, classes;
 };
 
-/// Each class by itself; then the best of all classes.
+/// Non-maximum suppression within each class, then the best boxes of all classes.
 Detections suppress(Val boxes, Val scores, const BoxRequest& request) {
   Builder& builder = boxes.builder();
   const Dim& count = boxes.dim(0);

@@ -75,7 +75,7 @@ class ImageStages {
     }
     const bool is_real = is_float(type_.dtype) || is_scaled;
     if (is_real) x = normalized(x);
-    // The planes are a view of interleaved pixels, so only a model that takes planes sees another order.
+    // The planes are only a view of the interleaved pixels, so data is reordered only for a channels-first model.
     if (port_.channels_first && port_.channels > 1) recorder_.begin({"transpose", name_, "to planes", {0, 3, 1, 2}});
     x = with_rank(port_.channels_first ? x : transpose(x, {1, 2, 0}), type_.rank());
     return {in_element_type(x, is_real), geometry};
@@ -129,7 +129,7 @@ class ImageStages {
       return nv12_to_rgb(pixels);
     }
     begin("cast", "u8 to f32");
-    // Cast last, so that the copy that it makes is the one in planes.
+    // Cast after the transpose, so that the copy that the cast makes is already planar.
     return cast(pixels.rank() == 2 ? unsqueeze(pixels, 0) : transpose(pixels, {2, 0, 1}), DType::f32);
   }
 

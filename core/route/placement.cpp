@@ -8,7 +8,7 @@ namespace {
 
 Dim rounded_quotient(const Dim& a, const Dim& b) { return floor_div(a * 2 + b, b * 2); }
 
-/// Halves go to the even side, as in torchvision's centre crop.
+/// size / 2, with ties rounded to even, as in torchvision's centre crop.
 Dim half_of(const Dim& size) { return floor_div(size + floor_div(size, 2) - floor_div(size, 4) * 2, 2); }
 
 }  // namespace

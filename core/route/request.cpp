@@ -27,7 +27,7 @@ void complete_image(ImageRequest& image) {
   const ImageRequest usual;
   require(are_finite(image.mean) && are_finite(image.deviation) && are_finite({image.range, image.fill}),
           "--image-mean, --image-std, --image-range and --letterbox-fill take finite numbers");
-  // A mean and a deviation alone describe the images of --calibrate.
+  // A mean and a deviation without other image flags are allowed: they apply to the images of --calibrate.
   if (image == ImageRequest{.mean = image.mean, .deviation = image.deviation}) return;
   if (image.format.empty()) image.format = "rgb";
   if (image.resize.empty() && image.crop_fraction != usual.crop_fraction) image.resize = "crop";

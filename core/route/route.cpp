@@ -133,7 +133,7 @@ class Planner {
     return grid ? quantized(x, *grid, taken.dtype, name, before_) : converted(x, taken.dtype, name, before_);
   }
 
-  /// Without an image's stages, boxes stay in the pixels of the model's input.
+  /// Without image preprocessing, boxes stay in the coordinates of the model's input.
   [[nodiscard]] Geometry geometry() const {
     if (geometry_) return *geometry_;
     const ImagePort port = in_context("--boxes", [&] { return image_port(core_, ""); });

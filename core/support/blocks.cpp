@@ -10,8 +10,8 @@ namespace {
 
 uint16_t read_16(const uint8_t* bytes) { return bytes[0] | bytes[1] << 8; }
 
-/// Each run of `Run` bytes holds several runs of fields, the first in its lowest bits. Adds `Count` fields to `to`,
-/// shifted left.
+/// Unpacks `Count` fields of `Width` bits, and adds them to `to`, shifted left. Within each `Run` bytes, the first
+/// `Run` fields are in the lowest bits, the next `Run` in the bits above those, and so on.
 template <int Width, int Run, int Count>
 void add_fields(const uint8_t* __restrict bytes, uint8_t* __restrict to, int left = 0) {
   for (int done = 0; done < Count; bytes += Run) {

@@ -1,4 +1,4 @@
-// What Ethos-U55 lacks of PRO-INT, after the report of `vela --supported-ops-report`.
+// The parts of PRO-INT that Ethos-U55 lacks, according to `vela --supported-ops-report`.
 #include <algorithm>
 
 #include "core/ops/ops.h"

@@ -20,7 +20,7 @@ struct Signature {
   /// A letter for each operand, then for each result: a, b, c, or ? bool, 8 i8, I i32, m a multiplier, s a shape.
   std::string_view inputs, outputs;
   Modes modes = {};
-  /// A digit for each operand, as far as it goes. + is at least 1, and . is any.
+  /// The rank of each leading operand: a digit, + for at least 1, or . for any.
   std::string_view ranks = {};
 };
 

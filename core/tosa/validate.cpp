@@ -12,7 +12,7 @@ using enum RuleClass;
 constexpr int64_t kLevelKernel = 8192, kLevelScale = 256, kLevelNesting = 6, kAnyNesting = 256, kMaxBodies = 1 << 14;
 constexpr int64_t kLevelBytes = (int64_t{1} << 31) - 1;
 
-/// Where an operator's parameters start among its operands. They are constants, unless EXT-DYNAMIC is there.
+/// The index of an operator's first parameter among its operands. Without EXT-DYNAMIC, parameters must be constants.
 size_t first_parameter(const Operator& node) {
   if (is_convolution(node.op)) return 3;
   if (node.op == Op::matmul || node.op == Op::mul || node.op == Op::pad) return 2;

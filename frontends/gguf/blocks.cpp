@@ -7,8 +7,8 @@
 namespace ingot::gguf {
 namespace {
 
-/// Brings the neighbours that turn together into the two halves of each head. Scores stay the same, as queries
-/// and keys are rearranged alike.
+/// The permutation that turns RoPE's adjacent pairs into pairs from the two halves of each head. Attention scores do
+/// not change, as queries and keys are permuted alike.
 Ints halves_order(int64_t heads, int64_t depth, int64_t half) {
   Ints order;
   for (int64_t i = 0; i < heads * depth; ++i) {

@@ -18,8 +18,8 @@ std::vector<double> plain_frequencies(double base, int64_t depth) {
   return frequencies;
 }
 
-/// Peng et al., "YaRN": a pair that turned more than `fast` times over the first context keeps its frequency, one that
-/// turned less than `slow` times is slowed by `factor`, and those between are blended.
+/// Peng et al., "YaRN". A pair that makes more than `fast` full rotations over the original context keeps its
+/// frequency. One that makes fewer than `slow` has it divided by `factor`. Those in between are interpolated.
 void stretch_by_yarn(std::vector<double>& frequencies, double base, double factor, double context, double fast,
                      double slow) {
   const auto half = static_cast<double>(frequencies.size());

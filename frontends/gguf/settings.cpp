@@ -19,7 +19,7 @@ constexpr std::string_view kSamplingKeys[] = {"sequence",        "top_k",       
                                               "xtc_probability", "xtc_threshold", "temp",         "penalty_last_n",
                                               "penalty_repeat",  "mirostat",      "mirostat_tau", "mirostat_eta"};
 
-// The next four follow the architecture's name.
+// The keys in the next four lists come after the architecture's name and a dot.
 constexpr std::string_view kApplied[] = {"attention.causal",
                                          "attention.head_count",
                                          "attention.head_count_kv",
@@ -42,7 +42,7 @@ constexpr std::string_view kApplied[] = {"attention.causal",
                                          "rope.scaling.type",
                                          "rope.scaling.yarn_beta_fast",
                                          "rope.scaling.yarn_beta_slow"};
-/// They repeat what the tensors say, or concern tensors that would be refused.
+/// Ignored: they repeat what the tensors' shapes say, or concern tensors that would be refused anyway.
 constexpr std::string_view kRedundant[] = {"attention.value_length",
                                            "classifier.",
                                            "embedding_length_out",
@@ -77,7 +77,7 @@ constexpr std::string_view kIdleAtZero[] = {"attention.clamp_kqv",
 constexpr std::string_view kIdleAtOne[] = {"attention.rope_pattern", "rope.scaling.yarn_attn_factor",
                                            "rope.scaling.yarn_ext_factor", "rope.scaling.yarn_truncate"};
 
-// These follow `tokenizer.`.
+// The keys in the remaining lists come after `tokenizer.`.
 constexpr std::string_view kTokenizerApplied[] = {
     "chat_template",      "ggml.add_bos_token",   "ggml.add_eos_token", "ggml.add_space_prefix",
     "ggml.eos_token_ids", "ggml.merges",          "ggml.model",         "ggml.pre",

@@ -58,7 +58,8 @@ std::vector<uint32_t> folds(bool lowers, bool strips_accents) {
 std::vector<uint32_t> cases() {
   std::vector<uint32_t> rows;
   for (int32_t code = 0x80; code < kCodePoints; ++code) {
-    // The library has only the forms of one character. Where the capital has several, so has the folded form.
+    // utf8proc maps case only to single characters. If the upper case has several (ß gives SS), so has the case-folded
+    // form, which is how that is detected.
     int32_t parts[4];
     const bool has_long_capital =
         utf8proc_isupper(code) == 0 &&

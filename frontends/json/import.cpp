@@ -103,7 +103,7 @@ class Importer {
     }
   }
 
-  /// With a symbol for each dimension, whatever is known of it.
+  /// The input's type as the file writes it, with a placeholder symbol for each named dimension.
   [[nodiscard]] Type written_type(const Item& input) const {
     Type type = parse_type(input.text(), [&](const std::string& name, size_t) {
       const bool is_number = scope_.find_number(name) != nullptr && !dims_.contains(name);
@@ -223,7 +223,7 @@ class Importer {
   SymbolTable undeclared_{options_};
   Symbols declared_;
   std::map<std::string, Tensor> given_;
-  std::map<std::string, int64_t> sizes_;  // that given tensors and shapes decide
+  std::map<std::string, int64_t> sizes_;  // the dimensions that input tensors and --input-shape fix
   std::map<std::string, Dim> dims_;
   Imported imported_;
 };

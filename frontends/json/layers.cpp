@@ -1,4 +1,4 @@
-// The blocks that are built in. They follow PyTorch, so that a state_dict serves as it is.
+// The built-in layers. They follow PyTorch, so that a state_dict can be used unchanged.
 #include <cmath>
 #include <utility>
 

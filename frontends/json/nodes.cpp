@@ -65,7 +65,7 @@ void NodeReader::read_node(const Item& node, Scope& scope) {
   if (!results.empty()) scope.previous = results[0];
 }
 
-/// Each turn's results take the places of the first operands.
+/// The results of each repetition replace the first operands of the next.
 Vals NodeReader::repeated(const Item& times, Call call) {
   const int64_t count = call.scope.integer(times);
   if (count < 1 || count > kMaxRepeat) times.expected(fmt::format("a count from 1 to {}", kMaxRepeat));
@@ -94,7 +94,7 @@ Vals NodeReader::dispatch(const Call& call) {
   sources.assign(call.node.find("from") != nullptr ? 0 : 1, call.name);
   for (const Item* source : listed(call.node, "from")) sources.push_back(source->text());
 
-  // The norms are both: with their weights as operands they are ops, and without, layers.
+  // The norms are both ops and layers. They are ops if their weights are given as operands.
   const auto layer = std::ranges::find(layers(), op.text(), &Layer::name);
   if (definition != nullptr && (layer == layers().end() || call.in.size() >= definition->min_inputs))
     return emit_op(*definition, call, std::move(regions));

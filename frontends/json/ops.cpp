@@ -1,4 +1,4 @@
-// Any op of the IR, from its definition. Shape inference trusts its caller, so what it takes for granted is checked
+// Reads any op of the IR, driven by its OpDef. Shape inference assumes well-formed attributes, so they are checked
 // here.
 #include <algorithm>
 #include <cmath>
@@ -79,7 +79,7 @@ Val constant(const Node& node, const Call& call) {
   return call.scope.builder.constant(weight, node.text("name"));
 }
 
-/// One size may be -1, for all that is left.
+/// One size may be -1, and is then inferred from the number of elements.
 void complete_shape(Shape& shape, Val x) {
   const auto open = std::ranges::find(shape, Dim(-1));
   if (open == shape.end()) return;

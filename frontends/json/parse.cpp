@@ -17,7 +17,7 @@ class Cursor {
  public:
   explicit Cursor(std::string_view text) : text_(text) {}
 
-  /// Gives `item` the place of the next token, and moves past that.
+  /// Gives `item` the position of the next token, and skips that token.
   void take_token(Item& item) {
     for (;;) {
       move_to(text_.find_first_not_of(" \t\r\n,:", at_));
@@ -112,7 +112,7 @@ class TreeBuilder {
     std::set<std::string> keys;
   };
 
-  /// A member has the place of its key.
+  /// An object's member gets the position of its key.
   Item next(Kind kind) {
     Item item{.kind = kind, .file = open_[0].item.file};
     cursor_.take_token(item);

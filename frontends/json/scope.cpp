@@ -103,7 +103,7 @@ Vals Scope::operands(const Item& node) const {
     const Val value = found.emplace_back(item->is(Item::Kind::text) ? find_value(item->spelling) : Val());
     if (value && dtype.value_or(DType::boolean) == DType::boolean) dtype = value.dtype();
   }
-  // The condition of a select says nothing of the numbers beside it.
+  // The boolean condition of a select must not decide the type of its literal operands.
   const bool is_condition = dtype == DType::boolean && items.size() > 2;
   const DType beside = is_condition ? DType::f32 : dtype.value_or(DType::f32);
   for (size_t i = 0; i < items.size(); ++i) {

@@ -184,7 +184,7 @@ class Writer {
 
 constexpr std::string_view kSealStart = "  \"description\": \"Written by Ingot, with the checksum ";
 
-/// Adds a line after the format's, by which a later compile knows that nobody has edited the file.
+/// Adds a checksum after the "format" line, so that a later compile can tell whether the file was edited.
 std::string sealed(std::string text) {
   const std::string line = std::string(kSealStart) + Hasher().add(text).hex() + "\",\n";
   return text.insert(text.find(",\n") + 2, line);
@@ -216,7 +216,7 @@ bool is_as_written(const std::string& path) try {
   const std::string text(MappedFile(path).bytes());
   if (const size_t seal = text.find(kSealStart); seal != std::string::npos)
     return text == sealed(std::string(text).erase(seal, text.find('\n', seal) + 1 - seal));
-  // Ingot 0.1 sealed nothing. What it wrote comes out the same when it is read and written again.
+  // Ingot 0.1 wrote no checksum. Its files are recognized by reading them and writing the same text again.
   return text == Writer(import_file(path, {}, read_safetensors).module).run(weights_name(path));
 } catch (const Error&) {
   return false;
@@ -224,7 +224,7 @@ bool is_as_written(const std::string& path) try {
 
 bool are_weights_as_written(const std::string& model_path) {
   const MappedFile file(weights_path(model_path));
-  // Other writers put no space in a shape, or one after each colon too.
+  // Ingot's header is recognized by its spacing: other writers put no space in a shape, or also one after each colon.
   constexpr size_t kLength = sizeof(uint64_t);
   uint64_t length = 0;
   file.bytes().copy(reinterpret_cast<char*>(&length), kLength);
@@ -239,7 +239,7 @@ bool are_weights_as_written(const std::string& model_path) {
     if (std::ranges::count(sizes, ',') != std::ranges::count(sizes, ' ')) return false;
     has_own_shape |= sizes.find(',') != std::string_view::npos;
   }
-  // Vectors look the same from every writer.
+  // Shapes of rank 1 have no spacing to go by, so the model's own file decides then.
   return has_own_shape || (has_any && holds_data(model_path) && is_as_written(model_path));
 }
 

@@ -11,7 +11,7 @@
 namespace ingot::onnx_import {
 namespace {
 
-/// Inputs are frozen unasked only for a short calculation on a few numbers.
+/// try_known() freezes inputs only if the value is a short calculation on a few numbers.
 constexpr size_t kShortCalculation = 256;
 constexpr int64_t kFewNumbers = 64;
 

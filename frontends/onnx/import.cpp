@@ -89,7 +89,7 @@ NamedTensors name_run_inputs(const GraphDef& graph, const ImportOptions& options
   return named;
 }
 
-/// Exporters write "?" or "None" for sizes that have nothing to do with each other.
+/// Exporters write "?" or "None" for unrelated sizes, so each of those gets a symbol of its own.
 std::string symbol_name(const ValueDef& input, const AxisDef& def, size_t axis) {
   return def.name.empty() || def.name == "?" || def.name == "None" || def.name == "-1"
              ? fmt::format("{}.{}", input.name, axis)

@@ -84,7 +84,7 @@ class Reader {
       for (const std::string& name : proto.output()) function.body.outputs.push_back({name});
       for (const auto& each : proto.node()) function.body.nodes.push_back(node(each));
       for (const std::string& bytes : raw_field(proto, kFunctionDefaultsField)) {
-        // Parked in a node of the model, which then keeps its tensor alive.
+        // Stored in an extra node of the model, so that the model owns the tensor's memory.
         onnx::AttributeProto* parsed = proto.add_node()->add_attribute();
         if (!parsed->ParseFromString(bytes))
           invalid("a default attribute of function {} is damaged", display(proto.name()));

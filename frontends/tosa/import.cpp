@@ -92,7 +92,7 @@ Shape permuted_shape(const Port& port) {
   return to_shape(port.perm.empty() ? port.shape : permuted(port.shape, port.perm));
 }
 
-/// Refuses an input that the graph's tensor cannot stand for.
+/// Adds a run-time check that the input lies within the range that the graph's tensor can represent.
 void guard_port(Val x, const Port& port, const Slot& slot) {
   const auto require = [&](Val elements, Range range, const char* kind, const std::string& why) {
     require_within(elements, range.low, range.high, fmt::format("{} of {}", kind, port.name),

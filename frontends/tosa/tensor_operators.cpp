@@ -16,7 +16,7 @@ Val integers(Builder& builder, const Ints& shape, const Ints& values) {
   return builder.constant(Tensor::of_integers(DType::i64, shape, values));
 }
 
-/// For a table that is filled while importing.
+/// Limits the size of a table that is computed while importing.
 void require_small(const Ints& shape) {
   if (element_count(shape) > int64_t{1} << 26)
     unsupported("it needs a table of {}, past the limit of 2^26 elements", to_text(shape));
@@ -29,7 +29,8 @@ Window window_from(const Fields& fields) {
           to_shape(last(fields.pad, 4))};
 }
 
-/// Sums 16-bit values as two 8-bit products, which are the fast ones. Each is exact while it has fewer than 2^15 terms.
+/// Computes a product of 16-bit values as two 8-bit products, which have fast kernels. Each is exact for fewer than
+/// 2^15 terms.
 Val by_bytes(Val x, const std::function<Val(Val)>& product) {
   const Val high = cast(product(cast(apply(op::shr, x, 8), DType::i8)), DType::i64);
   return high * 256 + cast(product(cast(x, DType::u8)), DType::i64);
@@ -84,7 +85,7 @@ Val convolve_3d(const Call& call) {
   return reshape(total, to_shape(call.result.shape));
 }
 
-/// Spreads the input out, and convolves it with the mirrored kernel.
+/// Inserts zeros between the input's elements, and convolves it with the mirrored kernel.
 Val convolve_transposed(const Call& call) {
   const Fields& fields = call.fields();
   Val x = call.in[0];
@@ -115,7 +116,7 @@ Val import_convolution(const Call& call) {
   }
   if (is_float(sums.dtype())) return call.as_result(sums + cast(call.in[2], sums.dtype()));
   checked_sums(call, wide(sums) + wide(call.in[2]));
-  // Where the sums are i32, so is this addition, which can then join their kernel.
+  // If the sums are i32, the bias is added in i32 too, so that the addition can be fused with the convolution.
   return cast(sums + cast(call.in[2], sums.dtype()), call.result.dtype);
 }
 

@@ -5,7 +5,8 @@
 namespace ingot::gguf {
 namespace {
 
-/// The pattern is a flag for each layer, or the period at whose end a layer sees everything.
+/// Whether a layer uses the sliding window. The pattern is a flag for each layer, or a period whose last layer is
+/// global.
 bool is_local(const Network& net, int64_t layer) {
   const std::string key = net.key("attention.sliding_window_pattern");
   if (const std::vector<double> flags = net.metadata().reals(key); flags.size() > 1)
@@ -16,7 +17,7 @@ bool is_local(const Network& net, int64_t layer) {
 
 void assemble(Network& net) {
   const auto width = static_cast<double>(net.size("embedding_length"));
-  // The 27B model scales its scores by the width for each head. The file tells it from the others only by its depth.
+  // The 27B model scales its scores by 1 / √(width / heads). Only the number of layers tells it from the other sizes.
   constexpr int64_t kLayersOf27B = 62;
   const double scale =
       net.size("block_count") == kLayersOf27B ? 1 / std::sqrt(width / static_cast<double>(net.heads())) : 0;

@@ -12,7 +12,8 @@ Val elu(Val x, double alpha) { return select(less(x, 0), (exp(x) - 1) * alpha, x
 Val hard_sigmoid(Val x, double alpha, double beta) { return clamp(x * alpha + beta, 0, 1); }
 Val softsign(Val x) { return x / (abs(x) + 1); }
 
-/// max(x, 0) + log(1 + e^-|x|), which cannot overflow. Where 1 + e would round e away, its series takes over.
+/// max(x, 0) + log(1 + e^-|x|), which cannot overflow. Where e^-|x| is too small to add to 1, a series replaces the
+/// log.
 Val softplus(Val x) {
   const Val e = exp(-abs(x));
   return maximum(x, 0) +

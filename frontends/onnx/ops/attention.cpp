@@ -15,7 +15,7 @@ Val attention_bias(Call& c, DType dtype, const Dim& queries, const Dim& keys) {
   }
   const Val key = iota(c.builder, keys);
   const Val filled_keys = c.has(6) ? along_axis(c[6], 0, 4) : Val();
-  // The queries follow the past. In a cache that the caller keeps, they are the last of its filled places.
+  // The queries come after the past keys. With a cache that the caller keeps, they are its last filled positions.
   const Val first =
       filled_keys && !c.has(4) ? filled_keys - c.builder.dim(queries) : c.builder.dim(c.has(4) ? c[4].dim(2) : 0);
   const Val place = positions(c.builder, queries, 0, 2) + first;
@@ -48,13 +48,13 @@ Items import_attention(Call& c) {
   const int64_t reported_stage = c.integer("qk_matmul_output_mode", 0);
   const DType precision = c.dtype("softmax_precision", dtype);
   const Val bias = attention_bias(c, dtype, q.dim(2), k.dim(2));
-  // A causal mask alone leaves each query its first key.
+  // A causal mask alone never masks a whole row, since every query sees the first key.
   const bool may_mask_rows = bias && (c.has(3) || c.has(6) || c.integer("left_window_size", -1) >= 0);
   const auto merged = [&](Val y) { return packed ? merge_heads(y) : y; };
   if (softcap == 0 && !c.wants(3) && size_of(dtype) >= 4 && v.dtype() == dtype)
     return {merged(attention(q, k, v, bias, scale, may_mask_rows ? ZeroRows::wholly_masked : ZeroRows::none)), k, v};
 
-  // Step by step, as the operator's definition rounds narrow floats.
+  // Written out as separate ops, so that narrow floats are rounded where the operator's definition rounds them.
   const Dim group = floor_div(q.dim(1), k.dim(1));
   Vals stages{matmul(q * std::sqrt(scale), transpose(repeat_each(k, 1, group), {0, 1, 3, 2}) * std::sqrt(scale))};
   stages.push_back(softcap > 0 ? tanh(stages[0] / softcap) * softcap : stages[0]);

@@ -7,7 +7,8 @@ namespace {
 
 constexpr int64_t kEndless = int64_t{1} << 62;
 constexpr int64_t kMaxUnrolled = 4096;
-/// A loop that may stop early stacks up to its limit if that is at most this; else up to the default bound.
+/// The scan outputs of a loop that may stop early are sized for its trip limit, if that is at most this. Otherwise they
+/// get the default bound for data-dependent sizes.
 constexpr int64_t kMaxTrustedLimit = 1 << 16;
 
 bool is_tensor(const Item& item) { return item.kind == Item::Kind::tensor; }
@@ -113,7 +114,8 @@ class LoopImporter {
     return carried;
   }
 
-  /// A carried sequence to which each turn adds one tensor is stacked like a scan output, before those.
+  /// A carried sequence that grows by one tensor in each iteration becomes a scan output, placed before the model's
+  /// own.
   std::shared_ptr<Graph> import_body(const std::function<void(const Vals& arguments, Vals& outputs)>& amend = {}) {
     std::vector<Type> inputs{{DType::i64, {}}};
     inputs.insert(inputs.end(), types_.begin(), types_.end());

@@ -30,7 +30,8 @@ struct PhaseRun {
   Ints taps;
 };
 
-/// Leaves out the zeros that split_into_phases() adds. They would spread a NaN or an infinity beyond its reach.
+/// Groups the phases without the zero taps that split_into_phases() adds. Multiplying by those would spread a NaN or an
+/// infinity to outputs that it should not affect.
 std::vector<PhaseRun> phase_runs(const WindowAxis& window) {
   require_few_taps({window.kernel});
   const int64_t taps = ceil_div(window.reach(), window.stride).value();
@@ -97,7 +98,7 @@ Val convolve_runs(Val x, Val weights, const Geometry& geometry, const Geometry& 
   return concat(parts, rank + 2 + axis);
 }
 
-/// Every position that a transposed convolution reaches.
+/// The full result of a transposed convolution, before any padding is cropped.
 Val transposed_conv_in_full(Val x, Val weights, const Geometry& geometry, int64_t groups) {
   const int64_t rank = std::ssize(geometry);
   const Dim outputs = weights.dim(1) * groups;
@@ -157,7 +158,7 @@ Val column_to_image(Call& c) {
   const Geometry geometry = read_geometry(c, c.known_ints(2));
   if (image.size() != geometry.size()) invalid("the image and the block differ in rank");
   const Dim pixels = product(image);
-  // Padding lands in one spare pixel at the end.
+  // Taps in the padding are sent to one extra pixel at the end, which is then dropped.
   const Val places = stack(window_taps(reshape(iota(c.builder, pixels), image), 0, geometry, c.builder.dim(pixels)), 0);
   const Dim channels = floor_div(x.dim(1), places.dim(0));
   const Val updates = transpose(reshape(x, {x.dim(0) * channels, places.count()}), {1, 0});

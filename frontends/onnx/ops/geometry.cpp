@@ -45,7 +45,7 @@ Val conv_any_rank(Val x, Val weights, Geometry geometry, int64_t groups, Operand
   if (geometry.size() == 2) return conv_2d(x, weights, window_from(geometry));
   if (geometry.size() == 1)
     return squeeze(conv_2d(unsqueeze(x, 1), unsqueeze(weights, 1), window_from({{}, geometry[0]})), 1);
-  // The first axis's taps become channels, and its positions become images.
+  // Reduces the rank by one: the first spatial axis's taps become channels, and its output positions join the batch.
   const WindowAxis first = geometry[0];
   geometry.erase(geometry.begin());
   const Dim depth = first.output_size(x.dim(1));

@@ -93,7 +93,7 @@ Val true_places(Call& call, Val mask) {
   const Dim length = mask.dim(0);
   const Val ones = cast(mask, DType::i64);
   const Val total = reduce(op::reduce_sum, ones, {0});
-  // Not Call::size(): the count never needs an input frozen.
+  // Call::size() might freeze an input to make the count known, which is not needed here.
   Dim count;
   if (const std::optional<Shape> known = total.known_elements()) {
     count = (*known)[0];
@@ -101,7 +101,7 @@ Val true_places(Call& call, Val mask) {
     count = call.symbols().of_data({0, length.bounds().max}, false, call.place());
     measure(total, count);
   }
-  // The false elements all land in one spare place at the end.
+  // The false elements are all scattered to one extra slot at the end, which is then dropped.
   const Val slots = select(mask, builder.emit(op::cumsum, {ones}, {{"axis", int64_t{0}}}) - 1, builder.dim(length));
   return slice(scatter(filled(builder, DType::i64, {length + 1}, 0), slots, iota(builder, length)), 0, 0, count);
 }

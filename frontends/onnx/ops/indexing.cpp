@@ -5,7 +5,8 @@
 namespace ingot::onnx_import {
 namespace {
 
-/// Past every size, and far from overflow. Exporters write INT64_MAX for "to the end".
+/// Larger than any size, yet safe from overflow. Indices are clamped to it, as exporters write INT64_MAX for "to the
+/// end".
 constexpr int64_t kFar = kMaxTensorElements;
 
 Ints axes_or_all(Ints axes, int64_t count, int64_t rank) {

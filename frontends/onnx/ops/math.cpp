@@ -40,7 +40,7 @@ Val clip(Call& c) {
   return x;
 }
 
-/// The IR's cast rounds up, so the other modes move the value first.
+/// The IR's cast to f8e8m0 rounds up, so the other rounding modes scale the value down first.
 Val cast_to_exponent(Call& c, Val x, bool saturate) {
   const std::string mode = c.choice("round_mode", {"up", "down", "nearest"});
   x = cast(x, DType::f64);

@@ -19,7 +19,7 @@ Val allowed_keys(Val mask, const Dim& batch, const Dim& keys) {
   return less(key, bound(0));
 }
 
-/// Masked scores get a finite penalty, so a query that may see nothing still gives numbers.
+/// Masked scores get a finite penalty, so a query with every key masked does not give NaN.
 Val masked_attention(Call& c, Val q, Val k, Val v, Val mask, Val bias, const Dim& past) {
   const double penalty = c.real("mask_filter_value", -10000);
   const auto add = [&](Val more) { bias = bias ? bias + more : more; };

@@ -89,7 +89,7 @@ Val matmul_n_bits(Call& c) {
   const int64_t columns = c.integer("N");
   const int64_t block = c.integer("block_size");
   const int64_t bits = code_width(c);
-  c.attribute("accuracy_level");  // the least accuracy that it allows
+  c.attribute("accuracy_level");  // only a lower bound on accuracy, so it can be ignored
   const Dim blocks = ceil_div(depth, block);
   const auto rows_of = [&](Val x) { return reshape(x, {columns, floor_div(x.count(), columns)}); };
   const Val scales = reshape(c[2], {columns, blocks, 1});

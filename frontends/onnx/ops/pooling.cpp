@@ -100,7 +100,7 @@ Val max_unpool(Call& c) {
   }
   const Val y = reshape(scatter(filled(c.builder, x.dtype(), {product(shape)}, 0), flatten(c[1]), flatten(x)), shape);
   if (!c.has(2)) return y;
-  // The indices count within the inferred shape, and the stated one only adds to its end.
+  // The indices refer to the inferred shape. A larger output_shape only pads the result at the end.
   Shape more = c.sizes(c[2]);
   for (size_t axis = 0; axis < std::min(more.size(), shape.size()); ++axis) more[axis] = more[axis] - shape[axis];
   return pad(y, Shape(shape.size(), 0), more);
@@ -122,7 +122,7 @@ Val max_roi_pool(Call& c) {
   return repeat(c.builder, c[1].dim(0), {}, [&](Val roi, const Vals&) {
     const Val box = gather(rounded, roi, 0);
     Val y = gather(x, cast(pick(gather(c[1], roi, 0), 0, 0), DType::i64), 0);
-    for (const int64_t axis : {0, 1}) {  // each turn pools the first spatial axis, and moves it last
+    for (const int64_t axis : {0, 1}) {  // each iteration pools the first spatial axis, and moves it last
       const Val start = pick(box, 0, 1 - axis);
       const Val bin = maximum(pick(box, 0, 3 - axis) - start + 1, 1) / static_cast<double>(pooled[axis]);
       const Val bins = positions(c.builder, pooled[axis], 3, 4, box.dtype());

@@ -11,7 +11,7 @@ Val or_zero(Val zero_point, Builder& builder, DType dtype) {
   return zero_point ? zero_point : builder.scalar(dtype, 0);
 }
 
-/// Spreads a scale or zero point, be it for the tensor, an axis or blocks, so that it broadcasts against `x`.
+/// Reshapes a per-tensor, per-axis or per-block scale or zero point so that it broadcasts against `x`.
 Val spread(Call& c, Val parameter, Val x) {
   const int64_t axis = c.integer("axis", 1);
   const int64_t block = c.integer("block_size", 0);

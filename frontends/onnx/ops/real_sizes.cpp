@@ -16,7 +16,7 @@ struct Fraction {
   Dim top;
   int64_t bottom = 1;
 
-  /// A quotient such as n / 3 is rounded in floats: it floors alike, but must not be computed with.
+  /// A quotient such as n / 3 is inexact in floats. Its floor is still right, but further arithmetic on it may not be.
   [[nodiscard]] bool is_exact() const { return std::has_single_bit(static_cast<uint64_t>(bottom)); }
   [[nodiscard]] Dim truncated() const { return floor_div(max(top, 0), bottom) - floor_div(max(-top, 0), bottom); }
 };

@@ -1,4 +1,4 @@
-// RNN, GRU and LSTM as loops. The input's share of every step is one product before the loop.
+// RNN, GRU and LSTM as loops. The input projections of all steps are one matmul before the loop.
 #include "frontends/onnx/ops/helpers.h"
 
 namespace ingot::onnx_import {
@@ -18,7 +18,7 @@ struct Direction {
   Val state_bias;
 };
 
-/// From the input's share of the gates and the states, to the next states. The first state is the output.
+/// Computes the next states from the projected input and the current states. The first state is the output.
 using Cell = std::function<Vals(const Direction&, Val from_input, const Vals& states)>;
 
 /// Activations take their parameters from two shared lists, in order.

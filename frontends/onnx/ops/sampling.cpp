@@ -32,7 +32,7 @@ Vals weighted_pixels(Val image, Val which, const std::vector<Taps>& axes) {
   Vals terms;
   for (const Tap& corner : corners) {
     const Val term = gather(pixels, corner.index, 0) * unsqueeze(corner.weight, -1);
-    // Not by a weight of 0: a tap outside reads the nearest pixel, which may be NaN or infinite.
+    // A weight of 0 would not do: a tap outside reads the nearest pixel, which may be NaN or infinite.
     terms.push_back(corner.inside ? select(unsqueeze(corner.inside, -1), term, 0) : term);
   }
   return terms;

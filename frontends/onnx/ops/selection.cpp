@@ -16,7 +16,8 @@ Items import_top_k(Call& c) {
   const int64_t axis = c.integer("axis", -1);
   const Val rows = move_axis(c[0], axis, -1);
   c.attribute("sorted");
-  // The limits let one value too many through at each end, for the guard to refuse.
+  // The limits are one too wide at each end, so that an invalid k fails the guard instead of being clamped to a valid
+  // one.
   const Dim k = c.opset < 10 ? c.integer("k") : c.size(c[1], Interval{-1, rows.dim(-1).bounds().max + 1});
   const Val indices = top_k(rows, k, c.flag("largest", true));
   return {move_axis(gather_elements(rows, indices, -1), -1, axis), move_axis(indices, -1, axis)};

@@ -35,7 +35,7 @@ Val shape_of(Call& c) {
 Val import_reshape(Call& c) {
   const Val x = c[0];
   const bool allow_zero = c.flag("allowzero");
-  // An input may hold a 0 or a -1, which a symbol cannot stand for.
+  // A shape that is a model input may hold 0 or -1, which no symbol can express, so it must be known when compiling.
   Shape shape =
       c[1].value()->producer == nullptr ? to_shape(c.known(c[1]).integers()) : c.sizes(c[1], {}, allow_zero ? 0 : 1);
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {

@@ -88,7 +88,7 @@ Val dft(Call& c) {
   const Dim length = c.has(1) ? c.size(c[1]) : gives_real ? (x.real.dim(-1) - 1) * 2 : x.real.dim(-1);
   const Dim half = floor_div(length, 2) + 1;
   if (gives_real) {
-    // Each bin but the first and the middle one stands for its mirror image too.
+    // By conjugate symmetry, each bin but the first and the middle one also counts for its mirror image.
     const Val bin = iota(c.builder, half);
     x = resized(x, half).map(
         [&](Val part) { return select(equal(bin, 0) | equal(bin * 2, c.builder.dim(length)), part, part * 2); });
