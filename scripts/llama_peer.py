@@ -1,4 +1,4 @@
-"""llama.cpp through its Python binding, as an oracle and as a peer to time."""
+"""llama.cpp through its Python binding, for expected results and for speed comparisons."""
 
 import time
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from tests.support.ingot_cli import Array
 
 
 class Peer:
-    """`exact` keeps the cache in f32. `fused` is llama.cpp's flash attention."""
+    """A model loaded in llama.cpp. `exact` keeps the KV cache in f32, and `fused` turns on flash attention."""
 
     def __init__(self, file: Path, context: int, threads: int = 2, exact: bool = False, fused: bool = False) -> None:
         cache_type = llama_cpp.GGML_TYPE_F32 if exact else llama_cpp.GGML_TYPE_F16
@@ -53,7 +53,7 @@ class Peer:
         return np.ctypeslib.as_array(llama_cpp.llama_get_embeddings(self.model.ctx), shape).copy()
 
     def speeds(self, prefill: int, decode: int) -> tuple[float, float]:
-        """Tokens per second of a prompt, and of the tokens that follow it."""
+        """Returns the prefill and decode speeds, in tokens per second."""
         self._restart()
         start = time.perf_counter()
         self._decode([100 + index % 100 for index in range(prefill)], 0, all_outputs=False)

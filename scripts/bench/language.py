@@ -1,7 +1,7 @@
-"""Times language models with random weights beside llama.cpp, in turns, and keeps the best round of each.
+"""Times Ingot and llama.cpp on language models with random weights. They take turns, and each keeps its best round.
 
-llama.cpp runs with and without its flash attention, and the faster counts. A program named by $LLAMA_BENCH, such as
-a fork's `llama-bench`, joins on its side.
+llama.cpp runs with and without flash attention. If $LLAMA_BENCH names a `llama-bench` program, such as a fork's, that
+is timed too. The fastest of these is reported as llama.cpp's speed.
 """
 
 import argparse
@@ -33,7 +33,10 @@ Speeds = tuple[float, float]
 
 
 def matrix_type(mix: str, recipe: Recipe, name: str) -> Type:
-    """As llama-quantize chooses: the head, and in Q4_K_M half of the values and down projections, get more bits."""
+    """Chooses a matrix's type as llama-quantize does.
+
+    The output head gets more bits. In Q4_K_M, so do half of the value and down projections.
+    """
     if mix == "Q8_0":
         return Type.Q8_0
     if name == ("token_embd.weight" if recipe.tied else "output.weight"):
@@ -55,7 +58,7 @@ def model_file(folder: Path, case: str) -> Path:
 
 
 def time_ingot(program: Path, threads: int) -> Speeds:
-    # The start token and a space come before the prompt's bytes. The first of two rounds maps the weights in.
+    # The start token and a space come before the prompt's bytes. The first of the two rounds pages in the weights.
     flags = ["--prompt", "x" * (PREFILL - 2), "--max-tokens", DECODE + 1, "--threads", threads, "--repeat", 2]
     log = subprocess.run([program, "--ignore-end", *map(str, flags)], capture_output=True, check=True).stderr.decode()
     prefill, decode = re.findall(rf"{PREFILL} tokens, (\S+) tokens/s; decode: {DECODE} tokens, (\S+)", log)[0]
@@ -63,7 +66,7 @@ def time_ingot(program: Path, threads: int) -> Speeds:
 
 
 def time_llama_bench(program: str, file: Path, threads: int) -> Speeds:
-    """Its decode starts from an empty cache, which is to its advantage."""
+    """llama-bench decodes from an empty KV cache, which favours it."""
     command = [program, "-m", file, "-p", PREFILL, "-n", DECODE, "-t", threads, "-r", 1, "-o", "json"]
     rows = json.loads(subprocess.run(list(map(str, command)), capture_output=True, check=True).stdout)
     return rows[0]["avg_ts"], rows[1]["avg_ts"]
@@ -84,7 +87,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=CASES)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--write", action="store_true", help="put the table in docs/performance.md")
+    parser.add_argument("--write", action="store_true", help="put the table in docs/measurements.md")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     rows = []
@@ -95,7 +98,7 @@ def main() -> None:
             ours, theirs = race(file, program, arguments.threads, arguments.rounds)
         cells = [(f"{a:.1f}", f"{b:.1f}", f"{a / b:.2f}×") for a, b in zip(ours, theirs, strict=True)]
         rows.append([case, *cells[0], *cells[1]])
-    text = table(["Model", "Prefill", "llama.cpp", "Lead", "Decode", "llama.cpp", "Lead"], rows)
+    text = table(["Model", "Prefill", "llama.cpp", "Speedup", "Decode", "llama.cpp", "Speedup"], rows)
     print(text)
     if arguments.write:
         replace_section("language", text)

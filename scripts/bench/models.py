@@ -1,4 +1,4 @@
-"""Times Ingot, ONNX Runtime and OpenVINO on the exported models. docs/performance.md has the method."""
+"""Times Ingot, ONNX Runtime and OpenVINO on the exported models. docs/measurements.md has the method."""
 
 import argparse
 import os
@@ -34,7 +34,7 @@ class Suite:
 
     @property
     def has_onnx_runtime(self) -> bool:
-        """It has no bf16 kernels for these CPUs, and cannot be held to AVX2."""
+        """ONNX Runtime has no bf16 kernels for these CPUs, and cannot be restricted to AVX2."""
         return self.precision == "f32" and not self.is_avx2
 
 
@@ -54,7 +54,7 @@ def load(folder: Path, name: str) -> tuple[Path, Feeds]:
 
 
 def checked_commands(suite: Suite, model: Path, feeds: Feeds, scratch: Path) -> dict[str, list[str]]:
-    """Compiles both CPU targets, and refuses to time one whose result is wrong."""
+    """Compiles for both CPU targets and returns the commands to time. Exits if a result is wrong."""
     flags = [f"--input-shape={name}={'x'.join(map(str, array.shape))}" for name, array in feeds.items()]
     expected = onnxruntime.InferenceSession(model).run(None, feeds)[0]
     is_rounded = suite.precision != "f32" or model.parent.name in QUANTIZED
@@ -95,8 +95,8 @@ def run_suite(suite: Suite, folder: Path, rounds: int) -> tuple[str, dict[str, l
         os.environ.update(ONEDNN_MAX_CPU_ISA="AVX2", INGOT_ISA="avx2")
     peers = ["ONNX Runtime", "OpenVINO"] if suite.has_onnx_runtime else ["OpenVINO"]
     rows = []
-    leads: dict[str, list[float]] = {name: [] for name in suite.models}
-    for name, ratios in leads.items():
+    speedups: dict[str, list[float]] = {name: [] for name in suite.models}
+    for name, ratios in speedups.items():
         for threads, best in time_model(suite, *load(folder, name), rounds).items():
             noise = abs(best["again"] / best["OpenVINO"] - 1)
             best["OpenVINO"] = min(best["OpenVINO"], best["again"])
@@ -104,11 +104,11 @@ def run_suite(suite: Suite, folder: Path, rounds: int) -> tuple[str, dict[str, l
             times = [f"{best[each]:.3g}" for each in ("native", "tape", *peers)]
             rows.append([name, str(threads), *times, f"{ratios[-1]:.2f}×", f"{noise:.0%}"])
             print(*rows[-1], sep="\t", file=sys.stderr)
-    text = table(["Model", "Threads", "Native", "Tape", *peers, "Lead", "Noise"], rows)
-    if len(leads) > 1:
-        means = [f"{geometric_mean(each):.2f}×" for each in zip(*leads.values(), strict=True)]
-        text += f"\nGeometric mean of the leads: {' on one thread, '.join(means)}{' on two' * (len(means) - 1)}.\n"
-    return text, leads
+    text = table(["Model", "Threads", "Native", "Tape", *peers, "Speedup", "Noise"], rows)
+    if len(speedups) > 1:
+        means = [f"{geometric_mean(each):.2f}×" for each in zip(*speedups.values(), strict=True)]
+        text += f"\nGeometric mean of the speedups: {' on one thread, '.join(means)}{' on two' * (len(means) - 1)}.\n"
+    return text, speedups
 
 
 FIRST_RUN = """
@@ -135,16 +135,16 @@ def time_first_result(folder: Path, rounds: int) -> str:
             theirs.append((float(seconds), float(kilobytes)))
     best = {"Native": np.min(ours, axis=0), "ONNX Runtime": np.min(theirs, axis=0)}
     rows = [[name, f"{each[0] * 1000:.0f} ms", f"{each[1] * 1.024e-3:.0f} MB"] for name, each in best.items()]
-    return table(["ResNet-50", "To the first result", "Peak memory"], rows)
+    return table(["ResNet-50", "Time to first result", "Peak memory"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?")
-    parser.add_argument("models", nargs="*", help="in place of the suite's own")
+    parser.add_argument("models", nargs="*", help="time these instead of the suite's models")
     parser.add_argument("--suite", choices=[*SUITES, "start"], default="f32")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--write", action="store_true", help="put the table in docs/performance.md")
+    parser.add_argument("--write", action="store_true", help="put the table in docs/measurements.md")
     parser.add_argument("--list", action="store_true", help="print the names of the models to export")
     arguments = parser.parse_args()
     if arguments.list:
@@ -155,9 +155,9 @@ def main() -> None:
     else:
         suite = SUITES[arguments.suite]
         suite.models = arguments.models or suite.models
-        text, leads = run_suite(suite, arguments.folder, arguments.rounds)
+        text, speedups = run_suite(suite, arguments.folder, arguments.rounds)
         if arguments.write and arguments.suite == "f32":
-            write_chart(leads)
+            write_chart(speedups)
     print(text)
     if arguments.write:
         replace_section(arguments.suite, text)

@@ -1,4 +1,4 @@
-"""Measures the time and memory of a compile at a usual size and at ten times that: in nodes, weights and samples."""
+"""Measures how compile time and memory grow with ten times the nodes, weights or calibration samples."""
 
 import argparse
 import os
@@ -17,12 +17,12 @@ from tests.support.closeness import error_over_range
 from tests.support.ingot_cli import INGOT, ROOT, run
 from tests.support.long_graphs import Steps, chain, convolutions, many_nodes, save
 
-# From a folder and a size, to the arguments of `ingot compile`.
+# Writes a model of the given size to a folder, and returns the arguments for `ingot compile`.
 Job = Callable[[Path, int], list[object]]
 
 
 def compile_and_watch(arguments: list[object], output: Path) -> tuple[float, float, int]:
-    """Seconds of CPU time, those outside the kernel, and the peak of the memory that is not a mapped file's."""
+    """Returns the total CPU seconds, the user CPU seconds, and the peak bytes of anonymous memory."""
     peak, process = 0, subprocess.Popen([INGOT, "-q", "compile", *map(str, arguments), "-o", output])
     while (ended := os.wait4(process.pid, os.WNOHANG))[0] == 0:
         fields = Path(f"/proc/{process.pid}/status").read_text().partition("RssAnon:")[2].split()
@@ -42,7 +42,7 @@ def nodes_job(block: Callable[[int], Steps], target: str, folder: Path, count: i
 
 
 def weights_job(target: str, folder: Path, megabytes: int, layers: int = 12) -> list[object]:
-    """Square products whose weights are external data. An input and NumPy's result are saved beside them."""
+    """A chain of square matmuls with external weights. Also saves an input and NumPy's result for it."""
     side, random = round((megabytes * 1e6 / 4 / layers) ** 0.5), np.random.default_rng(0)
     x = expected = random.standard_normal((1, side), np.float32)
     nodes, weights = [], []
@@ -67,7 +67,7 @@ def samples_job(ranges: str, folder: Path, count: int) -> list[object]:
     return [ROOT / "golden/fashion/model.onnx", *flags]
 
 
-# Each job with its usual size.
+# Each job with its base size.
 JOBS: dict[str, tuple[Job, int]] = {
     "nodes, tape": (partial(nodes_job, chain, "tape"), 2000),
     "nodes, tosa-fp": (partial(nodes_job, chain, "tosa-fp"), 2000),
@@ -76,7 +76,7 @@ JOBS: dict[str, tuple[Job, int]] = {
     "nodes, native": (partial(nodes_job, chain, "native"), 2000),
     "nodes of a CNN, tape": (partial(nodes_job, convolutions, "tape"), 2000),
     "nodes of a CNN, tosa-bi": (partial(nodes_job, convolutions, "tosa-bi"), 1000),
-    "nodes, very many, tape": (partial(nodes_job, chain, "tape"), 10_000),
+    "nodes of a long graph, tape": (partial(nodes_job, chain, "tape"), 10_000),
     "MB of weights, tape": (partial(weights_job, "tape"), 320),
     "MB of weights, native": (partial(weights_job, "native"), 100),
     "MB of weights, tosa-bi": (partial(weights_job, "tosa-bi"), 50),
@@ -92,13 +92,13 @@ def measure(name: str, scratch: Path, rounds: int) -> str:
         folder.mkdir()
     commands = {small / "out": job(small, usual), large / "out": job(large, 10 * usual)}
     runs = [[compile_and_watch(arguments, output) for output, arguments in commands.items()] for _ in range(rounds)]
-    (time_1, time_10), (own_1, own_10), (bytes_1, bytes_10) = np.min(runs, axis=0).T
+    (time_1, time_10), (user_1, user_10), (bytes_1, bytes_10) = np.min(runs, axis=0).T
     if name == "MB of weights, tape":
         sample = np.load(large / "sample.npz")
         if (error := error_over_range(run(large / "out", {"v0": sample["x"]}, large)[0], sample["expected"])) > 1e-4:
             raise RuntimeError(f"the large tape is off by {error}")
     return (
-        f"| {usual:,} {name} | {time_1:.2f} s, {time_10:.2f} s | {time_10 / time_1:.1f} | {own_10 / own_1:.1f} "
+        f"| {usual:,} {name} | {time_1:.2f} s, {time_10:.2f} s | {time_10 / time_1:.1f} | {user_10 / user_1:.1f} "
         f"| {bytes_1 / 1e6:.0f} MB, {bytes_10 / 1e6:.0f} MB | {bytes_10 / bytes_1:.1f} |"
     )
 

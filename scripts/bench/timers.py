@@ -14,11 +14,11 @@ from tests.support.ingot_cli import Array
 onnxruntime.set_default_logger_severity(3)
 
 SECONDS_PER_TURN = 0.25
-# The peers' threads spin for a while after a run, and would take a core from the next program.
+# The other runtimes' threads spin for a while after a run, and would take a core from the next program.
 SECONDS_TO_SETTLE = 0.15
 
 Feeds = dict[str, Array]
-# Runs the model that often, and returns the best time in milliseconds.
+# Runs the model the given number of times, and returns the best time in milliseconds.
 Timer = Callable[[int], float]
 
 
@@ -40,7 +40,7 @@ def time_program(command: list[str], repeat: int) -> float:
 def onnx_runtime(model: Path, feeds: Feeds, threads: int) -> Timer:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    # It too is told the sizes, as Ingot is.
+    # Fix the dynamic sizes, because Ingot is compiled for fixed ones too.
     for value in onnxruntime.InferenceSession(model).get_inputs():
         for name, size in zip(value.shape, feeds[value.name].shape, strict=True):
             if isinstance(name, str):
@@ -60,7 +60,7 @@ def open_vino(model: Path, feeds: Feeds, threads: int, precision: str = "f32") -
 
 
 def race(timers: dict[str, Timer], rounds: int) -> dict[str, float]:
-    """They take turns, so that a noisy machine slows them alike, and each keeps its best time."""
+    """Returns each timer's best time. The timers take turns, so that noise on the machine affects them equally."""
     repeat = max(3, round(SECONDS_PER_TURN * 1000 / timers["native"](2)))
     turns = [{name: timer(repeat) for name, timer in timers.items()} for _ in range(rounds)]
     return {name: min(turn[name] for turn in turns) for name in timers}

@@ -14,13 +14,13 @@ from tests.support.ingot_cli import Array, compile_model, run
 from tests.support.plain_onnx_runtime import plain_session
 
 TOLERANCE = 1e-4
-# A value that rounds to the other side of a step moves everything after it, and two correct programs
-# then differ by whole steps. So quantized models are held to a cosine.
+# Two correct programs may round a value to neighbouring quantization steps, and later layers then differ by whole
+# steps. So quantized models are compared by cosine similarity.
 QUANTIZED_COSINE = 0.995
 
 
 def dim_flags(model: onnx.ModelProto, samples: list[dict[str, Array]]) -> list[str]:
-    """Each named size may be anything up to twice the largest among the samples."""
+    """Bounds each symbolic dimension by twice its largest size in the samples."""
     largest = {
         axis.dim_param: max(feeds[value.name].shape[index] for feeds in samples)
         for value in model.graph.input
@@ -35,7 +35,7 @@ def check(folder: Path, targets: list[str]) -> bool:
     model = onnx.load(path, load_external_data=False)
     is_quantized = any("Quantize" in node.op_type for node in model.graph.node)
     samples = [dict(np.load(file)) for file in sorted(folder.glob("inputs_*.npz"))]
-    # Quantized operators as the file states them: fusing them changes where values round.
+    # Quantized models run without ONNX Runtime's optimizer, because its fusions change where values are rounded.
     session = plain_session(onnx.load(path)) if is_quantized else onnxruntime.InferenceSession(path)
     expected = [output for feeds in samples for output in session.run(None, feeds)]
     passed = True

@@ -1,4 +1,4 @@
-"""For each exported model: whether the rows of its profile add up to its latency, and its arena to the lower bound."""
+"""Checks that each exported model's arena is near its lower bound, and that kernel times add up to the latency."""
 
 import argparse
 import json

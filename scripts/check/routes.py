@@ -1,4 +1,4 @@
-"""Holds routes against timm's and torchvision's own pipelines, on JPEG photographs. Needs the export environment."""
+"""Compares routes with timm's and torchvision's own pipelines, on JPEG photographs. Needs the export environment."""
 
 import argparse
 import json
@@ -33,7 +33,7 @@ def save_photos(names: list[str], folder: Path) -> list[Path]:
 
 
 def run_on(artifact: Path, target: str, photo: Path) -> list[Array]:
-    """An executable runs by itself, on raw pixels."""
+    """Returns the outputs for one photo. An executable is run directly, so it gets the decoded pixels."""
     outputs = artifact.with_name("outputs")
     if target == "native":
         np.save(artifact.with_name("pixels.npy"), np.asarray(Image.open(photo)))
@@ -84,7 +84,7 @@ def ssd_lite(photos: list[Path]) -> Any:
 
 
 def matched_boxes(found: list[Array], wanted: dict[str, Tensor]) -> tuple[int, float]:
-    """How many of torchvision's boxes have a twin, and how far off those are. Near ties may come in either order."""
+    """Returns how many of torchvision's boxes Ingot also found, in any order, and their largest error in pixels."""
     boxes, scores, classes = found
     alike = (classes == wanted["labels"].numpy()[:, None]) & (np.abs(scores - wanted["scores"].numpy()[:, None]) < 1e-3)
     gaps = np.where(alike, np.abs(boxes - wanted["boxes"].numpy()[:, None]).max(2), np.inf).min(1, initial=np.inf)

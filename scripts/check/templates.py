@@ -1,5 +1,7 @@
-"""Holds a chat of three turns in each template of a folder, with and without a system message. Each prompt must be
-Jinja2's, and its tokens those of that text."""
+"""Runs a chat of three turns with each template in a folder, with and without a system message.
+
+Each prompt must equal what Jinja2 renders, and its token ids must equal the tokenization of that text.
+"""
 
 import argparse
 import sys

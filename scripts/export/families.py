@@ -1,6 +1,7 @@
 """Exports many architectures with random weights and dynamic sizes, in the layout of scripts/export/models.py.
 
-They are small or cut down, so they show whether a family's operators and patterns compile rightly, and no accuracy.
+The models are small or shrunk. They test whether each family's operators and patterns compile correctly, and say
+nothing about task accuracy.
 """
 
 from collections.abc import Callable
@@ -25,7 +26,7 @@ swin_tiny_patch4_window7_224 tf_efficientnet_lite0 tiny_vit_5m_224 xcit_nano_12_
 TEXT = """albert bart bloom clip_text_model convbert deberta deberta-v2 distilbert electra falcon gemma2 gpt_bigcode
 gpt_neox gptj llama marian mistral mobilebert modernbert mpnet mpt olmo2 opt phi qwen3 roberta
 roformer squeezebert t5"""
-# Each library's names for the sizes that are cut down.
+# The config fields that shrink a model, under each library's names for them.
 SMALL_SIZES = {
     64: "hidden_size d_model n_embd dim embedding_size word_embed_proj_dim pooler_hidden_size",
     2: "num_hidden_layers num_layers n_layer n_layers encoder_layers decoder_layers num_decoder_layers "
@@ -40,7 +41,7 @@ SMALL_SIZES = {
 
 
 def shaken(model: nn.Module, images: Tensor | None = None) -> nn.Module:
-    """Fresh biases and layer scales are 0 or 1, which would hide a mistake in them."""
+    """Perturbs the weights. Freshly initialized biases and layer scales are 0 or 1, which would hide mistakes."""
     with torch.no_grad():
         for parameter in model.parameters():
             if parameter.ndim <= 1 or parameter.abs().max() < 1e-4:

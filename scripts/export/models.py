@@ -1,6 +1,6 @@
 """Downloads or exports the real models that the benchmark and `make models-test` use.
 
-Each lands in its own folder as model.onnx, with real inputs beside it as inputs_K.npz.
+Each is written to its own folder as model.onnx, with real inputs beside it as inputs_K.npz.
 A name that ends in -dynamo comes from PyTorch's torch.export exporter, the others from TorchScript's.
 """
 
@@ -64,7 +64,7 @@ def save_inputs(folder: Path, samples: Sequence[Feeds]) -> None:
 
 
 class Call(nn.Module):
-    """Gives a library's model a signature of plain tensors."""
+    """Wraps a library's model so that it takes and returns plain tensors."""
 
     def __init__(self, model: nn.Module, call: Callable[..., Any]) -> None:
         super().__init__()
@@ -91,7 +91,7 @@ def export(
 def classifier(name: str, folder: Path, pretrained: bool = True) -> None:
     model = timm.create_model(name, pretrained=pretrained)
     if not pretrained:
-        # Without real statistics in its batch norms, a random network's activations fade to nothing.
+        # Without real statistics in its batch norms, a random network's activations shrink toward zero.
         with torch.no_grad():
             torch.optim.swa_utils.update_bn([calibration_photos()[:8]], model)
     export(folder, model, lambda m, x: m(x), [{"image": photo(name)} for name in TEST_PHOTOS])
@@ -171,7 +171,7 @@ def whisper(folder: Path) -> None:
 
 def lstm(folder: Path) -> None:
     model = nn.LSTM(28, 64, num_layers=2, bidirectional=True, batch_first=True)
-    # The torch.export exporter fixes an LSTM's length.
+    # The torch.export exporter makes an LSTM's sequence length static.
     lengths = (28,) if folder.name.endswith("-dynamo") else (28, 5, 90)
     samples = [{"rows": photo("camera", length, 28)[0]} for length in lengths]
     export(folder, model, lambda m, x: m(x)[0], samples, {"rows": {1: "seq"}} if len(lengths) > 1 else None)

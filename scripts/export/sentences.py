@@ -27,7 +27,7 @@ EVERYDAY = [
 
 
 def sentences(text: str, count: int) -> list[str]:
-    """Evenly spaced among those that are plain prose."""
+    """Picks evenly spaced sentences from those that are plain prose."""
     found = re.findall(r"(?<=\. )[A-Z][a-z ,'-]{20,220}\.", " ".join(text.split()))
     return list(dict.fromkeys(found))[:: max(len(found) // count - 1, 1)][:count]
 

@@ -1,4 +1,4 @@
-"""Runs each libFuzzer target of tests/fuzz. What they find is kept in the build folder, as fuzz/TARGET-*."""
+"""Runs each libFuzzer target of tests/fuzz. Failing inputs are saved in the build folder, as fuzz/TARGET-*."""
 
 import argparse
 import os
@@ -15,10 +15,10 @@ from tests.support.fuzz_seeds import FORMATS, MOST_BYTES, write_seeds, write_tem
 def fuzz(build: Path, seconds: int, target: str) -> bool:
     folder = build / "fuzz"
     limits = [f"-max_total_time={seconds}", f"-max_len={MOST_BYTES}", "-rss_limit_mb=4096"]
-    limits.append("-timeout=120")  # this build is ten to a hundred times slower than the real one
-    limits.append("-entropic_scale_per_exec_time=1")  # or a few slow inputs take all the time
+    limits.append("-timeout=120")  # the sanitized build is ten to a hundred times slower
+    limits.append("-entropic_scale_per_exec_time=1")  # otherwise a few slow inputs take all the time
     command = [str(build / "ingot_fuzz"), *limits, f"-artifact_prefix={folder}/{target}-", str(folder / target)]
-    # Ingot reports an allocation that fails, so that is no finding.
+    # Ingot handles a failed allocation, so ASan must not report it as a bug.
     options = {"INGOT_FUZZ_TARGET": target, "ASAN_OPTIONS": "allocator_may_return_null=1:malloc_context_size=0"}
     log = folder / f"{target}.log"
     with log.open("wb") as file:

@@ -1,4 +1,4 @@
-"""Stores what llama.cpp gives for each tiny model, so that the tests need not build it."""
+"""Stores llama.cpp's outputs for each tiny model, so that the tests do not need llama.cpp."""
 
 import tempfile
 from pathlib import Path
@@ -9,7 +9,7 @@ from scripts.llama_peer import Peer
 from tests.support.ingot_cli import ROOT, Array
 from tests.support.tiny_gguf import RECIPES, sample_tokens, write
 
-# Enough of each token's outputs to show any fault, in a small file.
+# Only this many of each token's outputs are stored, to keep the file small.
 KEPT_COLUMNS = 48
 
 

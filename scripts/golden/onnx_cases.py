@@ -31,7 +31,7 @@ def heads(name: str, perm: list[int]) -> str:
 
 
 def encoder() -> tuple[str, dict[str, Array]]:
-    """One layer of a BERT, spelled as PyTorch's exporter does before opset 17."""
+    """One layer of a BERT, with the nodes that PyTorch's exporter writes before opset 17."""
     text = f"""encoder (int64[1,seq] ids, float[1,seq] mask) => (float[1,seq,16] hidden) {{
         x = Gather(table, ids) {heads("q", [0, 2, 1, 3])} {heads("k", [0, 2, 3, 1])} {heads("v", [0, 2, 1, 3])}
         wide_mask = Unsqueeze<axes=[1,2]>(mask) hidden_keys = Sub(one, wide_mask) penalty = Mul(hidden_keys, far)

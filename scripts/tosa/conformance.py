@@ -1,4 +1,4 @@
-"""Holds `ingot run` against Arm's reference model, on graphs from Arm's own test generator.
+"""Compares `ingot run` with Arm's reference model, on graphs from Arm's own test generator.
 
 A valid graph must give the same integers, and floats that are close. An invalid one must be refused.
 """
@@ -56,7 +56,7 @@ def judge(ingot: Path, case: Path) -> str:
     ]
     run = subprocess.run([ingot, "run", graph, "--output-dir", case, *inputs], capture_output=True, text=True)
     if run.returncode != 0:
-        # NumPy has no 4-bit type, so such an input cannot be handed over.
+        # NumPy has no 4-bit type, so such an input cannot be passed to Ingot.
         return "skipped" if "i4[" in run.stderr else run.stderr.strip()
     for index, file in enumerate(description["ofm_file"]):
         if not (case / f"output_{index}.npy").exists():

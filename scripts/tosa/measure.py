@@ -1,4 +1,4 @@
-"""Measures the figures of docs/tosa.md. Every TOSA result comes from Arm's reference model at level 8K."""
+"""Measures the TOSA figures of docs/measurements.md, running each graph in Arm's reference model at level 8K."""
 
 import argparse
 import subprocess

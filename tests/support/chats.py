@@ -25,7 +25,7 @@ class Turn:
 
 
 def chat_model(path: Path, template: str) -> Path:
-    """What looks like a marker in the template is a control token."""
+    """Writes a tiny model with this template. Text in it such as <|end|> becomes a control token."""
     markers = sorted(set(re.findall(r"<[|｜][^<>\s'\"]+[|｜]>|<\w+_of_turn>|\[/?INST\]", template)))  # noqa: RUF001
     metadata = {"tokenizer.chat_template": template}
     recipe = Recipe(layers=1, vocabulary=300 + len(markers), context=CONTEXT, metadata=metadata)
@@ -56,11 +56,11 @@ def chat(command: list[object], system: str | None, questions: list[str]) -> tup
 
 
 def expected_prompt(template: str, messages: list[dict[str, str]]) -> str | None:
-    """None where Jinja2 fails, for both ways of giving no tools."""
+    """Returns Jinja2's rendering, or None if it fails both with `tools` as None and as an empty list."""
     for tools in (None, list[object]()):
         try:
             return render(template, messages, tools)
-        except Exception:  # a template can raise any of Python's
+        except Exception:  # a template can raise any Python exception
             continue
     return None
 

@@ -17,7 +17,7 @@ def error_over_range(actual: Array, expected: Array) -> float:
 
 
 def cosine(actual: Array, expected: Array) -> float:
-    """-1 if shapes differ, or if either array has no direction."""
+    """-1 if shapes differ, or if the cosine is undefined, as for an array of zeros."""
     if actual.shape != expected.shape:
         return -1.0
     found, wanted = actual.astype(np.float64), expected.astype(np.float64)

@@ -1,4 +1,4 @@
-"""Holds each target against ONNX Runtime on random graphs, and shrinks a failure to a golden case."""
+"""Compares a target with ONNX Runtime on one random graph, and reduces a failure to a golden case."""
 
 import subprocess
 import tempfile
@@ -30,7 +30,8 @@ def oracle(model: onnx.ModelProto, samples: Sequence[Array]) -> list[list[Array]
 
 
 def size_of(expected: Array) -> float:
-    """The inputs and weights are of size 1, so a much smaller result is what cancellation left, and no more precise."""
+    """The magnitude that errors are measured against. It is at least 0.1, because inputs and weights are near 1: a
+    much smaller result comes from cancellation, and has the same absolute error."""
     return float(np.abs(expected.astype(np.float64)).max(initial=0.1))
 
 
@@ -42,12 +43,12 @@ def difference(actual: Array, expected: Array) -> str:
 
 
 def tosa_results(target: str, file: Path, samples: Sequence[Array]) -> list[list[Array]]:
-    """From Arm's reference model, for the first sample. Nothing if the graph is refused."""
+    """Runs the first sample in Arm's reference model. Returns an empty list if Ingot refuses the graph."""
     flags = [f"--dim=n={MOST_N}"] * (samples[0].shape != samples[1].shape)
     if target == "tosa-bi":
         (file.parent / "calibration").mkdir()
         np.save(file.parent / "calibration/x.npy", samples[0])
-        flags.append("--min-snr=0")  # its bits are judged, and not its accuracy
+        flags.append("--min-snr=0")  # only bit-exactness is checked, not accuracy
     result = ingot("compile", file, "--target", target, "-o", file.with_suffix(".tosa"), *flags, check=False)
     if result.returncode not in (0, 3):
         raise RuntimeError(result.stderr)
@@ -55,7 +56,7 @@ def tosa_results(target: str, file: Path, samples: Sequence[Array]) -> list[list
 
 
 def cpu_results(target: str, file: Path, samples: Sequence[Array]) -> list[list[Array]]:
-    """Each sample runs on another ISA."""
+    """Runs each sample with a different instruction set."""
     folder, flags = file.parent, [f"--dim=n=1..{MOST_N}"] * (samples[0].shape != samples[1].shape)
     if target == "json":
         file, target, flags = compile_model(file, "json", folder / "model.json", *flags), "tape", []
@@ -75,7 +76,7 @@ def cpu_results(target: str, file: Path, samples: Sequence[Array]) -> list[list[
 
 
 def fault(model: onnx.ModelProto, target: str) -> str | None:
-    """Empty if the target agrees, and None if it refuses the graph as unsupported."""
+    """Describes what went wrong. Empty if the target agrees, and None if it refuses the graph as unsupported."""
     samples = samples_for(model)
     expected = oracle(model, samples)
     with tempfile.TemporaryDirectory() as scratch:
@@ -90,7 +91,7 @@ def fault(model: onnx.ModelProto, target: str) -> str | None:
         try:
             results = (tosa_results if "tosa" in target else cpu_results)(target, file, samples)
             if target == "tosa-bi" and results:
-                # Rounding to 8 bits may cost a random graph any share of its precision. The integers must be Arm's.
+                # A random graph may lose any amount of precision in 8 bits, so compare with Arm's integers instead.
                 ours = run(file.with_suffix(".tosa"), {"x": samples[0]}, file.parent)
                 return "" if all(map(np.array_equal, ours, results[0])) else "differs from Arm's reference model"
         except (RuntimeError, ValueError) as error:
@@ -112,7 +113,7 @@ def cut_at(model: onnx.ModelProto, outputs: Sequence[str]) -> onnx.ModelProto:
 
 
 def shrunk(model: onnx.ModelProto, target: str) -> onnx.ModelProto:
-    """The earliest value that is wrong alone, or else the fewest outputs that show the fault."""
+    """Cuts the graph at the first value that is wrong as its only output. Failing that, tries to drop one output."""
     outputs = [output.name for output in model.graph.output]
     choices = [[node.output[0]] for node in model.graph.node] + [[*outputs[:i], *outputs[i + 1 :]] for i in range(3)]
     return next((cut for cut in (cut_at(model, choice) for choice in choices) if fault(cut, target)), model)

@@ -1,5 +1,7 @@
-"""Changes the attributes, sizes, constants and values of ONNX's node tests, and holds a target against ONNX Runtime and
-`onnx.reference` wherever those two agree. A failure is saved in build/failures as a golden case."""
+"""Mutates the attributes, sizes, constants and values of one of ONNX's node tests, and runs it on a target.
+
+The result is checked if ONNX Runtime and `onnx.reference` agree. A failure is saved in build/failures as a golden case.
+"""
 
 import multiprocessing
 import os
@@ -44,7 +46,7 @@ class Variant:
     def __init__(self, seed: int) -> None:
         self.random = np.random.default_rng(seed)
         operators = cases_by_operator()
-        # Operators with many tests are those with much to get wrong.
+        # Operators with more tests have more ways to go wrong, so they are picked more often.
         shares = np.array([len(cases) ** 0.7 for cases in operators.values()])
         cases = operators[self.random.choice(list(operators), p=shares / shares.sum())]
         self.case = cases[self.random.integers(len(cases))]
@@ -90,7 +92,7 @@ class Variant:
                 weight.CopyFrom(onnx.numpy_helper.from_array(values, weight.name))
 
     def resize(self) -> None:
-        """Axes of one size mostly belong together. The values are drawn from those that were there."""
+        """Resizes axes of equal size together, as they usually must match. New values are drawn from the old ones."""
         if sizes := [size for array in self.feeds.values() for size in array.shape]:
             old, new = self.random.choice(sizes), self.random.choice([0, 1, 1, 2, 3, 4, 7, 17])
             share = self.random.choice([0.5, 1])
@@ -100,10 +102,10 @@ class Variant:
                     self.feeds[name] = self.random.choice(array.ravel(), shape)
 
     def change_values(self) -> None:
-        """What noise never has: ties, zeros, extremes, and values that are not finite."""
+        """Adds what random noise never has: ties, zeros, extremes, and values that are not finite."""
         if names := [name for name, array in self.feeds.items() if array.dtype.kind == "f"]:
             name = self.random.choice(names)
-            # See Numerics in docs/onnx.md for what ONNX leaves open here.
+            # See Numerics in docs/onnx.md for the results that ONNX leaves undefined.
             is_open = name != names[0] or self.node.op_type in ("MaxPool", "Cast", "CastLike")
             x, special = self.feeds[name], self.random.choice([0, 1, -1] + [np.inf, -np.inf, np.nan] * (not is_open))
             with np.errstate(all="ignore"):
@@ -115,7 +117,7 @@ class Variant:
         self.model.opset_import[0].version = self.random.integers(11, 24)
 
     def declare_ports(self) -> None:
-        """Some sizes are left open, and some later inputs become constants."""
+        """Makes one size dynamic, and turns some inputs after the first into constants."""
         graph = self.model.graph
         graph.ClearField("input")
         for output in graph.output:
@@ -151,7 +153,7 @@ def ask_oracles(model: onnx.ModelProto, feeds: Feeds, answer: Connection) -> Non
 
 
 def agreed_outputs(model: onnx.ModelProto, feeds: Feeds) -> list[Array] | None:
-    """In a process of its own, as a changed model may crash an oracle."""
+    """The outputs on which both oracles agree, or None. They run in a child process, as the model may crash them."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
     process = multiprocessing.get_context("fork").Process(target=ask_oracles, args=(model, feeds, sender))
     process.start()
@@ -166,7 +168,7 @@ def agreed_outputs(model: onnx.ModelProto, feeds: Feeds) -> list[Array] | None:
 
 
 def run_on(target: str, variant: Variant, folder: Path) -> tuple[subprocess.CompletedProcess[str], list[Array]]:
-    """How the last command ended, and the outputs."""
+    """Compiles and runs the variant. Returns the result of the last command, and the outputs."""
     onnx.save(variant.model, folder / "m.onnx")
     sizes = f"1..{MOST_SIZE}" if target == "tape" else variant.open_size
     flags = [f"--dim=n={sizes}"] * any(variant.open_size in array.shape for array in variant.feeds.values())
@@ -180,7 +182,7 @@ def run_on(target: str, variant: Variant, folder: Path) -> tuple[subprocess.Comp
 
 
 def try_seed(target: str, seed: int) -> tuple[str, str]:
-    """A verdict, and what to say of it."""
+    """Returns a verdict and a message."""
     variant = Variant(seed)
     expected = agreed_outputs(variant.model, variant.feeds)
     with tempfile.TemporaryDirectory() as scratch:

@@ -33,7 +33,7 @@ def write_vocabulary(path: Path, model: str, pre_tokenizer: str) -> None:
 
 
 def with_constant_integers(case: Path) -> onnx.ModelProto:
-    """Node tests feed axes and shapes as inputs, where real models have constants."""
+    """Loads a node test with its i64 inputs, such as axes and shapes, as constants, the way real models have them."""
     model = onnx.load(case / "model.onnx")
     for index, port in reversed(list(enumerate(model.graph.input))):
         if index > 0 and port.type.tensor_type.elem_type == onnx.TensorProto.INT64:
@@ -50,7 +50,7 @@ def write_template_seeds(folder: Path) -> None:
 
 
 def write_seeds(folder: Path, stride: int) -> None:
-    """Into a subfolder for each format. Every `stride`-th of ONNX's node tests is among the models."""
+    """Writes one subfolder for each format. The ONNX models include every `stride`-th node test."""
     for name in FORMATS:
         (folder / name).mkdir(parents=True, exist_ok=True)
     for seed in range(200 // stride + 1):

@@ -52,7 +52,7 @@ def write_data_set(inputs: Sequence[Array], outputs: Sequence[Array], case: Path
 
 
 def write_case(model: onnx.ModelProto, inputs: Sequence[Array], outputs: Sequence[Array], folder: Path) -> None:
-    """As a golden case, for `ingot check`."""
+    """Writes a golden case for `ingot check`."""
     write_data_set(inputs, outputs, folder)
     onnx.save(model, folder / "model.onnx")
 

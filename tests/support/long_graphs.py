@@ -17,7 +17,7 @@ def save(nodes: list[onnx.NodeProto], weights: list[onnx.TensorProto], shape: li
 
 
 def chain(i: int) -> Steps:
-    """Half of the values live for long."""
+    """Five nodes. The last reads a value from much earlier, which keeps many buffers alive."""
     return [("MatMul", [f"w{i}"]), ("Tanh", []), ("Add", [f"v{i}"]), ("Softmax", []), ("Mul", [f"v{i // 2}"])]
 
 

@@ -16,7 +16,7 @@ STORED_WITH_NOISE = {"test_dft_inverse", "test_dft_inverse_opset19"}
 
 
 def difference(actual: Array, expected: Array) -> str:
-    """With the tolerances of ONNX's own test runner."""
+    """Describes a mismatch, or is empty. The tolerances are those of ONNX's own test runner."""
     if actual.dtype != expected.dtype or actual.shape != expected.shape:
         return f"expected {expected.dtype}{list(expected.shape)}, found {actual.dtype}{list(actual.shape)}"
     if "float" not in expected.dtype.name:
@@ -37,7 +37,7 @@ def expected_output(data: Path, index: int) -> Array:
 
 
 def inputs_to_freeze(message: str, graph: onnx.GraphProto) -> set[str]:
-    """Those that a refusal names; or, where sizes have no useful bound, the integer inputs that give them."""
+    """The inputs that an error message asks to make constant. If it says that a size is too large, all i64 inputs."""
     if "may need more than" in message:
         return {value.name for value in graph.input if value.type.tensor_type.elem_type == onnx.TensorProto.INT64}
     return set(re.findall(r"--const (\S+)=FILE", message))

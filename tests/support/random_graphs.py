@@ -164,7 +164,7 @@ class Generator:
             self.keep(self.node("BatchNormalization", name, *statistics, variances), self.values[-1].shape)
 
     def windows(self, x: Value, axis: int) -> None:
-        """What lies between two convolutions moves to their layout."""
+        """One or two convolutions or pools. Layout passes must move a node between them to channels-last."""
         self.window(x, axis)
         if self.values[-1].name != x.name and self.pick([True, False]):
             self.move_along(self.values[-1], self.pick(range(len(self.values[-1].shape))))
@@ -172,7 +172,7 @@ class Generator:
             self.window(self.values[-1], axis)
 
     def almost_nothing(self, x: Value, axis: int) -> None:
-        """Nodes that the clean-up rules drop or cheapen."""
+        """Nodes that the simplification rules remove or replace with cheaper ones."""
         kind, size = self.pick(["select", "empty", "gather", "broadcast"]), x.shape[axis]
         if kind == "select":
             condition = self.constant(self.random.random(self.mostly([], self.broadcastable(x.shape))) < 0.5)

@@ -127,7 +127,7 @@ def tensor_shapes(recipe: Recipe) -> Iterator[tuple[str, tuple[int, ...]]]:
 
 
 def random_matrix(random: np.random.RandomState, rows: int, depth: int, kind: Type) -> Array:
-    """As the file stores it. Blocks are random bytes, so that every code and scale occurs."""
+    """A matrix in its GGUF encoding. Blocks are random bytes, so that every code and scale occurs."""
     if kind not in FACTORS:
         return gguf.quantize((random.standard_normal((rows, depth)) / np.sqrt(depth)).astype(np.float32), kind)
     length, size = gguf.GGML_QUANT_SIZES[kind]
@@ -199,7 +199,7 @@ def write(
 
 
 def wordy(path: Path, recipe: Recipe, kind: Type = Type.F32) -> Path:
-    """A model that never picks a byte or a control token, so its text shows its ids."""
+    """Writes a model that never generates a byte or control token, so its token ids can be read from its text."""
     head = random_matrix(np.random.RandomState(3), recipe.vocabulary, recipe.width, Type.F32)
     head[:260] = head[recipe.vocabulary - len(recipe.markers) :] = 0
     given = {"output.weight": head}
