@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "backends/cpu/plan/kernel_info.h"
 #include "backends/native/native.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
@@ -14,17 +15,6 @@ namespace {
 
 using namespace cpu;
 using Lines = std::vector<std::string>;
-
-#define X(name, Params) std::pair<const char*, const char*>{#Params, Params<int64_t>::kFieldNames},
-constexpr std::pair<const char*, const char*> kParamStructs[] = {INGOT_KERNELS(X)};
-#undef X
-template <template <class> class Params>
-constexpr bool kTakesProgram = requires(Params<int64_t> p) {
-  p.space();
-};
-#define X(name, Params) kTakesProgram<Params>,
-constexpr bool kTakesPrograms[] = {INGOT_KERNELS(X)};
-#undef X
 
 std::string number(int64_t value) { return value == INT64_MIN ? "INT64_MIN" : std::to_string(value); }
 
@@ -107,7 +97,6 @@ extern Model* const kModel = &generated;
   }
 
   [[nodiscard]] std::string size_updates() const {
-    constexpr const char* kFunctions[] = {"", "", "size_add", "size_mul", "size_floor_div", "size_min", "size_max"};
     std::set<Slot> port_slots;
     for (const auto* ports : {&plan_.inputs, &plan_.outputs}) {
       for (const PortInfo& port : *ports) port_slots.insert(port.shape.begin(), port.shape.end());
@@ -118,8 +107,8 @@ extern Model* const kModel = &generated;
       if (kind == Size::Kind::constant && port_slots.contains(slot))
         text += fmt::format("    s[{}] = {};\n", slot, number(left));
       if (kind > Size::Kind::symbol)
-        text +=
-            fmt::format("    s[{}] = {}({}, {});\n", slot, kFunctions[static_cast<int>(kind)], size(left), size(right));
+        text += fmt::format("    s[{}] = size_{}({}, {});\n", slot, kSizeKindNames[static_cast<int>(kind)], size(left),
+                            size(right));
     }
     return text;
   }
@@ -206,19 +195,15 @@ extern Model* const kModel = &generated;
 
   /// Layers that differ only in their addresses share one function.
   std::string kernel_for(const Instruction& instruction) {
-    const auto kernel = static_cast<int>(instruction.kernel);
-    const auto [type, field_names] = kParamStructs[kernel];
+    const KernelInfo& kernel = info(instruction.kernel);
     Lines fields;
-    for (std::string_view names = field_names; fields.size() < instruction.params.size();) {
-      const size_t end = std::min(names.find(", "), names.size());
-      fields.push_back(fmt::format(".{} = {}", names.substr(0, end), size(instruction.params[fields.size()])));
-      names.remove_prefix(std::min(end + 2, names.size()));
-    }
-    const std::string program = kTakesPrograms[kernel] ? ", " + program_text(instruction) : "";
+    for (size_t i = 0; i < kernel.fields.size(); ++i)
+      fields.push_back(fmt::format(".{} = {}", kernel.fields[i].name, size(instruction.params[i])));
+    const std::string program = kernel.takes_program() ? ", " + program_text(instruction) : "";
     const auto [known, is_new] =
-        names_.try_emplace(type + join(fields) + program, fmt::format("{}_{}", kKernelNames[kernel], names_.size()));
+        names_.try_emplace(kernel.name + join(fields) + program, fmt::format("{}_{}", kernel.name, names_.size()));
     if (!is_new) return known->second;
-    headers_.insert(fmt::format("kernels/{}", kKernelNames[kernel]));
+    headers_.insert(fmt::format("kernels/{}", kernel.name));
     functions_ += fmt::format(R"(INGOT_INLINE {1}<int64_t> {0}_params([[maybe_unused]] const int64_t* s) {{
   return {{{2}}};
 }}
@@ -228,7 +213,7 @@ void {0}(const void* context, Operands at, Work& work) {{
 }}
 
 )",
-                              known->second, type, join(fields), kKernelNames[kernel], program);
+                              known->second, kernel.struct_name, join(fields), kernel.name, program);
     return known->second;
   }
 

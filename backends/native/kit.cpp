@@ -13,6 +13,8 @@ constexpr std::pair<std::string_view, std::string_view> kSources[] = {
 #include "embedded_sources.inc"
 };
 
+constexpr const char* kKernelFolder = "backends/cpu/kernels/";
+
 Words sources_in(std::initializer_list<std::string_view> folders) {
   Words paths;
   for (const auto& source : kSources) {
@@ -23,20 +25,39 @@ Words sources_in(std::initializer_list<std::string_view> folders) {
   return paths;
 }
 
-void append_amalgamated(std::string_view source, std::set<std::string_view>& seen, std::string& text) {
+/// Takes the first line off `text`, and returns it with its newline.
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
+  text.remove_prefix(line.size());
+  return line;
+}
+
+/// The path, if the line includes a file of the kit; else empty.
+std::string_view included_by(std::string_view line) {
   constexpr std::string_view kInclude = "#include \"";
-  for (std::string_view line; !source.empty(); source.remove_prefix(line.size())) {
-    line = source.substr(0, std::min(source.find('\n'), source.size() - 1) + 1);
-    const auto found = line.starts_with(kInclude)
-                           ? kit_sources().find(line.substr(kInclude.size(), line.rfind('"') - kInclude.size()))
-                           : kit_sources().end();
-    if (found == kit_sources().end()) {
+  if (!line.starts_with(kInclude)) return {};
+  const std::string_view path = line.substr(kInclude.size(), line.rfind('"') - kInclude.size());
+  return kit_sources().contains(path) ? path : std::string_view();
+}
+
+void append_amalgamated(std::string_view source, std::set<std::string_view>& seen, std::string& text) {
+  while (!source.empty()) {
+    const std::string_view line = take_line(source);
+    if (const std::string_view path = included_by(line); path.empty()) {
       if (!line.starts_with("#pragma once")) text += line;
-    } else if (seen.insert(found->first).second) {
-      text.append("\n// ==== ").append(found->first).append("\n");
-      append_amalgamated(found->second, seen, text);
+    } else if (seen.insert(path).second) {
+      text.append("\n// ==== ").append(path).append("\n");
+      append_amalgamated(kit_sources().at(path), seen, text);
     }
   }
+}
+
+/// Adds a file of the kernels' folder, the source file beside it, and all that they include from there.
+void add_kernel_files(const std::string& path, std::set<std::string>& files) {
+  if (!path.starts_with(kKernelFolder) || !kit_sources().contains(path) || !files.insert(path).second) return;
+  add_kernel_files(path.substr(0, path.rfind('.')) + ".cpp", files);
+  for (std::string_view text = kit_sources().at(path); !text.empty();)
+    add_kernel_files(std::string(included_by(take_line(text))), files);
 }
 
 }  // namespace
@@ -47,17 +68,12 @@ const std::map<std::string_view, std::string_view>& kit_sources() {
 }
 
 Words kernel_sources(const cpu::Plan& plan) {
-  std::set<std::string> kernels;
-  for (const cpu::Instruction& instruction : plan.instructions) kernels.insert(name_of(instruction));
-  for (const char* user : {"gemm", "winograd", "attention", "block_product", "cached_attention"}) {
-    if (kernels.contains(user)) kernels.insert("multiply");
+  std::set<std::string> files;
+  for (const cpu::Instruction& instruction : plan.instructions) {
+    if (instruction.action == cpu::Action::call) add_kernel_files(kKernelFolder + name_of(instruction) + ".h", files);
   }
-  Words paths;
-  for (const std::string& kernel : kernels) {
-    if (std::string path = "backends/cpu/kernels/" + kernel + ".cpp"; kit_sources().contains(path))
-      paths.push_back(path);
-  }
-  return paths;
+  std::erase_if(files, [](const std::string& path) { return !path.ends_with(".cpp"); });
+  return {files.begin(), files.end()};
 }
 
 Words bare_sources() {

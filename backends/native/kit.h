@@ -15,12 +15,12 @@ using Words = std::vector<std::string>;
 /// Their texts, by path.
 const std::map<std::string_view, std::string_view>& kit_sources();
 
-/// The kernels' source files that the plan needs beside its own.
+/// The source files that the plan's kernels need: those beside the headers that they include, directly or not.
 Words kernel_sources(const cpu::Plan& plan);
 /// What runs a model inside a C program: `bare` needs no operating system, and `hosted` adds memory and threads.
 Words bare_sources();
 Words hosted_sources();
-/// The rest of an executable, and of one that writes text.
+/// What an executable adds to the hosted sources, and what one that generates text adds to that.
 Words program_sources();
 Words text_sources();
 

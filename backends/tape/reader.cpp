@@ -1,6 +1,8 @@
+// Opens a tape's file and checks that it is whole. plan_reader.cpp reads the plan in it.
 #include <map>
 #include <mutex>
 
+#include "backends/tape/plan_reader.h"
 #include "backends/tape/tape.h"
 #include "core/base/file.h"
 #include "core/support/fail.h"
@@ -9,69 +11,6 @@
 
 namespace ingot::tape {
 namespace {
-
-template <class T, class Convert>
-auto converted(const flatbuffers::Vector<T>* items, Convert convert) {
-  std::vector<decltype(convert(items->Get(0)))> result;
-  for (uint32_t i = 0; items != nullptr && i < items->size(); ++i) result.push_back(convert(items->Get(i)));
-  return result;
-}
-
-Ints indices(const flatbuffers::Vector<int32_t>* values) {
-  return converted(values, [](int32_t value) { return int64_t{value}; });
-}
-
-cpu::Location location(const fb::Location* place) { return {place->buffer(), place->byte_offset()}; }
-
-cpu::PortInfo port(const fb::Port* each) {
-  return {each->name()->str(), static_cast<DType>(each->dtype()), indices(each->shape()), each->buffer()};
-}
-
-cpu::Step step(const fb::Step* each) {
-  return {static_cast<cpu::Opcode>(each->opcode()),
-          static_cast<DType>(each->dtype()),
-          {each->a(), each->b(), each->c()},
-          each->immediate()};
-}
-
-cpu::Instruction instruction(const fb::Instruction* each) {
-  return {static_cast<cpu::Action>(each->action()),
-          static_cast<cpu::Kernel>(each->kernel()),
-          indices(each->params()),
-          converted(each->operands(), location),
-          {converted(each->steps(), step), indices(each->outer_extents()),
-           converted(each->streams(),
-                     [](const fb::Stream* stream) {
-                       return cpu::StreamInfo{location(stream->location()), indices(stream->strides())};
-                     })},
-          indices(each->symbols()),
-          each->target(),
-          flatbuffers::GetString(each->message()),
-          converted(each->sources(), flatbuffers::GetString),
-          each->operations()};
-}
-
-cpu::Plan plan_of(const fb::Tape& tape) {
-  return {converted(tape.sizes(),
-                    [](const fb::Size* size) {
-                      return cpu::Size{static_cast<cpu::Size::Kind>(size->kind()), size->left(), size->right()};
-                    }),
-          converted(tape.symbols(),
-                    [](const fb::Symbol* each) {
-                      return cpu::SymbolInfo{each->name()->str(), each->slot(), each->min(), each->max()};
-                    }),
-          converted(tape.buffers(),
-                    [](const fb::Buffer* each) {
-                      return cpu::Buffer{each->is_weight(), each->offset(), each->bytes(), each->first(), each->last()};
-                    }),
-          converted(tape.inputs(), port),
-          converted(tape.outputs(), port),
-          converted(tape.instructions(), instruction),
-          tape.arena_bytes(),
-          tape.scratch_bytes(),
-          tape.weight_bytes(),
-          tape.vocabulary()};
-}
 
 const fb::Tape& verified(std::string_view bytes) {
   const size_t head_limit = std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
@@ -109,7 +48,7 @@ void require_checksums(std::string_view bytes) {
 std::shared_ptr<const CopiedFile> checked_copy(const std::string& path) {
   static std::mutex lock;
   static std::map<std::string, std::weak_ptr<const CopiedFile>> in_use;
-  // A file's times are coarse, so its start counts too: the checksums are there.
+  // Two versions of a file may have the same timestamps, so its first bytes, which hold the checksums, must match too.
   constexpr size_t kStartBytes = 256;
   const std::string version = file_version(path);
   const std::string start = file_start(path, kStartBytes);
@@ -129,8 +68,9 @@ std::shared_ptr<const CopiedFile> checked_copy(const std::string& path) {
 
 cpu::Plan parse_plan(std::string_view bytes) {
   const std::string aligned(bytes);
-  cpu::Plan plan = plan_of(verified(aligned));
-  cpu::verify_structure(plan);
+  // Native code has its own kernels and weights, so nothing is repacked.
+  cpu::Plan plan = read_plan(verified(aligned), retired_layouts()).plan;
+  cpu::verify_and_set_scratch(plan);
   return plan;
 }
 
@@ -144,10 +84,12 @@ uint64_t plan_checksum(std::string_view head) {
       .low_bits();
 }
 
-Tape parse(std::string_view bytes, const std::shared_ptr<const void>& owner) {
+Tape parse(std::string_view bytes, const std::shared_ptr<const void>& owner, std::span<const RetiredLayout> retired) {
   const fb::Tape& tape = verified_with_weights(bytes);
-  return {tape.contract()->str(),
-          std::make_unique<cpu::Interpreter>(plan_of(tape), bytes.data() + tape.weights_offset(), owner)};
+  StoredPlan stored = read_plan(tape, retired);
+  std::shared_ptr<const char> weights(owner, bytes.data() + tape.weights_offset());
+  if (!stored.outdated.empty()) weights = repack(stored.plan, stored.outdated, weights.get());
+  return {tape.contract()->str(), std::make_unique<cpu::Interpreter>(std::move(stored.plan), weights.get(), weights)};
 }
 
 Tape load(const std::string& path) {

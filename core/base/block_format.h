@@ -5,7 +5,7 @@
 
 namespace ingot {
 
-/// Tapes store these numbers, so new ones go at the end.
+/// Tapes store their names in kBlockFormats, so those do not change.
 enum class BlockFormat : uint8_t {
   f16,
   bf16,

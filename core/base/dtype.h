@@ -4,7 +4,7 @@
 
 namespace ingot {
 
-/// Element types. Tapes store these numbers, so new ones go at the end.
+/// Element types. Tapes store their names in kDTypes, so those do not change.
 /// Types narrower than a byte take a whole byte in memory.
 enum class DType : uint8_t {
   boolean,

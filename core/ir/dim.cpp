@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/ir/dim_bounds.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
 
@@ -54,25 +55,6 @@ int64_t floor_quotient(int64_t a, int64_t b) {
   if (b == 0) return 0;
   const Wide quotient = Wide{a} / b;
   return saturated(quotient * b != a && (a < 0) != (b < 0) ? quotient - 1 : quotient);
-}
-
-Interval operator+(Interval a, Interval b) {
-  return {a.min == INT64_MIN || b.min == INT64_MIN ? INT64_MIN : saturated(Wide{a.min} + b.min),
-          a.max == INT64_MAX || b.max == INT64_MAX ? INT64_MAX : saturated(Wide{a.max} + b.max)};
-}
-
-Interval operator*(Interval a, Interval b) {
-  const auto [low, high] =
-      std::minmax({Wide{a.min} * b.min, Wide{a.min} * b.max, Wide{a.max} * b.min, Wide{a.max} * b.max});
-  return {low <= -INT64_MAX ? INT64_MIN : saturated(low), saturated(high)};
-}
-
-Interval quotient_bounds(Interval a, Interval b) {
-  if (b.min < 0 || a.min == INT64_MIN || a.max == INT64_MAX) return a * Interval{-1, 1};
-  const int64_t least = std::max<int64_t>(b.min, 1);
-  const auto [low, high] = std::minmax({floor_quotient(a.min, least), floor_quotient(a.max, least),
-                                        floor_quotient(a.min, b.max), floor_quotient(a.max, b.max)});
-  return b.min == 0 ? Interval{std::min<int64_t>(low, 0), std::max<int64_t>(high, 0)} : Interval{low, high};
 }
 
 bool atom_before(const AtomPtr& a, const AtomPtr& b) { return a->hash < b->hash; }
@@ -220,6 +202,25 @@ struct Evaluator {
 };
 
 }  // namespace
+
+Interval operator+(Interval a, Interval b) {
+  return {a.min == INT64_MIN || b.min == INT64_MIN ? INT64_MIN : saturated(Wide{a.min} + b.min),
+          a.max == INT64_MAX || b.max == INT64_MAX ? INT64_MAX : saturated(Wide{a.max} + b.max)};
+}
+
+Interval operator*(Interval a, Interval b) {
+  const auto [low, high] =
+      std::minmax({Wide{a.min} * b.min, Wide{a.min} * b.max, Wide{a.max} * b.min, Wide{a.max} * b.max});
+  return {low <= -INT64_MAX ? INT64_MIN : saturated(low), saturated(high)};
+}
+
+Interval quotient_bounds(Interval a, Interval b) {
+  if (b.min < 0 || a.min == INT64_MIN || a.max == INT64_MAX) return a * Interval{-1, 1};
+  const int64_t least = std::max<int64_t>(b.min, 1);
+  const auto [low, high] = std::minmax({floor_quotient(a.min, least), floor_quotient(a.max, least),
+                                        floor_quotient(a.min, b.max), floor_quotient(a.max, b.max)});
+  return b.min == 0 ? Interval{std::min<int64_t>(low, 0), std::max<int64_t>(high, 0)} : Interval{low, high};
+}
 
 Dim::Dim(std::vector<Term> terms, int64_t constant) : constant_(constant) {
   if (terms.size() > kMaxTerms) too_intricate();

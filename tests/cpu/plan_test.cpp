@@ -39,10 +39,19 @@ TEST_CASE("a plan that reaches outside its memory is refused") {
   SUBCASE("short weights") { plan.buffers[gemm.operands[2].buffer].bytes -= 1; }
   SUBCASE("short result") { plan.buffers[gemm.program.streams[0].location.buffer].bytes = 3 * 70 * 4 - 1; }
   SUBCASE("short arena") { plan.arena_bytes -= kCacheLine; }
-  SUBCASE("short scratch") { plan.scratch_bytes = kCacheLine; }
+  SUBCASE("weights in another layout") { plan.buffers[gemm.operands[2].buffer].layout = Layout::plain; }
+  SUBCASE("packed weights as an input") { gemm.operands[1] = gemm.operands[2]; }
   SUBCASE("store to the weights") { gemm.program.streams[0].location = gemm.operands[2]; }
   SUBCASE("unknown size") { gemm.params[0] = 1000; }
   CHECK(status_of_running(compiled) == Status::invalid);
+}
+
+TEST_CASE("the interpreter computes its scratch memory, whatever the plan says") {
+  Compiled compiled = compiled_dense_layer();
+  const int64_t planned = std::exchange(compiled.plan.scratch_bytes, kCacheLine);
+  REQUIRE(planned > kCacheLine);
+  CHECK(Interpreter::in_memory(compiled)->signature().scratch_bytes == planned);
+  CHECK(status_of_running(compiled) == Status::done);
 }
 
 TEST_CASE("a plan that would walk one element for ever is refused") {

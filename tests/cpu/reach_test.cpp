@@ -6,9 +6,8 @@
 #include <cstring>
 
 #include "backends/cpu/interpreter/interpreter.h"
-#include "backends/cpu/plan/symbolic_params.h"
+#include "backends/cpu/plan/kernel_info.h"
 #include "backends/cpu/runtime/pages.h"
-#include "core/support/numbers.h"
 #include "tests/helpers.h"
 
 namespace ingot::test {
@@ -22,12 +21,11 @@ constexpr int64_t kPlaces = 7;
 constexpr int64_t kMostCost = 100'000;
 
 /// Nothing but the verifier decides which choices make sense.
-int64_t any_value(std::string_view field, Dice& dice) {
+int64_t any_value(const Field& of, Dice& dice) {
+  if (of.choices != nullptr) return dice.below(std::ssize(of.choices->values));
+  const std::string_view field = of.name;
   if (field == "element_size") return dice.among({1, 2, 4});
   if (field == "tile") return dice.among({2, 4});
-  if (field == "dtype") return dice.below(kDTypeCount);
-  if (field == "opcode") return dice.below(kOpcodeCount);
-  if (field == "format") return dice.below(kBlockFormatCount);
   if (field.starts_with("has_") || field == "extra_pixels" || field.starts_with("pad_"))
     return dice.among({0, 0, 1, 2});
   if (field == "depth" && dice.below(3) == 0) return dice.among({32, 96, 256, 288, 512, 520});
@@ -39,24 +37,21 @@ class FencedCall {
   explicit FencedCall(char* memory) : memory_(memory) { slot(0); }
 
   /// False if the call would do nothing, or too much.
-  template <class Params>
-  bool choose(Kernel kernel, Params p, Dice& dice) {
+  bool choose(Kernel kernel, Dice& dice) {
     is_at_end_ = dice.below(4) > 0;
+    const KernelInfo& formulas = info(kernel);
     Instruction call{.kernel = kernel};
-    const std::vector<std::string> names = split(Params::kFieldNames, ",");
-    p.visit([&](auto&... fields) {
-      for (Dim* field : {&fields...}) {
-        const std::string_view name = trimmed(names[call.params.size()]);
-        *field = any_value(name, dice);
-        call.params.push_back(slot(*field));
-        description += fmt::format("{}={} ", name, field->value());
-      }
-    });
-    if (p.work() == 0 || std::max(p.work().value(), p.cost().value()) > kMostCost) return false;
-    for (const Dim& bytes : p.footprint()) call.operands.push_back(buffer(bytes));
-    if constexpr (requires { p.scratch(); }) plan_.scratch_bytes = round_up(p.scratch().value(), kCacheLine);
-    if constexpr (requires { p.space(); }) {
-      const auto [outer, rows, columns] = p.space();
+    Ints fields;
+    for (const Field& field : formulas.fields) {
+      call.params.push_back(slot(fields.emplace_back(any_value(field, dice))));
+      description += fmt::format("{}={} ", field.name, fields.back());
+    }
+    const Launch launch = formulas.launch(fields);
+    if (launch.items == 0 || std::max(launch.items, launch.cost) > kMostCost) return false;
+    for (const int64_t bytes : formulas.footprint(fields)) call.operands.push_back(buffer(bytes));
+    plan_.scratch_bytes = round_up(formulas.scratch(fields), kCacheLine);
+    if (formulas.takes_program()) {
+      const auto [outer, rows, columns] = formulas.space(fields);
       call.program = {
           {{kernel == Kernel::map ? Opcode::constant : Opcode::product, DType::f32}, {Opcode::store, DType::f32}},
           {slot(outer)},
@@ -89,13 +84,13 @@ class FencedCall {
     return start_of(index) + (is_at_end_ ? kRoom - bytes : 0);
   }
 
-  Slot slot(const Dim& size) {
-    plan_.sizes.push_back({Size::Kind::constant, size.value(), 0});
+  Slot slot(int64_t size) {
+    plan_.sizes.push_back({Size::Kind::constant, size, 0});
     return std::ssize(plan_.sizes) - 1;
   }
 
-  Location buffer(const Dim& reach) {
-    const int64_t bytes = std::max<int64_t>(reach.value(), 0);
+  Location buffer(int64_t reach) {
+    const int64_t bytes = std::max<int64_t>(reach, 0);
     plan_.buffers.push_back({.offset = place(std::ssize(plan_.buffers), bytes), .bytes = bytes});
     return {std::ssize(plan_.buffers) - 1};
   }
@@ -125,9 +120,7 @@ TEST_CASE("no kernel reaches past what the verifier allows it, or writes to an i
     for (int attempt = 0; attempt < 100 * kCalls && accepted < kCalls; ++attempt) {
       FencedCall call(memory.data());
       const Status status = status_of([&] {
-        bool is_worth_running = false;
-        with_params(kernel, [&](auto params) { is_worth_running = call.choose(kernel, params, dice); });
-        if (!is_worth_running) return;
+        if (!call.choose(kernel, dice)) return;
         INFO(std::string(kKernelNames[number]), " ", call.description);
         for (const Isa isa : host_isas()) call.run(isa);
         ++accepted;
@@ -135,6 +128,23 @@ TEST_CASE("no kernel reaches past what the verifier allows it, or writes to an i
       REQUIRE(status != Status::bug);
     }
     CHECK_MESSAGE(accepted == kCalls, std::string(kKernelNames[number]));
+  }
+}
+
+TEST_CASE("no kernel's scratch memory shrinks when a field grows") {
+  Dice dice(0);
+  for (int number = 0; number < kKernelCount; ++number) {
+    const KernelInfo& kernel = info(static_cast<Kernel>(number));
+    for (int attempt = 0; attempt < 100; ++attempt) {
+      Ints fields;
+      for (const Field& field : kernel.fields) fields.push_back(any_value(field, dice));
+      for (size_t i = 0; i < fields.size(); ++i) {
+        if (kernel.fields[i].choices != nullptr) continue;
+        const int64_t before = kernel.scratch(fields);
+        fields[i] += dice.edge();
+        REQUIRE_MESSAGE(kernel.scratch(fields) >= before, fmt::format("{} {}", kernel.name, kernel.fields[i].name));
+      }
+    }
   }
 }
 

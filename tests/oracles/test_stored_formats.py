@@ -5,6 +5,7 @@ import json
 import platform
 import shutil
 import struct
+import subprocess
 
 import numpy as np
 import onnx
@@ -12,10 +13,9 @@ import pytest
 
 from tests.oracles.test_gguf import TOKENS, assert_like_llama_cpp
 from tests.support.graphs import assert_close
-from tests.support.ingot_cli import ROOT, ingot, read_outputs, run
+from tests.support.ingot_cli import INGOT, ROOT, ingot, input_flags, read_outputs, run
+from tests.support.stored import STORED, stored_run
 from tests.support.tosa_reference import Reference
-
-STORED = ROOT / "tests/stored"
 
 
 def outputs_on(artifact, case, folder, *flags):
@@ -32,6 +32,8 @@ def outputs_on(artifact, case, folder, *flags):
         ("v1-encoder.tape", "encoder"),
         ("v1-control_flow.tape", "control_flow"),
         ("v1-encoder.json", "encoder"),
+        ("v2-encoder.tape", "encoder"),
+        ("v2-control_flow.tape", "control_flow"),
     ],
 )
 def test_stored_model(name, case, tmp_path):
@@ -39,25 +41,41 @@ def test_stored_model(name, case, tmp_path):
     assert json.loads(ingot("inspect", STORED / name, "--json").stdout)["inputs"]
 
 
-def stored_run(name):
-    """The inputs that lie beside a stored artifact, and the outputs that the release gave for them."""
-    arrays = np.load(STORED / f"{name}.npz")
-    feeds = {key.removeprefix("input "): arrays[key] for key in arrays if key.startswith("input ")}
-    return feeds, [arrays[key] for key in arrays if key.startswith("output ")]
+# Between them they use every kernel, opcode, layout of weights and precision of tape format 1. Those of format 2 hold
+# the same plans and weights, so they have the same inputs and outputs.
+TAPES = [(1, name) for name in ("opcodes", "rows", "cnn-f32", "cnn-bf16", "cnn-int8", "winograd", "blocks", "from-tosa")]
+TAPES += [(2, name) for name in ("opcodes", "rows", "cnn-int8", "winograd", "blocks")]
 
 
-# Between them they use every kernel, opcode, layout of weights and precision of tape format 1.
-@pytest.mark.parametrize(
-    "name", ["opcodes", "rows", "cnn-f32", "cnn-bf16", "cnn-int8", "winograd", "blocks", "from-tosa"]
-)
+@pytest.mark.parametrize(("version", "name"), TAPES)
 @pytest.mark.parametrize("isa", ["", "generic"])
-def test_stored_tape_gives_its_stored_outputs(name, isa, tmp_path):
+def test_stored_tape_gives_its_stored_outputs(version, name, isa, tmp_path):
     feeds, expected = stored_run(f"v1-{name}.tape")
-    assert_close(run(STORED / f"v1-{name}.tape", feeds, tmp_path, env={"INGOT_ISA": isa}), expected)
+    assert_close(run(STORED / f"v{version}-{name}.tape", feeds, tmp_path, env={"INGOT_ISA": isa}), expected)
 
 
-def test_stored_library_shows_its_plan():
-    assert "softmax" in ingot("inspect", STORED / "libv1.so", "--plan").stdout
+@pytest.mark.parametrize(("version", "name"), TAPES)
+def test_stored_tape_runs_without_the_compiler(version, name, tmp_path):
+    feeds, expected = stored_run(f"v1-{name}.tape")
+    command = [INGOT.with_name("ingot-tape"), STORED / f"v{version}-{name}.tape", *input_flags(feeds, tmp_path)]
+    subprocess.run([*command, "--output-dir", tmp_path / "outputs"], check=True)
+    assert_close(read_outputs(tmp_path / "outputs"), expected)
+
+
+@pytest.mark.parametrize("file", sorted(STORED.glob("*.tape")), ids=lambda file: file.name)
+def test_stored_tape_opens_in_the_c_library(file):
+    library = ctypes.CDLL(INGOT.with_name("libingot_tape.so"))
+    library.ingot_tape_create.restype = ctypes.c_void_p
+    library.ingot_tape_contract.restype = library.ingot_tape_error.restype = ctypes.c_char_p
+    instance = ctypes.c_void_p(library.ingot_tape_create(bytes(file), 1))
+    assert instance, library.ingot_tape_error(None)
+    assert json.loads(library.ingot_tape_contract(instance))["target"] == "tape"
+    library.ingot_tape_destroy(instance)
+
+
+@pytest.mark.parametrize("name", ["libv1.so", "libv2.so"])
+def test_stored_library_shows_its_plan(name):
+    assert "softmax" in ingot("inspect", STORED / name, "--plan").stdout
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the library is x86-64 code")

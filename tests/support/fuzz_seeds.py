@@ -67,6 +67,8 @@ def write_seeds(folder: Path, stride: int) -> None:
         for name, target in (("tape", "tape"), ("tosa", "tosa-fp"), ("tosa", "tosa-bi"), ("json", "json")):
             flags = ["--target", target, *["--calibrate=synthetic"] * (target == "tosa-bi")]
             ingot("compile", model, *flags, "-o", folder / name / f"{model.name}-{target}", check=False)
+    for file in ROOT.glob("tests/stored/v1-*.tape"):
+        shutil.copy(file, folder / "tape")
     for file in ROOT.glob("golden/*/model.json"):
         shutil.copy(file, folder / "json" / file.parent.name)
     for dtype in ("<f4", ">i8", "|b1", "<f2"):

@@ -4,7 +4,7 @@ import ctypes
 import struct
 
 # Fields of the root table in schemas/tape.fbs.
-WEIGHTS_OFFSET, CHECKSUMS = 1, 13
+WEIGHTS_OFFSET, SCRATCH_BYTES, CHECKSUMS = 1, 4, 13
 
 
 class Hash(ctypes.Structure):

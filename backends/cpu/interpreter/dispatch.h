@@ -1,7 +1,7 @@
-// The interpreter's door to each ISA's build of the kernels.
+// How the interpreter calls the kernels, which are built once for each ISA.
 #pragma once
 
-#include "backends/cpu/kernels/params.h"
+#include "backends/cpu/kernels/kernel_list.h"
 #include "backends/cpu/kernels/program.h"
 #include "backends/cpu/kernels/work.h"
 

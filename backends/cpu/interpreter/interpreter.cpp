@@ -47,7 +47,7 @@ Isa chosen_isa() {
 
 Interpreter::Interpreter(Plan plan, const char* weights, std::shared_ptr<const void> owner, Isa isa)
     : plan_(std::move(plan)), weights_(weights), owner_(std::move(owner)) {
-  verify_structure(plan_);
+  verify_and_set_scratch(plan_);
   for (const auto* ports : {&plan_.inputs, &plan_.outputs}) {
     for (const PortInfo& port : *ports) {
       const Buffer& buffer = plan_.buffers[port.buffer];

@@ -14,7 +14,7 @@ Isa chosen_isa();
 /// Runs a plan. It keeps each instruction's resolved arguments, so it serves one Session.
 class Interpreter final : public Model {
  public:
-  /// Verifies the plan. `owner` keeps `weights` alive.
+  /// Verifies the plan, and computes its scratch memory. `owner` keeps `weights` alive.
   Interpreter(Plan plan, const char* weights, std::shared_ptr<const void> owner, Isa isa = chosen_isa());
   Interpreter(const Interpreter&) = delete;
   Interpreter& operator=(const Interpreter&) = delete;
@@ -32,7 +32,7 @@ class Interpreter final : public Model {
   /// An instruction with the current sizes and addresses filled in.
   struct Resolved {
     Slots slots;  // every size that it reads: params, outer extents, strides, offsets
-    Ints values;  // theirs, when it was last verified
+    Ints values;  // of those slots, when the instruction was last verified
     std::vector<char*> addresses;
     int64_t generation = -1;
     const char* arena = nullptr;

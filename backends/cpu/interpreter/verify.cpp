@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "backends/cpu/plan/symbolic_params.h"
+#include "backends/cpu/plan/scratch.h"
+#include "core/ir/dim.h"
 #include "core/support/fail.h"
 
 namespace ingot::cpu {
 namespace {
 
 constexpr int64_t kMaxBytes = int64_t{1} << 46;
-constexpr int64_t kMaxWindowParam = int64_t{1} << 31;
 
 void require(bool holds, std::string_view what) {
   if (!holds) invalid("the tape is damaged: {}", what);
@@ -48,6 +48,32 @@ void verify_program(const Plan& plan, const Instruction& instruction) {
   }
 }
 
+void verify_layout(const Plan& plan, const Instruction& reader, const Location& location, Layout expected) {
+  if (location.buffer == kNoBuffer) return;
+  const Buffer& buffer = plan.buffers[location.buffer];
+  if (buffer.is_weight && buffer.layout != expected) {
+    invalid("the tape is damaged: {} expects a weight in the layout {}, and is given one in {}", name_of(reader),
+            name_of(expected), name_of(buffer.layout));
+  }
+}
+
+void verify_call(const Plan& plan, const Instruction& call) {
+  const KernelInfo& kernel = info(call.kernel);
+  require(call.params.size() == kernel.fields.size() && call.operands.size() == kernel.operands.size(),
+          "a call of the wrong length");
+  for (size_t i = 0; i < call.params.size(); ++i) {
+    const EnumInfo* choices = kernel.fields[i].choices;
+    const Size& size = plan.sizes[call.params[i]];
+    require(choices == nullptr || (size.kind == Size::Kind::constant && indexes(size.left, choices->values)),
+            "a parameter that is none of its choices");
+  }
+  const int64_t result = call.operands.empty() ? kNoBuffer : call.operands[0].buffer;
+  require(result == kNoBuffer || !plan.buffers[result].is_weight, "a write to the weights");
+  for (size_t i = 0; i < call.operands.size(); ++i)
+    verify_layout(plan, call, call.operands[i], kernel.operands[i].layout);
+  for (const StreamInfo& stream : call.program.streams) verify_layout(plan, call, stream.location, Layout::plain);
+}
+
 void verify_instruction(const Plan& plan, const Instruction& instruction) {
   verify_slots(plan, instruction.params);
   verify_slots(plan, {instruction.operations});
@@ -62,19 +88,15 @@ void verify_instruction(const Plan& plan, const Instruction& instruction) {
   switch (instruction.action) {
     case Action::guard: return require(params == 1, "a guard without a size");
     case Action::measure:
-      return require(instruction.symbols.size() == 1 && operands == 1, "a measure without a tensor");
+      require(instruction.symbols.size() == 1 && operands == 1, "a measure without a tensor");
+      return verify_layout(plan, instruction, instruction.operands[0], Layout::plain);
     case Action::assign: return require(instruction.symbols.size() == params, "an assignment without values");
     case Action::jump_unless:
       return require(params == 1 && instruction.target >= 0 && instruction.target <= std::ssize(plan.instructions),
                      "a jump to nowhere");
     case Action::call:
       require(static_cast<int>(instruction.kernel) < kKernelCount, "an unknown kernel");
-      return with_params(instruction.kernel, [&](const auto& p) {
-        require(params == sizeof p / sizeof(Dim) && operands == std::tuple_size_v<decltype(p.footprint())>,
-                "a call of the wrong length");
-        const int64_t result = operands > 0 ? instruction.operands[0].buffer : kNoBuffer;
-        require(result == kNoBuffer || !plan.buffers[result].is_weight, "a write to the weights");
-      });
+      return verify_call(plan, instruction);
   }
   require(false, "an unknown action");
 }
@@ -88,14 +110,14 @@ void verify_reach(const Plan& plan, const Location& location, const int64_t* siz
           "an instruction reaches outside its buffer");
 }
 
-void verify_streams(const Plan& plan, const Program& program, const std::array<Dim, 3>& space, const int64_t* sizes) {
+void verify_streams(const Plan& plan, const Program& program, const Space& space, const int64_t* sizes) {
   Shape extents;
   for (const Slot slot : program.outer_extents) extents.emplace_back(sizes[slot]);
   require(product(extents) == space[0], "a program's space differs from its kernel's");
   extents.insert(extents.end(), {space[1], space[2]});
   require(std::ranges::all_of(extents, [](const Dim& extent) { return extent.value() > 0; }),
           "a program's space is empty");
-  // Each point of the space has a result of its own, so the memory bounds the time.
+  // Each point writes its own element of the arena. Without this, strides of 0 would allow a loop of any length.
   require(product(extents).value() <= plan.arena_bytes, "a program's space is larger than any result");
   for (const Step& step : program.steps) {
     if (step.opcode != Opcode::load && step.opcode != Opcode::store) continue;
@@ -110,41 +132,17 @@ void verify_streams(const Plan& plan, const Program& program, const std::array<D
   }
 }
 
-/// What a kernel's formulas take for granted.
-template <class Params>
-void verify_assumptions(const Params& p) {
-  if constexpr (requires { p.element_size; }) {
-    constexpr bool kTakesPairs = requires { p.depth; };
-    require(p.element_size == 1 || p.element_size == 4 || (kTakesPairs && p.element_size == 2),
-            "an unknown element size");
-  }
-  if constexpr (requires { p.dtype; }) require(p.dtype.value() < kDTypeCount, "an unknown element type");
-  if constexpr (requires { p.format; }) {
-    require(p.format.value() < kBlockFormatCount && p.depth.value() % block_info(p.format).length == 0,
-            "an unknown block format");
-  }
-  if constexpr (std::is_same_v<Params, RoundRowsParams<Dim>>)
-    require(!block_info(p.format).is_float(), "floats are not rounded");
-  if constexpr (requires { p.block_rows; }) require(p.block_rows.value() > 0, "an empty block");
-  if constexpr (requires { p.window; }) require(p.window.value() > 0, "an empty window");
-  if constexpr (requires { p.tile; }) require(p.tile == 2 || p.tile == 4, "an unknown Winograd tile");
-  if constexpr (requires { p.has_program; })
-    require(p.has_program == 0 || p.has_residual == 0, "both a residual and a program");
-  if constexpr (requires { p.dilation_x; }) {
-    for (const Dim& step : {p.kernel_height, p.kernel_width, p.stride_y, p.stride_x, p.dilation_y, p.dilation_x}) {
-      require(step.value() > 0 && step.value() < kMaxWindowParam, "an impossible window");
-    }
-    require((p.pad_top + p.pad_left + p.out_height * p.stride_y + p.out_width * p.stride_x).value() < kMaxBytes,
-            "an impossible window");
-  }
-}
-
 }  // namespace
 
+void verify_and_set_scratch(Plan& plan) {
+  verify_structure(plan);
+  plan.scratch_bytes = most_scratch_bytes(plan);
+  require(plan.scratch_bytes <= kMaxBytes, "an impossible size");
+}
+
 void verify_structure(const Plan& plan) {
-  for (const int64_t bytes : {plan.arena_bytes, plan.scratch_bytes, plan.weight_bytes})
+  for (const int64_t bytes : {plan.arena_bytes, plan.weight_bytes})
     require(bytes >= 0 && bytes <= kMaxBytes, "an impossible size");
-  require(plan.scratch_bytes % kCacheLine == 0, "misaligned scratch memory");
   for (int64_t slot = 0; slot < std::ssize(plan.sizes); ++slot) {
     const Size& size = plan.sizes[slot];
     require(size.kind <= Size::Kind::max, "an unknown size operation");
@@ -160,6 +158,7 @@ void verify_structure(const Plan& plan) {
     const int64_t room = buffer.is_weight ? plan.weight_bytes : plan.arena_bytes;
     require(buffer.offset >= 0 && buffer.bytes >= 0 && buffer.offset <= room && buffer.bytes <= room - buffer.offset,
             "a buffer lies outside its memory");
+    require(indexes(static_cast<int>(buffer.layout), kLayoutNames), "an unknown layout");
     require(buffer.first >= -1 && buffer.last <= std::ssize(plan.instructions), "an impossible lifetime");
   }
   for (const auto* ports : {&plan.inputs, &plan.outputs}) {
@@ -171,37 +170,32 @@ void verify_structure(const Plan& plan) {
     }
   }
   require(plan.vocabulary == kNoBuffer ||
-              (indexes(plan.vocabulary, plan.buffers) && plan.buffers[plan.vocabulary].is_weight),
+              (indexes(plan.vocabulary, plan.buffers) && plan.buffers[plan.vocabulary].is_weight &&
+               plan.buffers[plan.vocabulary].layout == Layout::plain),
           "a vocabulary outside the weights");
   for (const Instruction& instruction : plan.instructions) verify_instruction(plan, instruction);
 }
 
 Launch verify_bounds(const Plan& plan, const Instruction& instruction, const int64_t* sizes) {
   if (instruction.action == Action::measure) verify_reach(plan, instruction.operands[0], sizes, 0, sizeof(int64_t));
-  Launch launch;
-  if (instruction.action != Action::call) return launch;
-  with_params(instruction, sizes, [&](const auto& p) {
-    require(std::ranges::all_of(instruction.params, [&](Slot each) { return sizes[each] >= 0; }),
-            "a negative parameter");
-    verify_assumptions(p);
-    launch = {p.work().value(), p.cost().value()};
-    if constexpr (requires { p.space(); }) {
-      if (product({p.space()[0], p.space()[1], p.space()[2]}) == 0) launch.items = 0;
-      if (launch.items > 0 && (!instruction.program.steps.empty() || instruction.kernel == Kernel::map))
-        verify_streams(plan, instruction.program, p.space(), sizes);
-    } else if (p.footprint()[0] == 0) {
-      launch.items = 0;  // no memory bounds the other sides of an empty result
-    }
-    if (launch.items == 0) return;
-    // The stride of an axis of size 1 reaches nowhere, but kernels still turn it into bytes.
-    require(instruction.kernel == Kernel::count_up ||
-                std::ranges::all_of(instruction.params, [&](Slot each) { return sizes[each] < int64_t{1} << 56; }),
-            "an impossible parameter");
-    if constexpr (requires { p.scratch(); })
-      require(p.scratch().value() <= plan.scratch_bytes, "too little scratch memory");
-    auto operand = instruction.operands.begin();
-    for (const Dim& bytes : p.footprint()) verify_reach(plan, *operand++, sizes, 0, bytes);
-  });
+  if (instruction.action != Action::call) return {};
+  const KernelInfo& kernel = info(instruction.kernel);
+  const Ints fields = field_values(instruction, sizes);
+  require(std::ranges::all_of(fields, [](int64_t field) { return field >= 0; }), "a negative parameter");
+  if (!kernel.is_valid(fields)) invalid("the tape is damaged: {} has impossible parameters", kernel.name);
+  const Launch launch = kernel.launch(fields);
+  // An empty result is not computed. Its other axes take no memory, so they could be too long to loop over.
+  const Space space = kernel.takes_program() ? kernel.space(fields) : Space{1, 1, kernel.footprint(fields)[0]};
+  if (launch.items == 0 || std::ranges::count(space, 0) > 0) return {.items = 0, .cost = launch.cost};
+  if (kernel.takes_program() && (!instruction.program.steps.empty() || instruction.kernel == Kernel::map))
+    verify_streams(plan, instruction.program, space, sizes);
+  // No footprint limits the stride of an axis of size 1, but kernels still multiply it by an element's size.
+  require(instruction.kernel == Kernel::count_up ||
+              std::ranges::all_of(fields, [](int64_t field) { return field < int64_t{1} << 56; }),
+          "an impossible parameter");
+  require(kernel.scratch(fields) <= plan.scratch_bytes, "too little scratch memory");
+  const Ints footprint = kernel.footprint(fields);
+  for (size_t i = 0; i < footprint.size(); ++i) verify_reach(plan, instruction.operands[i], sizes, 0, footprint[i]);
   return launch;
 }
 

@@ -12,9 +12,9 @@ INGOT_INLINE void pack_matrix(const PackParams<int64_t>& p, const char* matrix, 
   for (int64_t panel = 0; panel < p.work(); ++panel) pack_panel(p, matrix, panel, to + panel * p.steps() * kCacheLine);
 }
 
-/// For a row whose softmax is NaN. `zero_masked_rows` is 1 for any such row, and 2 for a wholly masked one.
+/// Whether a row whose softmax is NaN is replaced by zeros.
 bool gives_zeros(const AttentionParams<int64_t>& p, Operands at, int64_t mask_row) {
-  if (p.zero_masked_rows != 2 || p.has_mask == 0) return p.zero_masked_rows == 1;
+  if (p.zero_masked_rows != kZeroMaskedRows || p.has_mask == 0) return p.zero_masked_rows == kZeroNanRows;
   for (int64_t key = 0; key < p.keys; ++key) {
     if (as<float>(at[4])[mask_row + key] != -kInfinity) return false;
   }
@@ -39,9 +39,17 @@ void attention(const AttentionParams<int64_t>& p, Operands at, Work& work) {
     const int64_t rows = min(kAttentionRows, p.queries - first);
     if (const int64_t key_head = head / p.group; packed != batch * p.key_heads + key_head) {
       packed = batch * p.key_heads + key_head;
-      pack_matrix({4, 1, 1, p.depth, p.keys, 0, p.k_column, p.k_row},
+      pack_matrix({.element_size = 4,
+                   .depth = p.depth,
+                   .columns = p.keys,
+                   .depth_stride = p.k_column,
+                   .column_stride = p.k_row},
                   at[2] + (batch * p.k_batch + key_head * p.k_head) * 4, keys);
-      pack_matrix({4, 1, 1, p.keys, p.value_depth, 0, p.v_row, p.v_column},
+      pack_matrix({.element_size = 4,
+                   .depth = p.keys,
+                   .columns = p.value_depth,
+                   .depth_stride = p.v_row,
+                   .column_stride = p.v_column},
                   at[3] + (batch * p.v_batch + key_head * p.v_head) * 4, values);
     }
     multiply_across({.rows = rows,

@@ -1,28 +1,41 @@
-// A kernel's parameters are a template over its integer: the planner fills it with symbolic
-// sizes and a kernel reads plain ones, so each formula below is written once.
+// How a kernel's parameter struct is written. It is a template over its integer: the planner fills it with symbolic
+// sizes, the verifier with ones that refuse to overflow, and the kernel reads plain ones. So each formula exists once.
 //
-//   work()       how many items threads may share
-//   cost()       rough cycles in all, to decide whether sharing pays
-//   scratch()    bytes that each thread needs
-//   footprint()  bytes reached from each operand's start; operand 0 is the only one written
-//   space()      the extents that its elementwise program covers, if it can have one
+//   INGOT_FIELDS  its only data members. None is negative, and strides count elements.
+//   kOperands     its operands. Only the first may be written.
+//   footprint()   bytes reached from each operand's start
+//   work()        how many items threads may share
+//   cost()        rough cycles in all, to decide whether sharing pays
 //
-// No parameter is negative, and strides count elements. Tapes store the fields in this order.
+// And where they apply:
+//
+//   scratch()     bytes that each thread needs. It must not shrink when a field grows, because the memory is
+//                 reserved for the fields' upper bounds.
+//   space()       the extents that its elementwise program covers
+//   is_valid()    what the kernel and these formulas take for granted. It gets plain integers from an untrusted tape.
+//
+// Tapes store fields and operands by name, so both may be added and reordered, but not renamed. In an older tape a new
+// operand is null, and a new field has its default: its initializer, or else 0. That must mean what the kernel did
+// before. A field whose name ends in that of an enum in plan/enums.cpp, such as `dtype`, holds a value of that enum.
 #pragma once
 
 #include <array>
 #include <cstdint>
 
+#include "backends/cpu/kernels/layout.h"
+
 #define INGOT_TEXT(...) #__VA_ARGS__
-#define INGOT_FIELDS(...)                                             \
-  I __VA_ARGS__;                                                      \
-  static constexpr const char* kFieldNames = INGOT_TEXT(__VA_ARGS__); \
-  template <class Visit>                                              \
-  void visit(Visit&& visitor) {                                       \
-    visitor(__VA_ARGS__);                                             \
-  }
+#define INGOT_FIELDS(...) \
+  I __VA_ARGS__;          \
+  static constexpr const char* kFieldText = INGOT_TEXT(__VA_ARGS__);
 
 namespace ingot::cpu {
+
+struct Operand {
+  const char* name;
+  /// What the kernel expects if the operand is a weight.
+  Layout layout = Layout::plain;
+};
 
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t round_up(int64_t a, int64_t multiple) { return ceil_div(a, multiple) * multiple; }

@@ -19,12 +19,15 @@ struct RoundedChunk {
   int32_t corrections[16];
 };
 
+/// The BlockFormat in a field. It searches, because a symbolic size cannot be cast.
 template <class I>
 const BlockInfo& block_info(const I& format) {
   int known = 0;
   while (known < kBlockFormatCount - 1 && format != known) ++known;
   return kBlockFormats[known];
 }
+
+inline bool holds_whole_blocks(int64_t format, int64_t depth) { return depth % block_info(format).length == 0; }
 
 /// A chunk of a panel starts with its codes. A step is four codes of each column, and 8 steps take `bits` cache lines:
 /// first the lines of the codes' low 2, 4 or 8 bits, then those of the rest. In a plane of w bits, step s is in line
@@ -49,7 +52,7 @@ I panel_bytes(const I& format, const I& depth) {
          chunk_bytes<I>(block_info(format), depth - whole * kChunkDepth);
 }
 
-/// As [chunk, row]. Products read whole register tiles, so some rows to spare follow.
+/// The size of RoundedChunks laid out as [chunk, row]. Spare rows follow, because products read whole register tiles.
 template <class I>
 I rounded_bytes(const I& rows, const I& depth) {
   return (ceil_div(depth, kChunkDepth) * rows + kMaxTileRows) * int64_t{sizeof(RoundedChunk)};
@@ -58,19 +61,23 @@ I rounded_bytes(const I& rows, const I& depth) {
 /// Enough for a chunk of a block's weights as floats.
 inline constexpr int64_t kExpandedBytes = kChunkDepth * kBlockColumns * 4;
 
-/// Rounds activations for products with weights of `format`. Operands: result, input.
+/// Quantizes activations to RoundedChunks, for products with weights of `format`.
 template <class I>
 struct RoundRowsParams {
   INGOT_FIELDS(format, rows, depth)
+  static constexpr Operand kOperands[] = {{"result"}, {"input"}};
   I work() const { return rows; }
   I cost() const { return rows * depth; }
   std::array<I, 2> footprint() const { return {rounded_bytes(rows, depth), rows * depth * 4}; }
+  bool is_valid() const { return holds_whole_blocks(format, depth) && !block_info(format).is_float(); }
 };
 
-/// Its program stores the result. Operands: input, which is rounded unless the weights are floats; weights.
+/// A product with GGUF weights. Its program stores the result. The input comes from round_rows, unless the weights are
+/// floats.
 template <class I>
 struct BlockProductParams {
   INGOT_FIELDS(format, rows, depth, columns, block_rows)
+  static constexpr Operand kOperands[] = {{"input"}, {"weights", Layout::block_panels}};
   /// Narrow for one row, so that threads get even shares.
   I block_columns() const { return min(rows + 1, kBlockColumns / kPanelColumns) * kPanelColumns; }
   I weight_bytes() const { return ceil_div(columns, kPanelColumns) * panel_bytes(format, depth); }
@@ -81,24 +88,28 @@ struct BlockProductParams {
     return {block_info(format).is_float() ? rows * depth * 4 : rounded_bytes(rows, depth), weight_bytes()};
   }
   std::array<I, 3> space() const { return {1, rows, columns}; }
+  bool is_valid() const { return holds_whole_blocks(format, depth) && block_rows > 0; }
 };
 
-/// Decodes columns of the weights of a block product. Operands: result, weights, i64 indices.
+/// Decodes columns of the weights of a block product, by i64 indices.
 template <class I>
 struct BlockGatherParams {
   INGOT_FIELDS(format, count, depth, columns)
+  static constexpr Operand kOperands[] = {{"result"}, {"weights", Layout::block_panels}, {"indices"}};
   I work() const { return count; }
   I cost() const { return count * depth * 4; }
   I scratch() const { return kExpandedBytes; }
   std::array<I, 3> footprint() const {
     return {count * depth * 4, ceil_div(columns, kPanelColumns) * panel_bytes(format, depth), count * 8};
   }
+  bool is_valid() const { return holds_whole_blocks(format, depth); }
 };
 
-/// Operands: result, input, cosines, sines.
+/// Rotates the first 2 × `half` elements of each head, and copies the `rest`.
 template <class I>
 struct RopeParams {
   INGOT_FIELDS(tokens, heads, half, rest)
+  static constexpr Operand kOperands[] = {{"result"}, {"input"}, {"cosines"}, {"sines"}};
   I work() const { return tokens; }
   I cost() const { return ceil_div(tokens * heads * (half + rest), 2); }
   std::array<I, 4> footprint() const {
@@ -117,10 +128,11 @@ struct CacheLayout {
   I head_bytes() const { return key_bytes() + ceil_div(value_depth, kPanelColumns) * value_panel_bytes(); }
 };
 
-/// Adds keys and values to a cache. Operands: cache, keys, values.
+/// Adds keys and values to a cache.
 template <class I>
 struct RememberParams {
   INGOT_FIELDS(tokens, past, context, key_heads, depth, value_depth)
+  static constexpr Operand kOperands[] = {{"cache"}, {"keys"}, {"values"}};
   CacheLayout<I> cache() const { return {max(context, past + tokens), depth, value_depth}; }
   I work() const { return key_heads; }
   I cost() const { return tokens * key_heads * depth * 2; }
@@ -129,10 +141,11 @@ struct RememberParams {
   }
 };
 
-/// `scale` is a float's bits. Operands: result, queries, cache.
+/// Causal attention over a cache that `remember` has filled. `scale` is a float's bits.
 template <class I>
 struct CachedAttentionParams {
   INGOT_FIELDS(tokens, past, context, key_heads, depth, value_depth, group, window, scale)
+  static constexpr Operand kOperands[] = {{"result"}, {"queries"}, {"cache"}};
   CacheLayout<I> cache() const { return {max(context, past + tokens), depth, value_depth}; }
   I work() const { return key_heads * ceil_div(tokens * group, kAttentionRows); }
   I cost() const { return ceil_div(key_heads * (tokens * group + 16) * (past + tokens) * (depth + value_depth), 16); }
@@ -143,6 +156,7 @@ struct CachedAttentionParams {
     const I rows = tokens * key_heads * group;
     return {rows * value_depth * 4, rows * depth * 4, key_heads * cache().head_bytes()};
   }
+  bool is_valid() const { return window > 0; }
 };
 
 }  // namespace ingot::cpu

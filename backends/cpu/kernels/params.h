@@ -1,52 +1,38 @@
-// The list of kernels, and what each takes. fields.h says how these structs work.
+// What each kernel takes. fields.h says how these structs work.
 #pragma once
 
 #include "backends/cpu/kernels/fields.h"
 #include "backends/cpu/kernels/language_params.h"
 #include "core/base/dtype.h"
 
-#define INGOT_WINDOW                                                                                               \
-  images, in_height, in_width, out_height, out_width, kernel_height, kernel_width, stride_y, stride_x, dilation_y, \
-      dilation_x, pad_top, pad_left
-// What happens to a sum before it is stored. `low` and `high` are the bits of the floats it is clamped to.
-#define INGOT_FINISH has_bias, has_residual, low, high, has_program
-
-// Tapes store a kernel's place in this list, so new ones go at the end.
-#define INGOT_KERNELS(X)               \
-  X(map, MapParams)                    \
-  X(gemm, GemmParams)                  \
-  X(pack, PackParams)                  \
-  X(depthwise, DepthwiseParams)        \
-  X(winograd, WinogradParams)          \
-  X(pool, PoolParams)                  \
-  X(reduce, ReduceParams)              \
-  X(softmax, SoftmaxParams)            \
-  X(normalize, NormalizeParams)        \
-  X(attention, AttentionParams)        \
-  X(count_up, CountUpParams)           \
-  X(gather, GatherParams)              \
-  X(scatter, ScatterParams)            \
-  X(top_k, TopKParams)                 \
-  X(suppress, SuppressParams)          \
-  X(round_rows, RoundRowsParams)       \
-  X(block_product, BlockProductParams) \
-  X(block_gather, BlockGatherParams)   \
-  X(rope, RopeParams)                  \
-  X(remember, RememberParams)          \
-  X(cached_attention, CachedAttentionParams)
+// The fields of a window that slides over channels-last images. By default it is one pixel, and moves by one.
+#define INGOT_WINDOW                                                                                                   \
+  images, in_height, in_width, out_height, out_width, kernel_height = 1, kernel_width = 1, stride_y = 1, stride_x = 1, \
+                                                      dilation_y = 1, dilation_x = 1, pad_top, pad_left
+// The fields that say what happens to a sum before it is stored. It is clamped between the floats whose bits are `low`
+// and `high`, which by default are the infinities.
+#define INGOT_FINISH has_bias, has_residual, low = 0xFF800000, high = 0x7F800000, has_program
 
 namespace ingot::cpu {
 
-enum class Kernel : uint8_t {
-#define X(name, Params) name,
-  INGOT_KERNELS(X)
-#undef X
-};
+/// Whether a window moves, and its coordinates are too small to overflow.
+template <class Params>
+constexpr bool has_valid_window(const Params& p) {
+  constexpr int64_t kStepLimit = int64_t{1} << 31;
+  constexpr int64_t kReachLimit = int64_t{1} << 46;
+  for (const int64_t step : {p.kernel_height, p.kernel_width, p.stride_y, p.stride_x, p.dilation_y, p.dilation_x}) {
+    if (step == 0 || step >= kStepLimit) return false;
+  }
+  return max(p.pad_top, p.pad_left) < kReachLimit && p.out_height <= kReachLimit / p.stride_y &&
+         p.out_width <= kReachLimit / p.stride_x &&
+         p.pad_top + p.pad_left + p.out_height * p.stride_y + p.out_width * p.stride_x < kReachLimit;
+}
 
-#define X(name, Params) #name,
-inline constexpr const char* kKernelNames[] = {INGOT_KERNELS(X)};
-#undef X
-inline constexpr int kKernelCount = sizeof kKernelNames / sizeof kKernelNames[0];
+/// A program adds its own residual.
+template <class Params>
+constexpr bool has_valid_finish(const Params& p) {
+  return p.has_program == 0 || p.has_residual == 0;
+}
 
 /// An elementwise program and nothing else.
 template <class I>
@@ -56,16 +42,17 @@ struct MapParams {
   I cost() const { return ceil_div(outer * rows * columns * steps, 8); }
   std::array<I, 0> footprint() const { return {}; }
   std::array<I, 3> space() const { return {outer, rows, columns}; }
+  bool is_valid() const { return block_rows > 0; }
 };
 
-/// Convolution as a matrix product whose rows are found through pointers; a plain product is the case of
-/// one tap. Each batch and group has its own weights. `element_size` is 4 for f32, 2 for bf16, and 1 for u8 × i8.
-/// A tap's `depth` may run on over `extra_pixels` neighbours.
-/// Operands: result, input, packed weights, bias, residual.
+/// Convolution as an indirect matrix product: for each output pixel and each tap (a position in the window), a pointer
+/// finds `depth` inputs. A plain product has one tap. Each batch and group has its own weights. `element_size` is 4 for
+/// f32, 2 for bf16, and 1 for u8 × i8. Where channels are few, one tap also covers the next `extra_pixels` pixels.
 template <class I>
 struct GemmParams {
-  INGOT_FIELDS(INGOT_WINDOW, INGOT_FINISH, element_size, batches, groups, depth, columns, pixel_stride, batch_stride,
-               pad_value, extra_pixels, block_rows, columns_first)
+  INGOT_FIELDS(INGOT_WINDOW, INGOT_FINISH, element_size, batches = 1, groups = 1, depth, columns, pixel_stride,
+               batch_stride, pad_value, extra_pixels, block_rows, columns_first)
+  static constexpr Operand kOperands[] = {{"result"}, {"input"}, {"weights", Layout::panels}, {"bias"}, {"residual"}};
   I rows() const { return images * out_height * out_width; }
   I taps() const { return kernel_height * kernel_width; }
   I tap_steps() const { return ceil_div(depth * element_size, 4); }
@@ -83,12 +70,17 @@ struct GemmParams {
             batches * groups * weight_bytes(), has_bias * groups * columns * 4, has_residual * result};
   }
   std::array<I, 3> space() const { return {1, batches * rows(), groups * columns}; }
+  bool is_valid() const {
+    return has_valid_window(*this) && has_valid_finish(*this) && block_rows > 0 &&
+           (element_size == 1 || element_size == 2 || element_size == 4);
+  }
 };
 
-/// Lays a matrix out in panels for gemm. Operands: result, matrices.
+/// Lays a matrix out in panels for gemm.
 template <class I>
 struct PackParams {
-  INGOT_FIELDS(element_size, batches, taps, depth, columns, batch_stride, depth_stride, column_stride)
+  INGOT_FIELDS(element_size, batches = 1, taps = 1, depth, columns, batch_stride, depth_stride, column_stride)
+  static constexpr Operand kOperands[] = {{"result"}, {"matrices"}};
   I steps() const { return taps * ceil_div(depth * element_size, 4); }
   I work() const { return batches * ceil_div(columns, kPanelColumns); }
   I cost() const { return batches * taps * depth * columns; }
@@ -96,12 +88,15 @@ struct PackParams {
     const I last = (batches - 1) * batch_stride + (taps * depth - 1) * depth_stride + (columns - 1) * column_stride;
     return {batches * packed_bytes(steps(), columns), min(taps * depth, 1) * (last + 1) * element_size};
   }
+  bool is_valid() const { return element_size == 1 || element_size == 2 || element_size == 4; }
 };
 
-/// One filter for each channel. Weights are [taps, channels] of f32 or i32. Operands as for gemm.
+/// One filter for each channel.
 template <class I>
 struct DepthwiseParams {
   INGOT_FIELDS(INGOT_WINDOW, INGOT_FINISH, element_size, channels, pad_value)
+  static constexpr Operand kOperands[] = {
+      {"result"}, {"input"}, {"weights", Layout::depthwise_taps}, {"bias"}, {"residual"}};
   I rows() const { return images * out_height * out_width; }
   I sums_bytes() const { return round_up(kDepthwisePixels * channels * 4, kCacheLine); }
   I pointer_bytes() const { return round_up(kernel_height * (kernel_width + 2) * kDepthwisePixels * 8, kCacheLine); }
@@ -114,13 +109,17 @@ struct DepthwiseParams {
             kernel_height * kernel_width * channels * 4, has_bias * channels * 4, has_residual * result};
   }
   std::array<I, 3> space() const { return {1, rows(), channels}; }
+  bool is_valid() const {
+    return has_valid_window(*this) && has_valid_finish(*this) && (element_size == 1 || element_size == 4);
+  }
 };
 
-/// A 3×3 convolution of stride 1 by Winograd's F(tile, 3), for a tile of 2 or 4. Weights are packed for each
-/// block of columns, then each point of the transform. Operands as for gemm.
+/// A 3×3 convolution of stride 1 by Winograd's F(tile, 3), for a tile of 2 or 4.
 template <class I>
 struct WinogradParams {
   INGOT_FIELDS(INGOT_WINDOW, INGOT_FINISH, tile, depth, columns, block_tiles)
+  static constexpr Operand kOperands[] = {
+      {"result"}, {"input"}, {"weights", Layout::winograd_panels}, {"bias"}, {"residual"}};
   I rows() const { return images * out_height * out_width; }
   I points() const { return (tile + 2) * (tile + 2); }
   I tiles() const { return images * ceil_div(out_height, tile) * ceil_div(out_width, tile); }
@@ -136,19 +135,23 @@ struct WinogradParams {
             points() * packed_bytes(depth, columns), has_bias * columns * 4, has_residual * result};
   }
   std::array<I, 3> space() const { return {1, rows(), columns}; }
+  bool is_valid() const { return has_valid_window(*this) && has_valid_finish(*this) && (tile == 2 || tile == 4); }
 };
 
-/// `element_size` is 4 for f32, and 1 for the maximum of u8. Operands: result, input.
+/// `element_size` is 4 for f32, and 1 for the maximum of u8.
 template <class I>
 struct PoolParams {
   INGOT_FIELDS(INGOT_WINDOW, element_size, channels, average)
+  static constexpr Operand kOperands[] = {{"result"}, {"input"}};
   I work() const { return images * out_height; }
   I cost() const { return ceil_div(work() * out_width * channels * kernel_height * kernel_width, 8); }
   std::array<I, 2> footprint() const {
     return {work() * out_width * channels * element_size, images * in_height * in_width * channels * element_size};
   }
+  bool is_valid() const { return has_valid_window(*this) && (element_size == 1 || element_size == 4); }
 };
 
+/// The size of the DType in a field. It searches, because a symbolic size cannot be cast.
 template <class I>
 int64_t element_bytes(const I& dtype) {
   for (int known = 0; known < kDTypeCount; ++known) {
@@ -157,11 +160,11 @@ int64_t element_bytes(const I& dtype) {
   return 8;
 }
 
-/// Folds the middle axis of [outer, length, inner] with an Opcode. `running` keeps every partial result.
-/// Operands: result, input.
+/// Reduces the middle axis of [outer, length, inner] with `opcode`. `running` keeps every partial result, as in cumsum.
 template <class I>
 struct ReduceParams {
   INGOT_FIELDS(dtype, opcode, outer, length, inner, mean, running)
+  static constexpr Operand kOperands[] = {{"result"}, {"input"}};
   I work() const { return outer * ceil_div(inner, kBlockColumns); }
   I cost() const { return ceil_div(outer * length * inner, 8); }
   std::array<I, 2> footprint() const {
@@ -170,19 +173,20 @@ struct ReduceParams {
   }
 };
 
-/// Operands: result, input.
 template <class I>
 struct SoftmaxParams {
   INGOT_FIELDS(rows, length)
+  static constexpr Operand kOperands[] = {{"result"}, {"input"}};
   I work() const { return rows; }
   I cost() const { return rows * length; }
   std::array<I, 2> footprint() const { return {rows * length * 4, rows * length * 4}; }
 };
 
-/// Layer norm if `centred`, else RMS norm. `epsilon` is a float's bits. Operands: result, input, scale, bias.
+/// Layer norm if `centred`, else RMS norm. `epsilon` is a float's bits.
 template <class I>
 struct NormalizeParams {
   INGOT_FIELDS(rows, length, epsilon, centred)
+  static constexpr Operand kOperands[] = {{"result"}, {"input"}, {"scale"}, {"bias"}};
   I work() const { return rows; }
   I cost() const { return ceil_div(rows * length, 3); }
   std::array<I, 4> footprint() const {
@@ -190,12 +194,18 @@ struct NormalizeParams {
   }
 };
 
-/// `scale` is a float's bits. Operands: result as [batch, query, head, depth], queries, keys, values, mask.
+/// Which rows of attention give zeros where their softmax is NaN.
+enum ZeroedRows : int64_t { kZeroNoRows, kZeroNanRows, kZeroMaskedRows };
+inline constexpr const char* kZeroedRowsNames[] = {"none", "any_nan", "wholly_masked"};
+
+/// The result is [batch, query, head, depth]. `scale` is a float's bits, and `zero_masked_rows` a ZeroedRows. The
+/// fields from `q_batch` on are strides.
 template <class I>
 struct AttentionParams {
   INGOT_FIELDS(batches, key_heads, group, queries, keys, depth, value_depth, scale, has_mask, zero_masked_rows, q_batch,
                q_head, q_row, k_batch, k_head, k_row, k_column, v_batch, v_head, v_row, v_column, mask_batch, mask_head,
                mask_row)
+  static constexpr Operand kOperands[] = {{"result"}, {"queries"}, {"keys"}, {"values"}, {"mask"}};
   I heads() const { return key_heads * group; }
   I work() const { return batches * heads() * ceil_div(queries, kAttentionRows); }
   I cost() const { return ceil_div(batches * heads() * (queries + 16) * keys * (depth + value_depth + 32), 32); }
@@ -216,28 +226,31 @@ struct AttentionParams {
   }
 };
 
-/// Writes `count` consecutive i64 from `plus - minus` on. Operand: result.
+/// Writes `count` consecutive i64 from `plus - minus` on. It takes two fields to start below zero.
 template <class I>
 struct CountUpParams {
   INGOT_FIELDS(plus, minus, count)
+  static constexpr Operand kOperands[] = {{"result"}};
   I work() const { return 1; }
   I cost() const { return count; }
   std::array<I, 1> footprint() const { return {count * 8}; }
 };
 
-/// Operands: result, table as [outer, extent, row], i64 indices.
+/// Copies `count` rows of a table of [outer, extent, row], by i64 indices. A work item is `block` rows.
 template <class I>
 struct GatherParams {
   INGOT_FIELDS(outer, extent, count, row_bytes, block)
+  static constexpr Operand kOperands[] = {{"result"}, {"table"}, {"indices"}};
   I work() const { return outer * ceil_div(count, block); }
   I cost() const { return outer * count * ceil_div(row_bytes, 16); }
   std::array<I, 3> footprint() const { return {outer * count * row_bytes, outer * extent * row_bytes, count * 8}; }
 };
 
-/// Replaces rows of the result, or joins them with `opcode`. Operands: result, i64 indices, updates.
+/// Replaces rows of the result, by i64 indices. If `joins`, it combines the old and the new row with `opcode`.
 template <class I>
 struct ScatterParams {
   INGOT_FIELDS(dtype, joins, opcode, extent, count, length)
+  static constexpr Operand kOperands[] = {{"result"}, {"indices"}, {"updates"}};
   I work() const { return 1; }
   I cost() const { return count * length; }
   std::array<I, 3> footprint() const {
@@ -245,32 +258,26 @@ struct ScatterParams {
   }
 };
 
-/// Operands: i64 indices, input.
+/// The result is the i64 indices of each row's `k` largest or smallest elements.
 template <class I>
 struct TopKParams {
   INGOT_FIELDS(dtype, rows, length, k, largest)
+  static constexpr Operand kOperands[] = {{"result"}, {"input"}};
   I work() const { return rows; }
   I cost() const { return rows * (length * 4 + k * 64); }
   I scratch() const { return length * 8; }
   std::array<I, 2> footprint() const { return {rows * k * 8, rows * length * element_bytes(dtype)}; }
 };
 
-/// Operands: result, then those of the IR's `suppress`.
+/// Non-maximum suppression, as the IR's `suppress` defines it.
 template <class I>
 struct SuppressParams {
   INGOT_FIELDS(groups, boxes)
+  static constexpr Operand kOperands[] = {{"result"}, {"boxes"}, {"candidates"}, {"threshold"}, {"limit"}};
   I work() const { return groups; }
   I cost() const { return groups * boxes * 256; }
   I scratch() const { return boxes * 8; }
   std::array<I, 5> footprint() const { return {groups * boxes, groups * boxes * 16, groups * boxes, 4, 8}; }
 };
-
-template <template <class> class Params>
-inline constexpr Kernel kKernelOf = {};
-#define X(name, Params) \
-  template <>           \
-  inline constexpr Kernel kKernelOf<Params> = Kernel::name;
-INGOT_KERNELS(X)
-#undef X
 
 }  // namespace ingot::cpu

@@ -5,7 +5,7 @@
 
 #include "core/base/dtype.h"
 
-// Named as in the IR. Tapes store an opcode's number, so new ones go at the end.
+// Named as in the IR. Those from `exp` to `gelu_tanh` take only floats, and those from `add` to `le` take two operands.
 // clang-format off
 #define INGOT_OPCODES(X) \
   X(load) X(store) X(constant) X(product) X(convert) X(narrow) X(select) X(neg) X(abs) X(exp) X(log) X(sqrt) \

@@ -78,7 +78,8 @@ View packed_blocks(Planner& planner, const Value* blocks, BlockFormat format) {
       sink(panel);
     }
   };
-  return {.buffer = planner.weight(constant, info(format).name, ceil_div(columns, kPanelColumns) * bytes, write),
+  return {.buffer = planner.weight(constant, Layout::block_panels, info(format).name,
+                                   ceil_div(columns, kPanelColumns) * bytes, write),
           .dtype = DType::u8};
 }
 

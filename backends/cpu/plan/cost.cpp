@@ -2,28 +2,33 @@
 
 #include <algorithm>
 
-#include "backends/cpu/plan/symbolic_params.h"
+#include "backends/cpu/kernels/params.h"
+#include "backends/cpu/plan/kernel_info.h"
 
 namespace ingot::cpu {
 namespace {
 
-double real(const Dim& size) { return static_cast<double>(size.value()); }
+double real(int64_t size) { return static_cast<double>(size); }
 
 /// A footprint says how far a kernel may reach. A few kernels touch only part of that.
-template <class Params>
-std::vector<double> operand_bytes(const Params& p) {
-  std::vector<double> bytes;
-  for (const Dim& reach : p.footprint()) bytes.push_back(real(reach));
-  if constexpr (std::is_same_v<Params, GatherParams<Dim>>) bytes[1] = std::min(bytes[0], bytes[1]);
-  if constexpr (std::is_same_v<Params, ScatterParams<Dim>>) bytes[0] = std::min(bytes[0], bytes[2]);
-  if constexpr (std::is_same_v<Params, RememberParams<Dim>>) bytes[0] = bytes[1] + bytes[2];
-  if constexpr (std::is_same_v<Params, BlockGatherParams<Dim>>) bytes[1] *= real(p.count) / real(max(p.columns, 1));
-  if constexpr (std::is_same_v<Params, CachedAttentionParams<Dim>>)
-    bytes[2] *= real(min(p.past + p.tokens, p.window)) / real(max(p.context, 1));
+std::vector<double> operand_bytes(Kernel kernel, const Ints& fields) {
+  const Ints footprint = info(kernel).footprint(fields);
+  std::vector<double> bytes(footprint.begin(), footprint.end());
+  if (kernel == Kernel::gather) bytes[1] = std::min(bytes[0], bytes[1]);
+  if (kernel == Kernel::scatter) bytes[0] = std::min(bytes[0], bytes[2]);
+  if (kernel == Kernel::remember) bytes[0] = bytes[1] + bytes[2];
+  if (kernel == Kernel::block_gather) {
+    const auto p = params_from<BlockGatherParams, int64_t>(fields);
+    bytes[1] *= real(p.count) / real(max(p.columns, 1));
+  }
+  if (kernel == Kernel::cached_attention) {
+    const auto p = params_from<CachedAttentionParams, Dim>(fields);
+    bytes[2] *= real(min(p.past + p.tokens, p.window).value()) / real(max(p.context, 1).value());
+  }
   return bytes;
 }
 
-double stream_bytes(const Program& program, const Step& step, const std::array<Dim, 3>& space, const Ints& sizes) {
+double stream_bytes(const Program& program, const Step& step, const Space& space, const Ints& sizes) {
   const Slots& strides = program.streams[step.immediate].strides;
   const size_t outer = program.outer_extents.size();
   auto bytes = static_cast<double>(size_of(step.dtype));
@@ -34,35 +39,37 @@ double stream_bytes(const Program& program, const Step& step, const std::array<D
   return bytes;
 }
 
-template <class Params>
-Cost cost_with(const Params& p, const Plan& plan, const Instruction& instruction, const Ints& sizes) {
-  Cost cost{real(sizes[instruction.operations]), real(sizes[instruction.operations])};
-  const auto count = [&](const Location& location, double bytes) {
-    if (location.buffer == kNoBuffer) return;
-    (plan.buffers[location.buffer].is_weight ? cost.weight_bytes : cost.activation_bytes) += std::max(bytes, 0.0);
-  };
-  auto operand = instruction.operands.begin();
-  for (const double bytes : operand_bytes(p)) count(*operand++, bytes);
-  if constexpr (requires { p.space(); }) {
-    const Program& program = instruction.program;
-    for (const Step& step : program.steps) {
-      if (step.opcode == Opcode::load || step.opcode == Opcode::store)
-        count(program.streams[step.immediate].location, stream_bytes(program, step, p.space(), sizes));
-    }
-  }
-  if constexpr (requires { p.tile; }) cost.executed = 2 * real(p.tiles() * p.points() * p.depth * p.columns);
-  // Depthwise kernels widen their bytes, and so run at the speed of floats.
-  if constexpr (requires { p.element_size + p.taps(); }) cost.is_integer = p.element_size == 1;
-  if constexpr (requires { p.format; }) cost.is_integer = !block_info(p.format).is_float();
-  return cost;
+/// Depthwise kernels are not among these: they widen their bytes, and so run at the speed of floats.
+bool multiplies_bytes(Kernel kernel, const Ints& fields) {
+  if (kernel == Kernel::gemm) return params_from<GemmParams, int64_t>(fields).element_size == 1;
+  const auto format = std::ranges::find(info(kernel).fields, "format", &Field::name);
+  return format != info(kernel).fields.end() && !block_info(fields[format - info(kernel).fields.begin()]).is_float();
 }
 
 }  // namespace
 
 Cost cost_of(const Plan& plan, const Instruction& instruction, const Ints& sizes) {
-  Cost cost;
-  if (instruction.action == Action::call)
-    with_params(instruction, sizes.data(), [&](const auto& p) { cost = cost_with(p, plan, instruction, sizes); });
+  if (instruction.action != Action::call) return {};
+  const KernelInfo& kernel = info(instruction.kernel);
+  const Ints fields = field_values(instruction, sizes.data());
+  Cost cost{.operations = real(sizes[instruction.operations]),
+            .executed = real(sizes[instruction.operations]),
+            .is_integer = multiplies_bytes(instruction.kernel, fields)};
+  const auto count = [&](const Location& location, double bytes) {
+    if (location.buffer == kNoBuffer) return;
+    (plan.buffers[location.buffer].is_weight ? cost.weight_bytes : cost.activation_bytes) += std::max(bytes, 0.0);
+  };
+  auto operand = instruction.operands.begin();
+  for (const double bytes : operand_bytes(instruction.kernel, fields)) count(*operand++, bytes);
+  const Program& program = instruction.program;
+  for (const Step& step : program.steps) {
+    if (kernel.takes_program() && (step.opcode == Opcode::load || step.opcode == Opcode::store))
+      count(program.streams[step.immediate].location, stream_bytes(program, step, kernel.space(fields), sizes));
+  }
+  if (instruction.kernel == Kernel::winograd) {
+    const auto p = params_from<WinogradParams, Dim>(fields);
+    cost.executed = 2 * real((p.tiles() * p.points() * p.depth * p.columns).value());
+  }
   return cost;
 }
 

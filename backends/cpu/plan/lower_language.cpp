@@ -6,14 +6,15 @@
 namespace ingot::cpu {
 namespace {
 
-/// Enough rows to repay the expanding of weights, and few enough for their sums to stay near the L1 cache.
+/// Each block of rows decodes the weights again, so blocks are long; but their sums should stay near the L1 cache.
 constexpr int64_t kMostBlockRows = 132;
 
 View rounded_rows(Planner& planner, const Value* x, BlockFormat format) {
   const BlockInfo& kind = info(format);
   return planner.prepared(x, fmt::format("rounded {} {} {}", kind.group, kind.offset, kind.has_minimum), [&] {
     const View input = planner.dense(x);
-    const RoundRowsParams<Dim> p{static_cast<int64_t>(format), input.shape[0], input.shape[1]};
+    const RoundRowsParams<Dim> p{
+        .format = static_cast<int64_t>(format), .rows = input.shape[0], .depth = input.shape[1]};
     View rounded = planner.plan.allocate({DType::i8, {p.footprint()[0]}});
     planner.plan.call(p, {rounded, input});
     return rounded;
@@ -31,8 +32,11 @@ void lower_block_matmul(Planner& planner, Nodes chain) {
   const ProgramViews program = build_program(planner, chain.subspan(1), result, node.output());
   for (size_t i = 1; i < program.streams.size(); ++i) planner.plan.allow_in_place(result, program.streams[i]);
   const Dim even_rows = round_up(ceil_div(x[0], max(ceil_div(x[0], kMostBlockRows), 1)), kMaxTileRows);
-  const BlockProductParams<Dim> p{static_cast<int64_t>(format), x[0], x[1], result.shape[1],
-                                  max(min(even_rows, kMostBlockRows), 1)};
+  const BlockProductParams<Dim> p{.format = static_cast<int64_t>(format),
+                                  .rows = x[0],
+                                  .depth = x[1],
+                                  .columns = result.shape[1],
+                                  .block_rows = max(min(even_rows, kMostBlockRows), 1)};
   const Slot operations = planner.plan.slot(p.rows * p.depth * p.columns * 2);
   planner.plan.call(p, {input, weights}, program).operations = operations;
 }
@@ -41,9 +45,11 @@ void lower_block_gather(Planner& planner, const Node& node) {
   const View weights = packed_blocks(planner, node.inputs[0], format_of(node));
   const View indices = planner.dense(node.inputs[1]);
   const Shape& shape = node.type().shape;
-  planner.plan.call(
-      BlockGatherParams<Dim>{static_cast<int64_t>(format_of(node)), shape[0], shape[1], node.input_type(0).shape[0]},
-      {planner.result_of(node), weights, indices});
+  planner.plan.call(BlockGatherParams<Dim>{.format = static_cast<int64_t>(format_of(node)),
+                                           .count = shape[0],
+                                           .depth = shape[1],
+                                           .columns = node.input_type(0).shape[0]},
+                    {planner.result_of(node), weights, indices});
 }
 
 void lower_rope(Planner& planner, const Node& node) {
@@ -51,7 +57,8 @@ void lower_rope(Planner& planner, const Node& node) {
   const Shape& shape = node.type().shape;
   const Dim half = node.input_type(1).shape[1];
   planner.plan.allow_in_place(operands[0], operands[1]);
-  planner.plan.call(RopeParams<Dim>{shape[0], shape[1], half, shape[2] - half * 2}, operands);
+  planner.plan.call(RopeParams<Dim>{.tokens = shape[0], .heads = shape[1], .half = half, .rest = shape[2] - half * 2},
+                    operands);
 }
 
 void lower_cached_attention(Planner& planner, const Node& node) {
@@ -60,19 +67,22 @@ void lower_cached_attention(Planner& planner, const Node& node) {
   const Shape& v = node.input_type(2).shape;
   const Dim past = node.dims("past")[0];
   const int64_t context = node.integer("context");
-  const View cache =
-      planner.plan.allocate_state({DType::i8, {v[1], CacheLayout<Dim>{context, q[2], v[2]}.head_bytes()}});
-  planner.plan.call(RememberParams<Dim>{q[0], past, context, v[1], q[2], v[2]}, {cache, operands[2], operands[3]});
+  const View cache = planner.plan.allocate_state(
+      {DType::i8, {v[1], CacheLayout<Dim>{.room = context, .depth = q[2], .value_depth = v[2]}.head_bytes()}});
+  planner.plan.call(
+      RememberParams<Dim>{
+          .tokens = q[0], .past = past, .context = context, .key_heads = v[1], .depth = q[2], .value_depth = v[2]},
+      {cache, operands[2], operands[3]});
   const Slot operations = planner.plan.slot(q[0] * q[1] * (past * 2 + q[0] + 1) * (q[2] + v[2]));
-  const CachedAttentionParams<Dim> p{q[0],
-                                     past,
-                                     context,
-                                     v[1],
-                                     q[2],
-                                     v[2],
-                                     floor_div(q[1], v[1]),
-                                     node.integer("window"),
-                                     float_bits(node.real("scale"))};
+  const CachedAttentionParams<Dim> p{.tokens = q[0],
+                                     .past = past,
+                                     .context = context,
+                                     .key_heads = v[1],
+                                     .depth = q[2],
+                                     .value_depth = v[2],
+                                     .group = floor_div(q[1], v[1]),
+                                     .window = node.integer("window"),
+                                     .scale = float_bits(node.real("scale"))};
   planner.plan.call(p, {operands[0], operands[1], cache}).operations = operations;
 }
 

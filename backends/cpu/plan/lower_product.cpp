@@ -8,7 +8,8 @@
 namespace ingot::cpu {
 namespace {
 
-/// Fewer channels than this make a tap too short a loop, so a whole kernel row becomes one tap.
+/// With fewer channels than this, the loop over one tap is too short to be fast, so a row of the window becomes one
+/// tap.
 constexpr int64_t kFewChannels = 16;
 
 /// What follows a product: a residual and a clamp, which kernels do in registers, or else a program.
@@ -17,6 +18,7 @@ struct Finish {
   double low = -INFINITY;
   double high = INFINITY;
   ProgramViews program;
+  /// Nodes that could not be fused after all, and get a call of their own.
   Nodes left_over;
 };
 
@@ -98,19 +100,19 @@ Params with_window(const Node& node) {
   const Shape& out = node.type().shape;
   const Window window = window_of(node);
   const Ints kernel = kernel_of(node);
-  return {in[0],
-          in[1],
-          in[2],
-          out[1],
-          out[2],
-          kernel[0],
-          kernel[1],
-          window.strides[0],
-          window.strides[1],
-          window.dilations[0],
-          window.dilations[1],
-          window.pads[0],
-          window.pads[2]};
+  return {.images = in[0],
+          .in_height = in[1],
+          .in_width = in[2],
+          .out_height = out[1],
+          .out_width = out[2],
+          .kernel_height = kernel[0],
+          .kernel_width = kernel[1],
+          .stride_y = window.strides[0],
+          .stride_x = window.strides[1],
+          .dilation_y = window.dilations[0],
+          .dilation_x = window.dilations[1],
+          .pad_top = window.pads[0],
+          .pad_left = window.pads[2]};
 }
 
 /// The u8 product may read a few bytes past its input, for which only the arena has room.
@@ -135,14 +137,18 @@ void lower_matmul(Planner& planner, Nodes chain) {
   a = a.broadcast_to(a.shape);
   const View weights = packed_matrices(planner, node.inputs[1], batch);
 
-  GemmParams<Dim> p{1, 1, rows, 1, rows, 1, 1, 1, 1, 1, 1};
-  p.element_size = size_of(a.dtype);
-  p.batches = a.shape[0];
-  p.groups = 1;
-  p.depth = depth;
-  p.columns = out.back();
-  p.pixel_stride = a.strides[1];
-  p.batch_stride = a.strides[0];
+  // The rows are the pixels of an image that is one pixel high.
+  GemmParams<Dim> p{.images = 1,
+                    .in_height = 1,
+                    .in_width = rows,
+                    .out_height = 1,
+                    .out_width = rows,
+                    .element_size = size_of(a.dtype),
+                    .batches = a.shape[0],
+                    .depth = depth,
+                    .columns = out.back(),
+                    .pixel_stride = a.strides[1],
+                    .batch_stride = a.strides[0]};
   choose_blocks(p);
   emit(planner, p, a, weights, chain);
 }
@@ -172,7 +178,6 @@ void lower_direct_conv(Planner& planner, Nodes chain) {
   const int64_t groups = node.integer("groups");
   auto p = with_window<GemmParams<Dim>>(node);
   p.element_size = size_of(node.input_type(0).dtype);
-  p.batches = 1;
   p.groups = groups;
   p.depth = filters[3];
   p.columns = floor_div(filters[0], groups);

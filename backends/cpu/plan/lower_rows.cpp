@@ -41,19 +41,30 @@ void lower_rowwise(Planner& planner, const Node& node) {
   const Dim rows = product(shape, 0, shape.size() - 1);
   if (node.is(op::top_k)) {
     const auto dtype = static_cast<int64_t>(node.input_type(0).dtype);
-    planner.plan.call(
-        TopKParams<Dim>{dtype, rows, shape.back(), node.dims("k")[0], node.integer("largest") != 0 ? 1 : 0}, operands);
+    planner.plan.call(TopKParams<Dim>{.dtype = dtype,
+                                      .rows = rows,
+                                      .length = shape.back(),
+                                      .k = node.dims("k")[0],
+                                      .largest = node.integer("largest") != 0 ? 1 : 0},
+                      operands);
     return;
   }
   planner.plan.allow_in_place(operands[0], operands[1]);
   if (node.is(op::softmax)) {
-    planner.plan.call(SoftmaxParams<Dim>{rows, shape.back()}, operands);
+    planner.plan.call(SoftmaxParams<Dim>{.rows = rows, .length = shape.back()}, operands);
     return;
   }
   operands.resize(4);
-  planner.plan.call(
-      NormalizeParams<Dim>{rows, shape.back(), float_bits(node.real("epsilon")), node.is(op::layer_norm) ? 1 : 0},
-      operands);
+  planner.plan.call(NormalizeParams<Dim>{.rows = rows,
+                                         .length = shape.back(),
+                                         .epsilon = float_bits(node.real("epsilon")),
+                                         .centred = node.is(op::layer_norm) ? 1 : 0},
+                    operands);
+}
+
+int64_t zeroed_rows_of(const Node& attention) {
+  const auto rows = static_cast<ZeroRows>(attention.integer("zero_masked_rows"));
+  return rows == ZeroRows::any_nan ? kZeroNanRows : rows == ZeroRows::wholly_masked ? kZeroMaskedRows : kZeroNoRows;
 }
 
 void lower_attention(Planner& planner, const Node& node) {
@@ -76,30 +87,30 @@ void lower_attention(Planner& planner, const Node& node) {
   const View result = planner.plan.allocate({DType::f32, {q.shape[0], q.shape[2], q.shape[1], v.shape[3]}});
   planner.define(node.output(), result.transposed({0, 2, 1, 3}));
 
-  const AttentionParams<Dim> params{q.shape[0],
-                                    k.shape[1],
-                                    floor_div(q.shape[1], k.shape[1]),
-                                    q.shape[2],
-                                    k.shape[2],
-                                    q.shape[3],
-                                    v.shape[3],
-                                    float_bits(node.real("scale")),
-                                    node.inputs.size() > 3 ? 1 : 0,
-                                    node.integer("zero_masked_rows"),
-                                    q.strides[0],
-                                    q.strides[1],
-                                    q.strides[2],
-                                    k.strides[0],
-                                    k.strides[1],
-                                    k.strides[2],
-                                    k.strides[3],
-                                    v.strides[0],
-                                    v.strides[1],
-                                    v.strides[2],
-                                    v.strides[3],
-                                    mask.strides[0],
-                                    mask.strides[1],
-                                    mask.strides[2]};
+  const AttentionParams<Dim> params{.batches = q.shape[0],
+                                    .key_heads = k.shape[1],
+                                    .group = floor_div(q.shape[1], k.shape[1]),
+                                    .queries = q.shape[2],
+                                    .keys = k.shape[2],
+                                    .depth = q.shape[3],
+                                    .value_depth = v.shape[3],
+                                    .scale = float_bits(node.real("scale")),
+                                    .has_mask = node.inputs.size() > 3 ? 1 : 0,
+                                    .zero_masked_rows = zeroed_rows_of(node),
+                                    .q_batch = q.strides[0],
+                                    .q_head = q.strides[1],
+                                    .q_row = q.strides[2],
+                                    .k_batch = k.strides[0],
+                                    .k_head = k.strides[1],
+                                    .k_row = k.strides[2],
+                                    .k_column = k.strides[3],
+                                    .v_batch = v.strides[0],
+                                    .v_head = v.strides[1],
+                                    .v_row = v.strides[2],
+                                    .v_column = v.strides[3],
+                                    .mask_batch = mask.strides[0],
+                                    .mask_head = mask.strides[1],
+                                    .mask_row = mask.strides[2]};
   const Slot operations = planner.plan.slot(product(q.shape, 0, 3) * k.shape[2] * (q.shape[3] + v.shape[3]) * 2);
   planner.plan.call(params, {result, q, k, v, mask}).operations = operations;
 }
@@ -116,7 +127,8 @@ bool lower_rows(Planner& planner, const Node& node) {
   } else if (node.is(op::attention)) {
     lower_attention(planner, node);
   } else if (node.is(op::suppress)) {
-    planner.plan.call(SuppressParams<Dim>{node.type().shape[0], node.type().shape[1]}, planner.dense_operands(node));
+    planner.plan.call(SuppressParams<Dim>{.groups = node.type().shape[0], .boxes = node.type().shape[1]},
+                      planner.dense_operands(node));
   } else {
     return false;
   }

@@ -5,7 +5,6 @@
 namespace ingot::cpu {
 
 std::string name_of(const Instruction& instruction) {
-  constexpr const char* kActionNames[] = {"call", "guard", "measure", "assign", "jump_unless"};
   return instruction.action == Action::call ? kKernelNames[static_cast<int>(instruction.kernel)]
                                             : kActionNames[static_cast<int>(instruction.action)];
 }

@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "backends/cpu/kernels/params.h"
+#include "backends/cpu/kernels/fields.h"
+#include "backends/cpu/kernels/kernel_list.h"
 #include "backends/cpu/kernels/program.h"
 #include "core/base/tensor.h"
 
@@ -15,12 +16,15 @@ namespace ingot::cpu {
 using Slot = int64_t;
 using Slots = std::vector<Slot>;
 
+/// A constant, a symbol, or an operation on two earlier sizes.
 struct Size {
   enum class Kind : uint8_t { constant, symbol, add, mul, floor_div, min, max };
   Kind kind;
   int64_t left;  // a constant's value; else with `right`, earlier slots
   int64_t right;
 };
+
+inline constexpr const char* kSizeKindNames[] = {"constant", "symbol", "add", "mul", "floor_div", "min", "max"};
 
 struct SymbolInfo {
   std::string name;
@@ -34,6 +38,8 @@ struct Buffer {
   int64_t bytes = 0;
   /// In the arena, the instructions between which it is live.
   int64_t first = 0, last = 0;
+  /// Of a weight.
+  Layout layout = Layout::plain;
 };
 
 inline constexpr int64_t kNoBuffer = -1;
@@ -63,9 +69,12 @@ enum class Action : uint8_t {
   jump_unless,  // goes to `target` if params[0] is not positive
 };
 
+inline constexpr const char* kActionNames[] = {"call", "guard", "measure", "assign", "jump_unless"};
+
 struct Instruction {
   Action action = Action::call;
   Kernel kernel = Kernel::map;
+  /// For a call, both are in the order that the kernel's struct declares.
   Slots params;
   std::vector<Location> operands;
   Program program;
@@ -73,7 +82,7 @@ struct Instruction {
   int64_t target = 0;
   std::string message;
   std::vector<std::string> sources;
-  /// Arithmetic operations of a matrix product or convolution done the plain way; else 0.
+  /// For profiles: the multiplications and additions that define a product, whichever algorithm runs it; else 0.
   Slot operations = 0;
 };
 
@@ -91,6 +100,7 @@ struct Plan {
   std::vector<PortInfo> inputs, outputs;
   std::vector<Instruction> instructions;
   int64_t arena_bytes = 0;
+  /// For each thread. It follows from the calls, so a tape does not store it.
   int64_t scratch_bytes = 0;
   int64_t weight_bytes = 0;
   /// The weight that holds a language model's tokenizer.

@@ -4,13 +4,14 @@
 #include <numeric>
 
 #include "backends/cpu/plan/memory.h"
+#include "backends/cpu/plan/scratch.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
 
 namespace ingot::cpu {
 namespace {
 
-/// Address space, not memory: pages that a run never reaches cost nothing.
+/// This limits address space and not memory, since pages that a run never touches cost nothing.
 constexpr int64_t kMaxArenaBytes = int64_t{1} << 45;
 /// The u8 product reads its input four bytes at a time.
 constexpr int64_t kByteTensorSlack = 3;
@@ -20,7 +21,7 @@ constexpr int64_t kByteTensorSlack = 3;
               byte_text(kMaxArenaBytes));
 }
 
-/// Axis by axis, which is tighter than the bound of the expanded product.
+/// Multiplies the axes' upper bounds, which gives less than the upper bound of their expanded product.
 int64_t most_bytes(const Type& type) {
   int64_t bytes = size_of(type.dtype);
   for (const Dim& dim : type.shape) {
@@ -95,11 +96,12 @@ View PlanBuilder::allocate_state(const Type& type) {
 }
 
 void PlanBuilder::add_vocabulary(const std::shared_ptr<const std::string>& vocabulary) {
-  plan_.vocabulary = add_weight(std::ssize(*vocabulary), [vocabulary](const ByteSink& sink) { sink(*vocabulary); });
+  plan_.vocabulary =
+      add_weight(Layout::plain, std::ssize(*vocabulary), [vocabulary](const ByteSink& sink) { sink(*vocabulary); });
 }
 
-int64_t PlanBuilder::add_weight(int64_t bytes, std::function<void(const ByteSink&)> write) {
-  plan_.buffers.push_back({.is_weight = true, .offset = plan_.weight_bytes, .bytes = bytes});
+int64_t PlanBuilder::add_weight(Layout layout, int64_t bytes, std::function<void(const ByteSink&)> write) {
+  plan_.buffers.push_back({.is_weight = true, .offset = plan_.weight_bytes, .bytes = bytes, .layout = layout});
   weights_.emplace_back(plan_.weight_bytes, std::move(write));
   plan_.weight_bytes += round_up(bytes, kCacheLine);
   return buffer_count() - 1;
@@ -117,13 +119,19 @@ PortInfo PlanBuilder::port(const std::string& name, const View& view) {
   return {name, view.dtype, slots(view.shape), view.buffer};
 }
 
-void PlanBuilder::reserve_scratch(const Dim& bytes) {
-  if (bytes.bounds().max > kMaxArenaBytes / 1024) too_large("a kernel's working memory");
-  plan_.scratch_bytes = std::max(plan_.scratch_bytes, round_up(bytes.bounds().max, 2 * kCacheLine));
+void PlanBuilder::reserve_scratch(Kernel kernel, const Shape& params) {
+  Ints upper_bounds;
+  for (const Dim& param : params) upper_bounds.push_back(param.bounds().max);
+  const int64_t bytes = most_scratch_bytes(kernel, std::move(upper_bounds));
+  if (bytes > kMaxArenaBytes / 1024) too_large("a kernel's working memory");
+  plan_.scratch_bytes = std::max(plan_.scratch_bytes, bytes);
 }
 
 Instruction& PlanBuilder::add_call(Kernel kernel, const Shape& params, const std::vector<View>& operands,
                                    const ProgramViews& program) {
+  if (operands.size() != info(kernel).operands.size())
+    bug("{} was given {} operands", info(kernel).name, operands.size());
+  reserve_scratch(kernel, params);
   Instruction& call = instruction(control(Action::call, params, {}, operands));
   call.kernel = kernel;
   call.program.steps = program.steps;

@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "backends/cpu/plan/kernel_info.h"
 #include "backends/cpu/plan/view.h"
 
 namespace ingot::cpu {
@@ -32,7 +33,7 @@ class PlanBuilder {
   /// Memory that keeps its contents from one run to the next.
   View allocate_state(const Type& type);
   void add_vocabulary(const std::shared_ptr<const std::string>& vocabulary);
-  int64_t add_weight(int64_t bytes, std::function<void(const ByteSink&)> write);
+  int64_t add_weight(Layout layout, int64_t bytes, std::function<void(const ByteSink&)> write);
   [[nodiscard]] bool is_weight(const View& view) const { return plan_.buffers[view.buffer].is_weight; }
   [[nodiscard]] int64_t buffer_count() const { return std::ssize(plan_.buffers); }
   /// `result`, which the next instruction makes, may take over the buffer of `source` if nothing reads that later.
@@ -40,11 +41,9 @@ class PlanBuilder {
 
   /// The program's streams have the kernel's space as their shape, with any number of outer axes.
   template <template <class> class Params>
-  Instruction& call(Params<Dim> params, const std::vector<View>& operands, const ProgramViews& program = {}) {
-    Shape fields;
-    params.visit([&](const auto&... field) { fields = {field...}; });
-    if constexpr (requires { params.scratch(); }) reserve_scratch(params.scratch());
-    return add_call(kKernelOf<Params>, fields, operands, program);
+  Instruction& call(const Params<Dim>& params, const std::vector<View>& operands, const ProgramViews& program = {}) {
+    const std::span<const Dim> fields = fields_of(params);
+    return add_call(KernelOf<Params>::value, {fields.begin(), fields.end()}, operands, program);
   }
   /// Returns the instruction's index.
   int64_t control(Action action, const Shape& params, const Shape& symbols = {},
@@ -56,7 +55,7 @@ class PlanBuilder {
   void add_output(const std::string& name, const View& view) { plan_.outputs.push_back(port(name, view)); }
   Compiled finish();
 
-  /// Given to the instructions added from now on.
+  /// The source nodes of the instructions that are added from now on.
   Sources sources;
 
  private:
@@ -68,7 +67,7 @@ class PlanBuilder {
   Slot atom_slot(const Atom& atom);
   Location locate(const View& view);
   PortInfo port(const std::string& name, const View& view);
-  void reserve_scratch(const Dim& bytes);
+  void reserve_scratch(Kernel kernel, const Shape& params);
   Instruction& add_call(Kernel kernel, const Shape& params, const std::vector<View>& operands,
                         const ProgramViews& program);
   void find_lifetimes();

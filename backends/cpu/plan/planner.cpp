@@ -14,7 +14,7 @@ View Planner::view(const Value* value) {
   if (!constant) return views_.at(value);
   const int64_t bytes = product(value->type.shape).value() * size_of(value->type.dtype);
   return View::dense(
-      weight(constant, "plain", bytes, [constant](const ByteSink& sink) { sink(constant->load().bytes()); }),
+      weight(constant, Layout::plain, "", bytes, [constant](const ByteSink& sink) { sink(constant->load().bytes()); }),
       value->type);
 }
 
@@ -60,10 +60,10 @@ View Planner::reshaped(const View& view, const Shape& shape) {
 
 View Planner::result_of(const Node& node) { return views_[node.output()] = plan.allocate(node.type()); }
 
-int64_t Planner::weight(const BindingPtr& binding, const std::string& form, int64_t bytes,
+int64_t Planner::weight(const BindingPtr& binding, Layout layout, const std::string& variant, int64_t bytes,
                         const std::function<void(const ByteSink&)>& write) {
-  const auto [known, is_new] = weights_.try_emplace({binding.get(), form});
-  if (is_new) known->second = plan.add_weight(bytes, write);
+  const auto [known, is_new] = weights_.try_emplace({binding.get(), layout, variant});
+  if (is_new) known->second = plan.add_weight(layout, bytes, write);
   return known->second;
 }
 
@@ -92,7 +92,7 @@ std::vector<View> Planner::lower(const Graph& graph) {
 void Planner::lower(const Node& node) {
   if (node.is(op::constant)) return;  // a constant becomes a weight when it is read, in the form that its reader needs
   const bool is_kernel = node.outputs.size() == 1 && (node.regions.empty() || node.is(op::fused));
-  if (is_kernel && product(node.type().shape) == 0) {  // its other axes may be far too long to walk
+  if (is_kernel && product(node.type().shape) == 0) {  // no call: it would loop over the other axes for nothing
     result_of(node);
     return;
   }

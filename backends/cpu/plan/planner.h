@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "backends/cpu/kernels/params.h"
 #include "backends/cpu/plan/plan_builder.h"
 #include "core/ops/ops.h"
 
@@ -36,13 +37,14 @@ class Planner {
   /// Allocates the node's result.
   View result_of(const Node& node);
 
-  /// A weight made from a binding. Asking again with the same `form` gives the same buffer.
-  int64_t weight(const BindingPtr& binding, const std::string& form, int64_t bytes,
+  /// The buffer of a weight that `write` makes from a binding. `variant` tells apart the ways to put one binding into
+  /// one layout: asking again with the same three gives the same buffer.
+  int64_t weight(const BindingPtr& binding, Layout layout, const std::string& variant, int64_t bytes,
                  const std::function<void(const ByteSink&)>& write);
 
   /// Lowers the nodes, and returns the views of the graph's outputs.
   std::vector<View> lower(const Graph& graph);
-  /// A symbol for the plan's own use.
+  /// A new symbol from 0 to `most`, for a loop's index or a branch's condition.
   Dim new_counter(int64_t most);
 
   PlanBuilder plan;
@@ -52,9 +54,9 @@ class Planner {
 
   const Module& module_;
   std::unordered_map<const Value*, View> views_;
-  /// For each open region: what is made in a branch does not exist after it.
+  /// The results of prepared(), for each graph that is being lowered: what a branch makes does not exist after it.
   std::vector<std::map<std::pair<const Value*, std::string>, View>> prepared_;
-  std::map<std::pair<const Binding*, std::string>, int64_t> weights_;
+  std::map<std::tuple<const Binding*, Layout, std::string>, int64_t> weights_;
   int64_t counters_ = 0;
 };
 

@@ -10,8 +10,8 @@ namespace {
 View bytes_of(int64_t buffer) { return {.buffer = buffer, .dtype = DType::u8}; }
 
 PackParams<int64_t> fixed(const PackParams<Dim>& p) {
-  return {p.element_size.value(), p.batches.value(),      p.taps.value(),         p.depth.value(),
-          p.columns.value(),      p.batch_stride.value(), p.depth_stride.value(), p.column_stride.value()};
+  const std::span<const Dim> fields = fields_of(p);
+  return params_from<PackParams, int64_t>(to_ints({fields.begin(), fields.end()}));
 }
 
 void write_panels(const PackParams<int64_t>& p, const char* matrices, const ByteSink& sink) {
@@ -24,9 +24,9 @@ void write_panels(const PackParams<int64_t>& p, const char* matrices, const Byte
 
 View pack_now(Planner& planner, const BindingPtr& source, const PackParams<Dim>& params) {
   const PackParams<int64_t> p = fixed(params);
-  const std::string form =
-      fmt::format("panels {} {} {} {} {}", p.batches, p.taps, p.columns, p.depth_stride, p.column_stride);
-  return bytes_of(planner.weight(source, form, p.footprint()[0],
+  const std::string variant =
+      fmt::format("{} {} {} {} {}", p.batches, p.taps, p.columns, p.depth_stride, p.column_stride);
+  return bytes_of(planner.weight(source, Layout::panels, variant, p.footprint()[0],
                                  [=](const ByteSink& sink) { write_panels(p, source->load().data<char>(), sink); }));
 }
 
@@ -49,13 +49,19 @@ std::vector<std::array<float, 3>> winograd_matrix(int64_t tile) {
           {0, 0, 1}};
 }
 
-/// Packs each block of columns first, so that a point is a sum of nine whole arrays.
+/// Computes G g Gᵀ. The nine taps are packed into panels first, so that each point is a weighted sum of whole arrays.
 void write_winograd(const Tensor& filters, int64_t tile, const ByteSink& sink) {
   using generic::Floats;
   const int64_t depth = filters.shape()[3];
   const auto g = winograd_matrix(tile);
   for (int64_t column = 0; column < filters.shape()[0]; column += kBlockColumns) {
-    const PackParams<int64_t> p{4, 9, 1, depth, min(kBlockColumns, filters.shape()[0] - column), depth, 1, 9 * depth};
+    const PackParams<int64_t> p{.element_size = 4,
+                                .batches = 9,
+                                .depth = depth,
+                                .columns = min(kBlockColumns, filters.shape()[0] - column),
+                                .batch_stride = depth,
+                                .depth_stride = 1,
+                                .column_stride = 9 * depth};
     const size_t length = packed_bytes(depth, p.columns) / sizeof(Floats);
     std::vector<Floats> taps(9 * length);
     for (int64_t index = 0; index < p.work(); ++index) {
@@ -82,7 +88,10 @@ void write_winograd(const Tensor& filters, int64_t tile, const ByteSink& sink) {
 
 View packed_matrices(Planner& planner, const Value* matrices, const Shape& batch) {
   const Type& type = matrices->type;
-  PackParams<Dim> p{size_of(type.dtype), product(batch), 1, type.shape.end()[-2], type.shape.back()};
+  PackParams<Dim> p{.element_size = size_of(type.dtype),
+                    .batches = product(batch),
+                    .depth = type.shape.end()[-2],
+                    .columns = type.shape.back()};
   if (BindingPtr constant = planner.binding(matrices);
       constant && product(type.shape, 0, type.rank() - 2) == p.batches) {
     // Reading a transposed weight in place spares a copy of what may be gigabytes.
@@ -107,8 +116,14 @@ View packed_filters(Planner& planner, const Value* filters, int64_t groups, int6
   const Shape& shape = filters->type.shape;
   const Dim filter = product(shape, 1);
   const Dim columns = floor_div(shape[0], groups);
-  const PackParams<Dim> p{
-      size_of(filters->type.dtype), groups, taps, floor_div(filter, taps), columns, columns * filter, 1, filter};
+  const PackParams<Dim> p{.element_size = size_of(filters->type.dtype),
+                          .batches = groups,
+                          .taps = taps,
+                          .depth = floor_div(filter, taps),
+                          .columns = columns,
+                          .batch_stride = columns * filter,
+                          .depth_stride = 1,
+                          .column_stride = filter};
   const BindingPtr constant = planner.binding(filters);
   return constant ? pack_now(planner, constant, p) : pack_later(planner, planner.dense(filters), p);
 }
@@ -118,17 +133,17 @@ View depthwise_filters(Planner& planner, const Value* filters) {
   const DType lane = lane_of(filters->type.dtype);
   const BindingPtr constant = planner.binding(filters);
   if (!constant) return emit_cast(planner, planner.view(filters).transposed(channels_last), lane);
-  return bytes_of(
-      planner.weight(constant, "depthwise", product(filters->type.shape).value() * 4, [=](const ByteSink& sink) {
-        const Tensor moved = constant->load().transposed(channels_last);
-        sink(Tensor::of_reals(lane, moved.shape(), moved.reals()).bytes());
-      }));
+  return bytes_of(planner.weight(constant, Layout::depthwise_taps, "", product(filters->type.shape).value() * 4,
+                                 [=](const ByteSink& sink) {
+                                   const Tensor moved = constant->load().transposed(channels_last);
+                                   sink(Tensor::of_reals(lane, moved.shape(), moved.reals()).bytes());
+                                 }));
 }
 
 View winograd_filters(Planner& planner, const Value* filters, int64_t tile) {
   const BindingPtr constant = planner.binding(filters);
   const Ints shape = to_ints(filters->type.shape);
-  return bytes_of(planner.weight(constant, fmt::format("winograd {}", tile),
+  return bytes_of(planner.weight(constant, Layout::winograd_panels, std::to_string(tile),
                                  (tile + 2) * (tile + 2) * packed_bytes(shape[3], shape[0]),
                                  [=](const ByteSink& sink) { write_winograd(constant->load(), tile, sink); }));
 }

@@ -1,6 +1,7 @@
 // What generated code is written in terms of.
 #pragma once
 
+#include "backends/cpu/kernels/kernel_list.h"
 #include "backends/cpu/kernels/program.h"
 #include "backends/cpu/kernels/vector.h"
 #include "backends/cpu/runtime/machine.h"
@@ -10,7 +11,7 @@ extern "C" [[gnu::visibility("hidden")]] char* const ingot_weights;
 
 namespace ingot::cpu::INGOT_ISA {
 
-/// A kernel's own, and its program's.
+/// The most operands of a call: the kernel's own, and its program's streams.
 inline constexpr int kMaxOperands = 8 + kMaxStreams;
 
 #define X(name, Params) \

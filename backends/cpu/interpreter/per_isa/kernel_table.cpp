@@ -1,3 +1,4 @@
+// The interpreter's entry to each kernel of kernel_list.h, whose header must be included here.
 #include "backends/cpu/interpreter/dispatch.h"
 #include "backends/cpu/interpreter/per_isa/register_program.h"
 #include "backends/cpu/kernels/attention.h"
@@ -29,7 +30,7 @@ template <class Params, class Run>
 void call(const void* context, Operands operands, Work& work) {
   const auto& bound = *static_cast<const BoundCall*>(context);
   Params params;
-  __builtin_memcpy(&params, bound.params, sizeof params);
+  __builtin_memcpy(static_cast<void*>(&params), bound.params, sizeof params);
   if constexpr (requires { params.space(); }) {
     const RegisterProgram quick(bound.program);
     Run()(params, operands, work, [&](const Tile& tile) {

@@ -1,0 +1,60 @@
+#include "backends/cpu/plan/scratch.h"
+
+#include "backends/cpu/plan/kernel_info.h"
+#include "core/base/error.h"
+#include "core/ir/dim_bounds.h"
+
+namespace ingot::cpu {
+namespace {
+
+/// Each thread's memory starts on its own pair of cache lines, since CPUs fetch lines in pairs.
+constexpr int64_t kScratchAlignment = 2 * kCacheLine;
+
+Interval bounds_of(Size::Kind operation, Interval a, Interval b) {
+  switch (operation) {
+    case Size::Kind::add: return a + b;
+    case Size::Kind::mul: return a * b;
+    case Size::Kind::floor_div: return quotient_bounds(a, b);
+    case Size::Kind::min: return {min(a.min, b.min), min(a.max, b.max)};
+    default: return {max(a.min, b.min), max(a.max, b.max)};
+  }
+}
+
+}  // namespace
+
+int64_t most_scratch_bytes(Kernel kernel, Ints upper_bounds) {
+  for (int64_t& bound : upper_bounds) bound = max(bound, 0);  // a call with a negative field never runs
+  try {
+    return round_up(Dim(info(kernel).scratch(upper_bounds)), kScratchAlignment).value();
+  } catch (const Error&) {
+    return INT64_MAX;
+  }
+}
+
+int64_t most_scratch_bytes(const Plan& plan) {
+  const Ints upper_bounds = upper_bounds_of_sizes(plan);
+  int64_t bytes = 0;
+  for (const Instruction& each : plan.instructions) {
+    if (each.action == Action::call)
+      bytes = max(bytes, most_scratch_bytes(each.kernel, field_values(each, upper_bounds.data())));
+  }
+  return bytes;
+}
+
+Ints upper_bounds_of_sizes(const Plan& plan) {
+  std::vector<Interval> bounds(plan.sizes.size());
+  for (const SymbolInfo& symbol : plan.symbols) bounds[symbol.slot] = {symbol.min, symbol.max};
+  Ints upper_bounds(bounds.size());
+  for (size_t slot = 0; slot < bounds.size(); ++slot) {
+    const auto [kind, left, right] = plan.sizes[slot];
+    if (kind == Size::Kind::constant) {
+      bounds[slot] = {left, left};
+    } else if (kind != Size::Kind::symbol) {
+      bounds[slot] = bounds_of(kind, bounds[left], bounds[right]);
+    }
+    upper_bounds[slot] = bounds[slot].max;
+  }
+  return upper_bounds;
+}
+
+}  // namespace ingot::cpu
