@@ -36,6 +36,9 @@ if(INGOT_SANITIZE)
   add_link_options(${sanitizers})
 endif()
 
+# For code that runs once for each model, and not for each node or element. It compiles sooner than with -O2.
+set(INGOT_QUICK_BUILD $<$<CONFIG:Release>:-O1>)
+
 set(INGOT_GENERATED ${PROJECT_BINARY_DIR}/generated CACHE PATH "Where generated headers go")
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${INGOT_GENERATED})
@@ -46,6 +49,12 @@ function(ingot_library name)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
   ingot_unity_build(${name})
+endfunction()
+
+# The same for a frontend or a target, which builtin/registry.cpp may then list.
+function(ingot_plugin name)
+  ingot_library(${name} ingot_compiler ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY INGOT_PLUGINS ${name})
 endfunction()
 
 # Link ingot_schema_NAME to include "NAME_generated.h".
@@ -72,15 +81,11 @@ find_package(spdlog REQUIRED)
 find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
 
 add_subdirectory(core)
-file(GLOB frontends CONFIGURE_DEPENDS frontends/*)
-foreach(frontend IN LISTS frontends)
-  add_subdirectory(${frontend})
+file(GLOB parts CONFIGURE_DEPENDS frontends/* backends/*)
+foreach(part IN LISTS parts)
+  add_subdirectory(${part})
 endforeach()
-
-add_subdirectory(backends/cpu)
-add_subdirectory(backends/tape)
-add_subdirectory(backends/native)
-add_subdirectory(backends/tosa)
+add_subdirectory(builtin)
 add_subdirectory(cli)
 add_executable(Ingot::ingot ALIAS ingot)
 if(PROJECT_IS_TOP_LEVEL)

@@ -2,7 +2,7 @@
 PYTHON := build/venv/bin/python
 EXPORT_PYTHON := build/venv-export/bin/python
 MODELS ?= build/models
-CXX_FILES = $(shell find core frontends backends cli examples tests -name '*.cpp' -o -name '*.h' -o -name '*.c')
+CXX_FILES = $(shell find core frontends backends builtin cli examples tests -name '*.cpp' -o -name '*.h' -o -name '*.c')
 
 # Checkouts in other folders share one compiler cache.
 export CCACHE_BASEDIR := $(CURDIR)

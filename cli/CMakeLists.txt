@@ -1,27 +1,23 @@
 # The page's template goes into `ingot` as one string.
-set(page_files page/page.html page/page.css page/graph.js page/charts.js page/page.js)
+set(page_files page.html page.css graph.js charts.js page.js)
 foreach(file IN LISTS page_files)
-  string(MAKE_C_IDENTIFIER ${file} variable)
-  file(READ ${file} ${variable})
+  string(MAKE_C_IDENTIFIER page/${file} variable)
+  file(READ report/page/${file} ${variable})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page/${file})
 endforeach()
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
 string(CONFIGURE "${page_page_html}" page @ONLY)
 file(CONFIGURE OUTPUT ${INGOT_GENERATED}/page.inc CONTENT "R\"page(@page@)page\"\n" @ONLY)
 
 # Objects, so that the tests can link them into an `ingot` with a planted fault.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS main.cpp commands/*.cpp options/*.cpp report/*.cpp)
 add_library(ingot_cli OBJECT ${sources})
-target_link_libraries(ingot_cli PUBLIC ingot_onnx ingot_gguf ingot_json ingot_tape ingot_native ingot_tosa_backend
-                      ingot_tosa_frontend CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog)
-# Flags and reports need no speed, and CLI11 and nlohmann-json are slow to optimize.
-target_compile_options(ingot_cli PRIVATE -O0)
-set_source_files_properties(compare.cpp PROPERTIES COMPILE_OPTIONS -O2)
-set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS INGOT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ingot_cli PUBLIC ingot_builtin CLI11::CLI11 spdlog::spdlog)
+target_compile_options(ingot_cli PRIVATE ${INGOT_QUICK_BUILD})
+target_compile_definitions(ingot_cli PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
+ingot_unity_build(ingot_cli)
 
 add_executable(ingot)
 target_link_libraries(ingot PRIVATE ingot_cli)
-# The linker keeps the first copy of each inline function. Were that the unoptimized one above, the passes would call it.
-target_link_options(ingot PRIVATE LINKER:--whole-archive $<TARGET_FILE:ingot_core> LINKER:--no-whole-archive)
 if(NOT INGOT_SANITIZE)
   # Passes make and drop many small objects. glibc scatters them, which doubles the time of a large graph.
   find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)

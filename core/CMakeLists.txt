@@ -4,6 +4,17 @@ foreach(name exif gif jpeg spng stb webpdemux zip)
   list(APPEND libraries ${${variable}})
 endforeach()
 ingot_schema(tosa)
-ingot_library(ingot_core fmt::fmt ingot_schema_tosa ${libraries})
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB driver_sources CONFIGURE_DEPENDS compiler/*.cpp workbench/*.cpp)
+list(REMOVE_ITEM sources ${driver_sources})
+add_library(ingot_core STATIC ${sources})
+target_link_libraries(ingot_core PUBLIC fmt::fmt ingot_schema_tosa ${libraries} PRIVATE nlohmann_json::nlohmann_json)
+ingot_unity_build(ingot_core)
 # Every load of a tape hashes its weights.
 set_source_files_properties(support/hash.cpp PROPERTIES COMPILE_OPTIONS -O3)
+
+add_library(ingot_compiler STATIC ${driver_sources})
+target_link_libraries(ingot_compiler PUBLIC ingot_core nlohmann_json::nlohmann_json)
+target_compile_options(ingot_compiler PRIVATE ${INGOT_QUICK_BUILD})
+ingot_unity_build(ingot_compiler)

@@ -13,7 +13,7 @@ Pipeline pipeline(Fusion fusion) {
   for (const Rule& rule : algebra_rules()) legalization.push_back(rule);
   return {
       rule_pass("integer-kernels", integer_rules()),
-      rule_pass("legalize", legalization),
+      required(rule_pass("legalize", legalization)),
       rule_pass("fold-bias", affine_rules()),
       {"fuse", [fusion](const Module& module) { return fuse(module, fusion); }},
   };

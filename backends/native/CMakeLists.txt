@@ -12,7 +12,7 @@ add_custom_command(
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   VERBATIM)
 
-ingot_library(ingot_native ingot_cpu)
+ingot_plugin(ingot_native ingot_tape)
 target_sources(ingot_native PRIVATE ${INGOT_GENERATED}/embedded_sources.inc)
 foreach(flags INGOT_KERNEL_FLAGS INGOT_FLAGS_avx2 INGOT_FLAGS_avx512 INGOT_FLAGS_neon)
   list(JOIN ${flags} " " joined)

@@ -1,2 +1,6 @@
-add_library(ingot_tape STATIC format1.cpp plan_reader.cpp reader.cpp repack.cpp writer.cpp)
+# Not ingot_plugin(), which would take library/ too.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(ingot_tape STATIC ${sources})
 target_link_libraries(ingot_tape PUBLIC ingot_cpu PRIVATE ingot_schema_tape)
+ingot_unity_build(ingot_tape)
+set_property(GLOBAL APPEND PROPERTY INGOT_PLUGINS ingot_tape)

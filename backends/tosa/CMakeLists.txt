@@ -1,1 +1,1 @@
-ingot_library(ingot_tosa_backend ingot_core)
+ingot_plugin(ingot_tosa_backend ingot_tosa_frontend)

@@ -25,8 +25,7 @@ Target permitted(Target target) {
 Relaid prepare(const Module& module, const Settings& settings, PassManager& passes) {
   Relaid relaid;
   Pipeline steps = preparation(settings.target);
-  steps.push_back(
-      {"peel-transposes", [&](const Module& prepared) { return (relaid = peel_transposes(prepared)).module; }});
+  steps.push_back({kRelayoutPass, [&](const Module& prepared) { return (relaid = peel_transposes(prepared)).module; }});
   passes.run(module, steps);
   return relaid;
 }
@@ -160,7 +159,7 @@ quant::Samples transposed(quant::Samples samples, const std::vector<Ints>& perms
 
 Pipeline pipeline() {
   Pipeline passes = common_pipeline();
-  passes.insert(passes.begin(), {"lower-language-ops", lower_language_ops});
+  passes.insert(passes.begin(), required({"lower-language-ops", lower_language_ops}));
   return passes;
 }
 

@@ -1,6 +1,7 @@
 // The TOSA back end. It takes a module with fixed shapes, after pipeline().
 #pragma once
 
+#include "core/compiler/obstacle.h"
 #include "core/passes/pass_manager.h"
 #include "core/quant/calibration.h"
 #include "core/support/warning.h"
@@ -18,11 +19,10 @@ struct Settings {
   bool narrows_i64 = false, narrows_f64 = false;
 };
 
-/// Source nodes that cannot be lowered, and why.
-struct Obstacle {
-  Sources nodes;
-  std::string reason;
-};
+using compiler::Obstacle;
+
+/// The last pass. It makes the inputs and outputs channels-last.
+inline constexpr const char* kRelayoutPass = "peel-transposes";
 
 /// A copy of the graph that outputs its intermediate values, for comparing with `values` in the float `module`.
 struct Probes {

@@ -100,7 +100,7 @@ Module lower_language_ops(const Module& module) {
   if (!has_language_ops(module)) return module;
   // Folding comes first, as a frontend may have reordered the rows of a packed matrix.
   return rewrite(without_caller_symbols(module),
-                 {{"fold-constant", fold_constant}, {"unpack-blocks", Unpacker()}, {"decompose", decompose_stateless}});
+                 {{kFoldingRule, fold_constant}, {"unpack-blocks", Unpacker()}, {"decompose", decompose_stateless}});
 }
 
 }  // namespace ingot::tosa

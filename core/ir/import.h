@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "core/base/named_tensors.h"
 #include "core/ir/module.h"
 #include "core/support/warning.h"
 
@@ -31,7 +32,7 @@ struct ImportOptions {
   std::function<BindingPtr(const std::string& name, const BindingPtr& own)> rebind;
   /// The input tensors, by name or else in order, when the model is imported for one immediate run. They fix the input
   /// shapes. An input that decides a shape or an axis is frozen: replaced by its tensor, as a constant.
-  std::vector<std::pair<std::string, Tensor>> run_inputs;
+  NamedTensors run_inputs;
   /// Whether `run_inputs`, unless it is empty, must cover every input.
   bool run_inputs_are_all = true;
 };
@@ -43,7 +44,7 @@ struct Imported {
   /// Files that were read beside the model's own: external data, or the other parts of a split file.
   std::vector<std::string> files;
   /// The run's tensors for the inputs that the module still has, and the names of those that were frozen.
-  std::vector<std::pair<std::string, Tensor>> run_inputs;
+  NamedTensors run_inputs;
   std::vector<std::string> frozen_inputs;
 };
 

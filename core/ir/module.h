@@ -26,6 +26,9 @@ struct Binding {
 using BindingPtr = std::shared_ptr<const Binding>;
 using Bindings = std::map<std::string, BindingPtr, std::less<>>;
 
+/// `weight` with its elements converted when they are read.
+BindingPtr converted(const BindingPtr& weight, DType dtype);
+
 struct Module {
   std::shared_ptr<const Graph> program;
   Bindings bindings;

@@ -16,11 +16,15 @@ struct Pass {
   std::string name;
   std::function<Module(const Module&)> run;
   Rules rules = {};
+  /// Models do not compile without it, so users cannot switch off the pass, or a rule that only such passes have.
+  bool is_required = false;
 };
 using Pipeline = std::vector<Pass>;
 
 /// What the `fuse` pass may fuse: nothing, chains of elementwise nodes, or such chains with the conv or matmul before.
 enum class Fusion { none, elementwise, full };
+inline constexpr const char* kFusionNames[] = {"none", "elementwise", "full"};
+constexpr const char* name_of(Fusion fusion) { return kFusionNames[static_cast<int>(fusion)]; }
 
 struct PassOptions {
   /// Names of passes, and of rules.

@@ -40,13 +40,18 @@ Val fold_constant(Val x) {
 }
 
 Pass rule_pass(std::string name, Rules rules) {
-  rules.insert(rules.begin(), {"fold-constant", fold_constant});
+  rules.insert(rules.begin(), {kFoldingRule, fold_constant});
   return {std::move(name), nullptr, std::move(rules)};
+}
+
+Pass required(Pass pass) {
+  pass.is_required = true;
+  return pass;
 }
 
 Pipeline common_pipeline() {
   return {
-      rule_pass("fold-constants", {}),
+      required(rule_pass("fold-constants", {})),
       rule_pass("simplify", algebra_rules()),
       {"cse", eliminate_common_subexpressions},
       rule_pass("recognize", joined(algebra_rules(), recognition_rules())),

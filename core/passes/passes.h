@@ -26,7 +26,10 @@ Rules affine_rules();
 /// Turns conv and matmul of dequantized operands into integer ones.
 Rules integer_rules();
 
+inline constexpr const char* kFoldingRule = "fold-constant";
+/// A pass of kFoldingRule and these rules.
 Pass rule_pass(std::string name, Rules rules);
+Pass required(Pass pass);
 /// The passes that every target runs.
 Pipeline common_pipeline();
 

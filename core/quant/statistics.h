@@ -24,6 +24,9 @@ struct Grid {
 };
 
 enum class RangeMethod { min_max, percentile, mse };
+inline constexpr const char* kRangeMethodNames[] = {"minmax", "percentile", "mse"};
+constexpr const char* name_of(RangeMethod method) { return kRangeMethodNames[static_cast<int>(method)]; }
+using ingot::name_of;
 
 /// Infinities and NaN are left out.
 class Statistics {

@@ -84,4 +84,13 @@ Request completed(Request request) {
   return request;
 }
 
+std::vector<std::string> differing_fields(const Request& first, const Request& second) {
+  std::vector<std::string> names;
+  const auto compare = [&](const char* name, const auto& one, const auto& other) {
+    if (one != other) names.emplace_back(name);
+  };
+  Request::for_each_field(compare, first, second);
+  return names;
+}
+
 }  // namespace ingot::route

@@ -62,43 +62,47 @@ struct Request {
 
   bool operator==(const Request&) const = default;
 
-  /// Calls `visit(flag, field)` for each field. Contracts store requests under these names.
-  template <class Self, class Visit>
-  static void for_each_field(Self& self, Visit visit) {
-    visit("image", self.image.format);
-    visit("image-input", self.image.input);
-    visit("image-size", self.image.size);
-    visit(kImageRows, self.image.rows);
-    visit(kImageColumns, self.image.columns);
-    visit("color", self.image.color);
-    visit("resize", self.image.resize);
-    visit("interpolation", self.image.interpolation);
-    visit("no-antialias", self.image.no_antialias);
-    visit("crop-fraction", self.image.crop_fraction);
-    visit("letterbox-fill", self.image.fill);
-    visit("image-range", self.image.range);
-    visit("image-mean", self.image.mean);
-    visit("image-std", self.image.deviation);
-    visit("input-dtype", self.input_dtypes);
-    visit("input-layout", self.input_layouts);
-    visit("output-dtype", self.output_dtypes);
-    visit("output-layout", self.output_layouts);
-    visit("score-output", self.score_output);
-    visit("softmax", self.softmax);
-    visit("top-k", self.top_k);
-    visit("labels", self.labels);
-    visit("boxes", self.boxes.coding);
-    visit("box-output", self.boxes.output);
-    visit("box-units", self.boxes.units);
-    visit("anchors", self.boxes.anchors);
-    visit("box-weights", self.boxes.weights);
-    visit("box-scores", self.boxes.scores);
-    visit("background", self.boxes.background);
-    visit("score-threshold", self.boxes.score_threshold);
-    visit("iou-threshold", self.boxes.iou_threshold);
-    visit("max-candidates", self.boxes.max_candidates);
-    visit("max-boxes", self.boxes.max_boxes);
+  /// Calls `visit(flag, field...)` for each field, with that field of each request. Contracts store requests under
+  /// these names.
+  template <class Visit, class... Self>
+  static void for_each_field(Visit visit, Self&... self) {
+    visit("image", self.image.format...);
+    visit("image-input", self.image.input...);
+    visit("image-size", self.image.size...);
+    visit(kImageRows, self.image.rows...);
+    visit(kImageColumns, self.image.columns...);
+    visit("color", self.image.color...);
+    visit("resize", self.image.resize...);
+    visit("interpolation", self.image.interpolation...);
+    visit("no-antialias", self.image.no_antialias...);
+    visit("crop-fraction", self.image.crop_fraction...);
+    visit("letterbox-fill", self.image.fill...);
+    visit("image-range", self.image.range...);
+    visit("image-mean", self.image.mean...);
+    visit("image-std", self.image.deviation...);
+    visit("input-dtype", self.input_dtypes...);
+    visit("input-layout", self.input_layouts...);
+    visit("output-dtype", self.output_dtypes...);
+    visit("output-layout", self.output_layouts...);
+    visit("score-output", self.score_output...);
+    visit("softmax", self.softmax...);
+    visit("top-k", self.top_k...);
+    visit("labels", self.labels...);
+    visit("boxes", self.boxes.coding...);
+    visit("box-output", self.boxes.output...);
+    visit("box-units", self.boxes.units...);
+    visit("anchors", self.boxes.anchors...);
+    visit("box-weights", self.boxes.weights...);
+    visit("box-scores", self.boxes.scores...);
+    visit("background", self.boxes.background...);
+    visit("score-threshold", self.boxes.score_threshold...);
+    visit("iou-threshold", self.boxes.iou_threshold...);
+    visit("max-candidates", self.boxes.max_candidates...);
+    visit("max-boxes", self.boxes.max_boxes...);
   }
 };
+
+/// The names of the fields in which they differ.
+std::vector<std::string> differing_fields(const Request& first, const Request& second);
 
 }  // namespace ingot::route

@@ -10,6 +10,13 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return fmt::to_string(fmt::join(parts, separator));
 }
 
+std::string enumerated(Strings parts, std::string_view last) {
+  if (parts.size() < 2) return join(parts);
+  const std::string end = parts.back();
+  parts.pop_back();
+  return fmt::format("{} {} {}", join(parts), last, end);
+}
+
 std::string quote(std::string_view text) {
   std::string literal = "\"";
   for (const unsigned char letter : text) {

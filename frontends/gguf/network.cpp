@@ -63,7 +63,7 @@ void Network::add_tokens(const ImportOptions& options) {
   }
   const Dim count = Dim::symbol("n", lengths);
   tokens_ = builder_.input("tokens", {DType::i64, {count}});
-  for (const auto& [name, tensor] : options.run_inputs) imported_.run_inputs.emplace_back("tokens", tensor);
+  for (const auto& [name, tensor] : options.run_inputs) imported_.run_inputs.push_back({"tokens", tensor});
   // Without `past` and `skip`, every run starts a new text. Pooling is always over one whole text.
   if (options.static_shapes || pooling() != Pooling::none || (count.is_static() && lengths.max > 1)) return;
   past_ = Dim::symbol("past", {0, context_ - 1});

@@ -1,3 +1,2 @@
-ingot_library(ingot_json ingot_core nlohmann_json::nlohmann_json)
-# Walking a description of a model needs little speed.
-target_compile_options(ingot_json PRIVATE -Og)
+ingot_plugin(ingot_json)
+target_compile_options(ingot_json PRIVATE ${INGOT_QUICK_BUILD})

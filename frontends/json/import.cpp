@@ -166,7 +166,7 @@ class Importer {
     if (options_.constants.contains(input.key))
       return scope_.define(input, input.key, builder_.constant(Binding::of(tensor->second), input.key));
     if (tensor != given_.end()) {
-      imported_.run_inputs.emplace_back(input.key, tensor->second);
+      imported_.run_inputs.push_back({input.key, tensor->second});
     } else if (!options_.run_inputs.empty() && options_.run_inputs_are_all) {
       invalid("it is missing; give it with --input {}=FILE", display(input.key));
     }

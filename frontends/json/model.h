@@ -19,7 +19,4 @@ std::string weights_path(const std::string& model_path);
 /// complete.
 void write_model(const std::string& path, const Module& module);
 
-/// `weight` with its elements converted when they are read.
-BindingPtr converted(const BindingPtr& weight, DType dtype);
-
 }  // namespace ingot::json

@@ -4,9 +4,9 @@
 #include <cstring>
 #include <utility>
 
+#include "core/json/document.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
-#include "frontends/json/document.h"
 
 namespace ingot::json {
 namespace {

@@ -1,8 +1,8 @@
 // The names that a node can refer to: numbers, values and weights.
 #pragma once
 
+#include "core/json/document.h"
 #include "core/ops/ops.h"
-#include "frontends/json/document.h"
 #include "frontends/json/sizes.h"
 #include "frontends/json/weights.h"
 

@@ -67,17 +67,6 @@ Tensor inline_tensor(const Item& values, const Type& type) {
   return written.empty() ? tensor.strided(shape, Ints(shape.size(), 0)) : tensor.reshaped(shape);
 }
 
-BindingPtr converted(const BindingPtr& weight, DType dtype) {
-  if (weight->type.dtype == dtype) return weight;
-  const auto load = [weight, dtype] {
-    const Tensor source = weight->load();
-    Tensor result(dtype, source.shape());
-    for (int64_t i = 0; i < source.count(); ++i) result.set_real(i, source.real(i));
-    return result;
-  };
-  return std::make_shared<Binding>(Binding{{dtype, weight->type.shape}, load, weight->pending_ops + 1});
-}
-
 BindingPtr Weights::as(const BindingPtr& weight, DType dtype) {
   BindingPtr& known = retyped_[{weight, dtype}];
   if (known) return known;

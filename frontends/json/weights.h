@@ -1,6 +1,6 @@
 #pragma once
 
-#include "frontends/json/document.h"
+#include "core/json/document.h"
 #include "frontends/json/model.h"
 
 namespace ingot::json {

@@ -4,12 +4,12 @@
 #include <filesystem>
 #include <unordered_map>
 
+#include "core/json/document.h"
 #include "core/ops/ops.h"
 #include "core/support/fail.h"
 #include "core/support/hash.h"
 #include "core/support/text.h"
 #include "frontends/json/attributes.h"
-#include "frontends/json/document.h"
 #include "frontends/json/model.h"
 #include "frontends/json/safetensors.h"
 #include "frontends/json/sizes.h"

@@ -11,7 +11,7 @@
 namespace ingot::onnx_import {
 namespace {
 
-using NamedTensors = std::map<std::string, Tensor>;
+using TensorsByName = std::map<std::string, Tensor>;
 
 /// Finds every operator that has no importer, so that one message can list them.
 class OperatorCensus {
@@ -69,8 +69,8 @@ void require_input(const GraphDef& graph, const std::string& name) {
   invalid("no input is named {}; the inputs are: {}", display(name), join(required_inputs(graph)));
 }
 
-NamedTensors name_run_inputs(const GraphDef& graph, const ImportOptions& options) {
-  NamedTensors named;
+TensorsByName name_run_inputs(const GraphDef& graph, const ImportOptions& options) {
+  TensorsByName named;
   for (const auto& [name, tensor] : options.run_inputs) {
     if (name.empty()) continue;
     require_input(graph, name);
@@ -105,7 +105,7 @@ std::string declared_text(const ValueDef& input) {
 
 class Importer {
  public:
-  Importer(const ModelDef& model, const ImportOptions& options, const NamedTensors& given,
+  Importer(const ModelDef& model, const ImportOptions& options, const TensorsByName& given,
            const std::set<std::string>& frozen)
       : graph_(model.graph),
         options_(options),
@@ -191,12 +191,12 @@ class Importer {
     const Val value = state_.builder.input(input.name, {dtype_from_onnx(input.element_type), shape_of(input)});
     state_.input_names[value.value()] = input.name;
     scope_.define(input.name, value);
-    if (tensor != nullptr) imported_.run_inputs.emplace_back(input.name, *tensor);
+    if (tensor != nullptr) imported_.run_inputs.push_back({input.name, *tensor});
   }
 
   const GraphDef& graph_;
   const ImportOptions& options_;
-  const NamedTensors& given_;
+  const TensorsByName& given_;
   const std::set<std::string>& frozen_;
   std::set<std::string> declared_;
   ModelState state_;
@@ -212,7 +212,7 @@ Imported import_model(const ModelDef& model, const ImportOptions& options) {
   census.refuse_missing();
   for (const auto& [name, tensor] : options.constants) require_input(model.graph, name);
   for (const auto& [name, shape] : options.input_shapes) require_input(model.graph, name);
-  const NamedTensors given = name_run_inputs(model.graph, options);
+  const TensorsByName given = name_run_inputs(model.graph, options);
   for (std::set<std::string> frozen;;) {
     try {
       return Importer(model, options, given, frozen).run(outputs);

@@ -104,7 +104,8 @@ int executable_main(int argc, char** argv, Isa isa, Model& model) {
       return;
     }
     for (int64_t turn = 0; turn < arguments.warm_ups; ++turn) session.run(inputs);
-    run_repeatedly(arguments.repeat == kChooseCount ? 1 : arguments.repeat, [&] { session.run(inputs); });
+    const int64_t repeat = arguments.repeat == kChooseCount ? 1 : arguments.repeat;
+    std::fputs(run_repeatedly(repeat, [&] { session.run(inputs); }).c_str(), stderr);
     report_outputs(session.outputs(), names_of(model.signature().outputs), arguments.output_dir,
                    paths_in(arguments.inputs));
   });

@@ -24,12 +24,6 @@ size_t name_end(const std::string& argument) {
   return exists(argument) ? std::string::npos : argument.find('=');
 }
 
-std::string listed(const std::vector<std::string>& names) {
-  std::string text;
-  for (const std::string& name : names) text.append(text.empty() ? "" : ", ").append(name);
-  return names.empty() ? "none" : text;
-}
-
 std::string first_values(const Tensor& tensor) {
   constexpr int64_t kShown = 6;
   std::string text;
@@ -93,9 +87,9 @@ class Ranking {
 
 }  // namespace
 
-std::vector<NamedTensor> read_inputs(const std::vector<std::string>& arguments,
-                                     const std::function<Tensor(const std::string& path)>& read_image, bool are_some) {
-  std::vector<NamedTensor> inputs;
+NamedTensors read_inputs(const std::vector<std::string>& arguments,
+                         const std::function<Tensor(const std::string& path)>& read_image, bool are_some) {
+  NamedTensors inputs;
   for (const std::string& argument : arguments) {
     const size_t end = name_end(argument);
     const std::string path = argument.substr(end + 1);
@@ -122,31 +116,6 @@ std::vector<std::string> paths_in(const std::vector<std::string>& arguments) {
   return paths;
 }
 
-std::vector<Tensor> match_inputs(const std::vector<NamedTensor>& given, const std::vector<std::string>& names) {
-  std::vector<const Tensor*> slots(names.size());
-  for (const NamedTensor& input : given) {
-    if (input.name.empty()) continue;
-    const size_t index = std::ranges::find(names, input.name) - names.begin();
-    if (index == names.size())
-      throw Error(Status::invalid, "no input is named " + input.name + "; the inputs are: " + listed(names));
-    if (slots[index] != nullptr) throw Error(Status::invalid, "input " + input.name + " is given twice");
-    slots[index] = &input.tensor;
-  }
-  for (const NamedTensor& input : given) {
-    if (!input.name.empty()) continue;
-    const auto gap = std::ranges::find(slots, nullptr);
-    if (gap == slots.end()) throw Error(Status::invalid, "too many inputs are given; the inputs are: " + listed(names));
-    *gap = &input.tensor;
-  }
-  std::vector<Tensor> tensors;
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (slots[i] == nullptr)
-      throw Error(Status::invalid, "input " + names[i] + " is missing; give it with --input " + names[i] + "=FILE");
-    tensors.push_back(*slots[i]);
-  }
-  return tensors;
-}
-
 void report_outputs(const std::vector<Tensor>& outputs, const std::vector<std::string>& names,
                     const std::string& folder, const std::vector<std::string>& read) {
   const std::vector<std::string> paths =
@@ -160,17 +129,19 @@ void report_outputs(const std::vector<Tensor>& outputs, const std::vector<std::s
   ranking.print();
 }
 
-void run_repeatedly(int64_t repeat, const std::function<void()>& run) {
+std::string run_repeatedly(int64_t repeat, const std::function<void()>& run) {
   std::vector<double> milliseconds;
   for (int64_t i = 0; i < repeat; ++i) {
     const auto start = std::chrono::steady_clock::now();
     run();
     milliseconds.push_back(std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
   }
-  if (repeat < 2) return;
+  if (repeat < 2) return "";
   std::ranges::sort(milliseconds);
-  std::fprintf(stderr, "%zu runs: best %.4f ms, median %.4f ms\n", milliseconds.size(), milliseconds[0],
-               milliseconds[repeat / 2]);
+  char line[128];
+  std::snprintf(line, sizeof line, "%zu runs: best %.4f ms, median %.4f ms\n", milliseconds.size(), milliseconds[0],
+                milliseconds[repeat / 2]);
+  return line;
 }
 
 }  // namespace ingot::cpu

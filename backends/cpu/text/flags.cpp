@@ -118,11 +118,17 @@ TextFlags parse_text_flags(TextCommand command, const std::vector<std::string>& 
   return parsed;
 }
 
+std::vector<TextFlag> list_text_flags(TextCommand command) {
+  TextFlags unused;
+  std::vector<TextFlag> listed;
+  for (const Flag& flag : flags_of(command, unused)) listed.push_back({flag.name, flag.value, flag.help});
+  return listed;
+}
+
 std::string describe_text_flags(TextCommand command) {
   constexpr size_t kColumn = 22;
-  TextFlags unused;
   std::string text;
-  for (const Flag& flag : flags_of(command, unused)) {
+  for (const TextFlag& flag : list_text_flags(command)) {
     std::string line = "  " + flag.name + " " + flag.value;
     line.resize(kColumn, ' ');
     text += line + flag.help + "\n";

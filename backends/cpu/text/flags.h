@@ -25,6 +25,14 @@ struct TextFlags {
 /// Which flags are taken.
 enum class TextCommand { executable, generate, tokenize };
 
+struct TextFlag {
+  std::string name;
+  /// Stands for its value in the help. Empty if it takes none.
+  std::string value;
+  std::string help;
+};
+
+std::vector<TextFlag> list_text_flags(TextCommand command);
 TextFlags parse_text_flags(TextCommand command, const std::vector<std::string>& arguments);
 std::string describe_text_flags(TextCommand command);
 

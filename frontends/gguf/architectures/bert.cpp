@@ -3,7 +3,7 @@
 namespace ingot::gguf {
 namespace {
 
-void assemble(Network& net) {
+void assemble_bert(Network& net) {
   Val sum = net.token_embedding();
   if (net.has("token_types")) sum = sum + net.rows_of("token_types", sum.builder().dims({0}));
   sum = sum + net.position_embedding();
@@ -16,6 +16,6 @@ void assemble(Network& net) {
 
 }  // namespace
 
-Architecture bert() { return {assemble}; }
+Architecture bert() { return {assemble_bert}; }
 
 }  // namespace ingot::gguf

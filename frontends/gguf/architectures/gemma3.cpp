@@ -15,7 +15,7 @@ bool is_local(const Network& net, int64_t layer) {
   return period <= 0 || layer % period != period - 1;
 }
 
-void assemble(Network& net) {
+void assemble_gemma3(Network& net) {
   const auto width = static_cast<double>(net.size("embedding_length"));
   // The 27B model scales its scores by 1 / √(width / heads). Only the number of layers tells it from the other sizes.
   constexpr int64_t kLayersOf27B = 62;
@@ -40,7 +40,7 @@ void assemble(Network& net) {
 }  // namespace
 
 Architecture gemma3() {
-  return {.assemble = assemble,
+  return {.assemble = assemble_gemma3,
           .own_keys = {"attention.sliding_window", "attention.sliding_window_pattern", "final_logit_softcapping"}};
 }
 

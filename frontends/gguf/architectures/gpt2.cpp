@@ -3,7 +3,7 @@
 namespace ingot::gguf {
 namespace {
 
-void assemble(Network& net) {
+void assemble_gpt2(Network& net) {
   const Val tokens = net.token_embedding();
   const Val last = net.layers(tokens + net.position_embedding(), [&](Val x, int64_t) {
     x = net.join_attention(x, net.attention(net.layer_norm(x, "attn_norm"), {}));
@@ -14,6 +14,6 @@ void assemble(Network& net) {
 
 }  // namespace
 
-Architecture gpt2() { return {assemble}; }
+Architecture gpt2() { return {assemble_gpt2}; }
 
 }  // namespace ingot::gguf

@@ -3,7 +3,7 @@
 namespace ingot::gguf {
 namespace {
 
-void assemble(Network& net) {
+void assemble_phi3(Network& net) {
   // The first files of the 4k models, mini and medium, lack the key. Their makers' configs have this value.
   constexpr int64_t kWindowOf4k = 2047;
   const bool is_4k =
@@ -17,7 +17,7 @@ void assemble(Network& net) {
 }  // namespace
 
 Architecture phi3() {
-  return {.assemble = assemble,
+  return {.assemble = assemble_phi3,
           .own_keys = {"attention.sliding_window"},
           .refused_keys = {"attention.sliding_window_pattern"}};
 }

@@ -1,0 +1,30 @@
+// Programs that run a CPU plan.
+#pragma once
+
+#include "backends/cpu/interpreter/interpreter.h"
+#include "backends/cpu/runtime/measure.h"
+#include "backends/cpu/text/flags.h"
+#include "core/base/error.h"
+#include "core/compiler/program.h"
+
+namespace ingot::cpu {
+
+class PlannedProgram : public compiler::Program {
+ public:
+  [[nodiscard]] compiler::Signature signature() const final;
+  compiler::Profile profile(const Tensors& inputs, const compiler::ProfileOptions& options) final;
+
+  /// Streams a language model's text to stdout. `flags` are the parsed `arguments`, which name no model.
+  virtual Status generate(const TextFlags& flags, const Strings& arguments) = 0;
+
+ protected:
+  [[nodiscard]] virtual const Plan& plan() const = 0;
+  [[nodiscard]] virtual Isa isa() const = 0;
+  /// `options` has a number of threads.
+  virtual Measurement measure(const Tensors& inputs, const compiler::ProfileOptions& options) = 0;
+};
+
+/// It runs in this process.
+std::unique_ptr<PlannedProgram> interpreted(std::unique_ptr<Interpreter> interpreter);
+
+}  // namespace ingot::cpu

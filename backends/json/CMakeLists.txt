@@ -1,0 +1,1 @@
+ingot_plugin(ingot_json_backend ingot_json)

@@ -1,0 +1,2 @@
+get_property(plugins GLOBAL PROPERTY INGOT_PLUGINS)
+ingot_library(ingot_builtin ${plugins})

@@ -1,0 +1,130 @@
+#include <algorithm>
+
+#include "cli/commands/output_files.h"
+#include "cli/commands/shared.h"
+#include "cli/report/log.h"
+#include "cli/report/summary.h"
+#include "core/compiler/artifact_files.h"
+#include "core/compiler/hashes.h"
+#include "core/compiler/routes.h"
+#include "core/ir/printer.h"
+#include "core/support/fail.h"
+#include "core/support/stopwatch.h"
+#include "core/support/text.h"
+
+namespace ingot::cli {
+namespace {
+
+/// Prints the stage that --dump-ir asks for, and notices when there is none of that name.
+class Dumper {
+ public:
+  explicit Dumper(std::string wanted) : wanted_(std::move(wanted)) {}
+
+  void offer(const compiler::Listing& listing) {
+    const std::string& stage = listing.stage;
+    if (std::ranges::count(stages_, stage) == 0) stages_.push_back(stage);
+    if (wanted_ == stage || wanted_ == "all") fmt::print("{} {}\n{}\n", listing.comment, stage, listing.text());
+  }
+
+  void require_found() const {
+    if (wanted_.empty() || wanted_ == "all" || std::ranges::count(stages_, wanted_) > 0) return;
+    invalid("--dump-ir {}: expected all, or one of {}", wanted_, join(stages_));
+  }
+
+ private:
+  std::string wanted_;
+  Strings stages_;
+};
+
+/// As GCC writes names for Make, which Ninja reads too.
+std::string rule_word(const std::string& path) {
+  if (path.find_first_of("\n\r") != std::string::npos)
+    invalid("--depfile cannot name {}, which has a line break", display(path));
+  std::string word;
+  for (const char letter : path) {
+    if (letter == ' ' || letter == '\t' || letter == '#' || letter == ':') word += '\\';
+    word.append(letter == '$' ? 2 : 1, letter);
+  }
+  return word;
+}
+
+std::string dependency_rule(const std::string& output, const Strings& files) {
+  std::string rule = rule_word(output) + ":";
+  for (const std::string& file : files) rule += " \\\n  " + rule_word(file);
+  return rule + "\n";
+}
+
+const compiler::Target& chosen_target(const Invocation& call) {
+  const compiler::Registry& registry = call.context.registry;
+  if (call.options.target.empty()) {
+    const auto has_artifact = [](const compiler::Target& each) { return !each.info().is_reference; };
+    invalid("--target is required: {}", enumerated(registry.targets_where(has_artifact), "or"));
+  }
+  const compiler::Target& target = registry.target(call.options.target);
+  const auto has_arena = [](const compiler::Target& each) { return each.info().plans_kernels; };
+  if (call.is_on_command_line("max-arena") && !has_arena(target))
+    invalid("--max-arena is for {}", enumerated(registry.targets_where(has_arena), "and"));
+  return target;
+}
+
+compiler::Build build_and_dump(const compiler::Source& source, const Invocation& call, const std::string& stage,
+                               PassManager& passes) {
+  Dumper dumper(stage);
+  passes.after_pass = [&](const std::string& pass, const Module& module) {
+    dumper.offer({pass, [&] { return print(module); }});
+  };
+  passes.after_pass("import", source.imported.module);
+  compiler::Build built = build(source, call.options, passes, call.context);
+  passes.after_pass = nullptr;
+  if (!built.verdict.nodes.empty()) fmt::print("{}", accuracy_table(built.verdict.nodes));
+  for (const compiler::Listing& listing : built.lowered->listings()) dumper.offer(listing);
+  dumper.require_found();
+  return built;
+}
+
+bool fails_budgets(const CompileFlags& flags, const compiler::Build& built) {
+  if (!built.verdict.rejection.empty()) {
+    log_error(built.verdict.rejection);
+    return true;
+  }
+  if (exceeds_arena(built.contract.stats.arena_bytes.value_or(0), flags.max_arena)) return true;
+  if (!flags.strict || built.contract.warnings.empty()) return false;
+  log_error("--strict fails on a warning, so no artifact was written");
+  return true;
+}
+
+}  // namespace
+
+Status compile(const Invocation& call, const CompileFlags& flags) {
+  const Stopwatch stopwatch;
+  const compiler::Options& options = call.options;
+  const compiler::Registry& registry = call.context.registry;
+  const compiler::ArtifactFiles artifact(chosen_target(call), options.target_settings, call.file.path, flags.output);
+  const std::string& output = artifact.output();
+  const compiler::Source source =
+      read_source(call.file, options, route_request(call.file, options, registry), call.context);
+  const Strings files = files_read(call, source.imported.files);
+  refuse_overwriting({flags.report, flags.depfile}, files, registry, artifact.paths());
+  artifact.refuse_losses(files);
+  const std::string rule = flags.depfile.empty() ? "" : dependency_rule(output, files);
+
+  PassManager passes;
+  compiler::Build built = build_and_dump(source, call, flags.dump_ir, passes);
+  add_hashes(built.contract, source, options, registry);
+  built.contract.settings = recorded_settings(call.settings);
+
+  const bool has_failed = fails_budgets(flags, built);
+  if (!has_failed) {
+    const std::string contents = artifact.write(built);
+    log_info(fmt::format("wrote {} in {:.2f} s: {}", output, stopwatch.milliseconds() / 1000, contents));
+    if (!flags.depfile.empty()) write_report(flags.depfile, rule);
+  }
+  if (!flags.report.empty()) {
+    ContractReport report{{{built.contract}, compiler::times_of(passes, stopwatch.milliseconds())}, call.settings};
+    report.files = {has_failed ? "" : output, files};
+    write_report(flags.report, report_text(report));
+  }
+  return has_failed ? Status::check_failed : Status::done;
+}
+
+}  // namespace ingot::cli

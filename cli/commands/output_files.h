@@ -1,0 +1,20 @@
+// What a command writes may replace nothing that it reads, and a report may replace no model.
+#pragma once
+
+#include <cstdio>
+
+#include "core/compiler/registry.h"
+
+namespace ingot::cli {
+
+/// `reports` are pages, traces and the like. Empty names are passed over.
+void refuse_overwriting(const Strings& reports, const Strings& read, const compiler::Registry& registry,
+                        const Strings& artifacts = {});
+
+/// Makes its folder, too.
+void write_report(const std::string& path, std::string_view text);
+
+/// Where a command prints its results: stdout, or stderr if one of its reports goes to stdout.
+std::FILE* results_beside(const Strings& reports);
+
+}  // namespace ingot::cli

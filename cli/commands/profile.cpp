@@ -1,0 +1,47 @@
+#include "backends/cpu/runtime/run_io.h"
+#include "cli/commands/output_files.h"
+#include "cli/commands/shared.h"
+#include "cli/report/log.h"
+#include "cli/report/page.h"
+#include "cli/report/profile_report.h"
+#include "core/support/fail.h"
+
+namespace ingot::cli {
+
+Status profile(const Invocation& call, const ProfileFlags& flags) {
+  if (flags.baseline.empty() && call.is_on_command_line("max-regression")) invalid("--max-regression needs --baseline");
+  Strings read = cpu::paths_in(flags.run.inputs);
+  read.insert(read.end(), {flags.baseline, call.options.model.weights});
+  refuse_overwriting({flags.html, flags.trace}, files_read(call, read), call.context.registry);
+  std::optional<workbench::Baseline> baseline;
+  if (!flags.baseline.empty()) baseline.emplace(flags.baseline);
+
+  Invocation timed = call;
+  timed.options.only_describes = true;
+  const compiler::PreparedRun prepared = prepare_run(timed, flags.run.inputs, compiler::MissingInputs::make_up);
+  const compiler::Artifact& artifact = prepared.artifact;
+  const auto measure = [&] {
+    return artifact.program->profile(prepared.inputs, {flags.run.threads, flags.warm_up, flags.run.repeat});
+  };
+  ProfileReport report{.model = artifact.contract.model,
+                       .target = artifact.contract.target,
+                       .profile = in_context(call.file.path, measure),
+                       .max_regression = flags.max_regression};
+  if (baseline) report.regression = baseline->compare(report.profile);
+
+  // Files come first: a reader of stdout that has seen enough ends this process.
+  if (!flags.trace.empty()) write_report(flags.trace, trace_text(report));
+  if (!flags.html.empty()) write_report(flags.html, profile_page({{artifact}}, report));
+  fmt::print(results_beside({flags.html, flags.trace}), "{}", flags.json ? report_text(report) : profile_table(report));
+
+  const double change = report.regression ? report.regression->change : 0;
+  const bool is_too_slow = !(change <= flags.max_regression);
+  if (is_too_slow) {
+    log_error(fmt::format("the median is {:.1f}% above the baseline's, and --max-regression allows {:g}%", 100 * change,
+                          100 * flags.max_regression));
+  }
+  return exceeds_arena(report.profile.arena_bytes, flags.max_arena) || is_too_slow ? Status::check_failed
+                                                                                   : Status::done;
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,71 @@
+#include "core/compiler/inspect.h"
+
+#include "core/compiler/applicability.h"
+#include "core/compiler/build.h"
+#include "core/compiler/describe.h"
+#include "core/compiler/hashes.h"
+#include "core/compiler/job.h"
+#include "core/compiler/routes.h"
+#include "core/support/stopwatch.h"
+
+namespace ingot::compiler {
+namespace {
+
+Artifact inspect_artifact(const InputFile& file, const Options& options, const Context& context) {
+  check_options(options, context.registry);
+  const Target* asked = context.registry.find_target(options.target);
+  Artifact artifact = asked != nullptr && file.is_artifact_of(*asked)
+                          ? asked->inspect(file.path, &options.target_settings, context)
+                          : file.makers.at(0)->inspect(file.path, nullptr, context);
+  require_same_route(file, artifact.contract, options, context.registry);
+  return artifact;
+}
+
+std::optional<std::vector<Obstacle>> find_obstacles(const Source& source, const Options& options,
+                                                    const Context& context) {
+  if (options.target.empty()) return std::nullopt;
+  PassManager passes;
+  Job job(source, options, passes, context);
+  return in_context(source.file.path, [&] { return context.registry.target(options.target).obstacles(job); });
+}
+
+Inspection inspect_model(const InputFile& file, const Options& options, const Context& context) {
+  const Stopwatch stopwatch;
+  const Source source = read_source(file, options, route_request(file, options, context.registry), context);
+  Inspection result{.obstacles = find_obstacles(source, options, context)};
+  Contract& contract = result.artifact.contract;
+  PassManager passes;
+  if (result.obstacles && result.is_blocked()) {
+    contract = describe_model(file.path, source.imported);
+    contract.target = context.registry.target(options.target).info().name;
+    std::set<std::string> blocked;
+    for (const Obstacle& obstacle : *result.obstacles) blocked.insert(obstacle.nodes.begin(), obstacle.nodes.end());
+    result.cut = file.frontend->values_before(file.path, blocked, options.model.import.outputs);
+  } else {
+    Build built = build(source, options, passes, context);
+    contract = std::move(built.contract);
+    if (built.lowered) result.artifact.plan = built.lowered->plan();
+  }
+  result.times = times_of(passes, stopwatch.milliseconds());
+  add_hashes(contract, source, options, context.registry);
+  return result;
+}
+
+}  // namespace
+
+CompileTimes times_of(const PassManager& passes, double total_ms) {
+  CompileTimes times{total_ms};
+  for (const PassRecord& record : passes.records()) times.pass_ms.push_back(record.milliseconds);
+  return times;
+}
+
+bool is_inspected_as_artifact(const InputFile& file, const std::string& target, const Registry& registry) {
+  return !file.is_model() || (target.empty() ? !file.makers.empty() : file.is_artifact_of(registry.target(target)));
+}
+
+Inspection inspect(const InputFile& file, const Options& options, const Context& context) {
+  if (!is_inspected_as_artifact(file, options.target, context.registry)) return inspect_model(file, options, context);
+  return {inspect_artifact(file, options, context)};
+}
+
+}  // namespace ingot::compiler

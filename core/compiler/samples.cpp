@@ -1,0 +1,59 @@
+#include "core/compiler/samples.h"
+
+#include <fmt/core.h>
+
+#include "core/compiler/routes.h"
+#include "core/passes/passes.h"
+
+namespace ingot::compiler {
+namespace {
+
+constexpr int64_t kLongestSampleSide = 16384;
+
+quant::ImageScaling image_scaling(const route::ImageRequest& image, const Module& module, const Registry& registry) {
+  quant::ImageScaling scaling;
+  if (!image.mean.empty()) scaling.mean = image.mean;
+  if (!image.deviation.empty()) scaling.deviation = image.deviation;
+  if (image.format.empty()) return scaling;
+  // Files hold RGB of any size, whatever the caller's camera gives.
+  route::ImageRequest of_files = image;
+  of_files.format = image.format == "gray" ? "gray" : "rgb";
+  of_files.size.clear();
+  of_files.rows = of_files.columns = {1, kLongestSampleSide};
+  const quant::Runner stages =
+      registry.make_runner(PassManager().run(route::image_stages(module, of_files), common_pipeline()));
+  scaling.prepare = [=](const std::string& file) { return stages(std::array{read_pixels(file, of_files)})[0]; };
+  return scaling;
+}
+
+}  // namespace
+
+Strings sample_places(const std::string& model_path, const SampleOptions& options, bool is_lossy) {
+  if (!options.path.empty()) return {options.path};
+  return is_lossy && !options.is_synthetic ? quant::places_beside(model_path) : Strings();
+}
+
+SampleSet choose_samples(const SampleQuery& query, const Module& module, const Context& context) {
+  const Strings places = sample_places(query.model_path, query.options, true);
+  const auto open = [&](const std::string& origin) {
+    const quant::ImageScaling scaling = image_scaling(query.image, module, context.registry);
+    return SampleSet{quant::survey(quant::open_samples(places, module, scaling), module, query.calibrates), origin};
+  };
+  if (!query.options.path.empty()) return open(query.options.path);
+  SampleSet none;
+  none.calibration.absence = "none lie beside it";
+  if (!places.empty()) {
+    const std::string origin = places.size() > 1 ? fmt::format("{} to {}", places[0], places.back()) : places[0];
+    try {
+      return open(origin + ", beside the model");
+    } catch (const Error& error) {
+      // Nobody asked for these, and the compile may not need them.
+      context.diagnostics.info(fmt::format("the samples beside the model are not used: {}", error.what()));
+      none.calibration.absence = fmt::format("those beside it cannot be used ({})", error.what());
+    }
+  }
+  if (!query.calibrates || (!query.options.is_synthetic && !query.may_be_made_up)) return none;
+  return {quant::survey(quant::synthetic_samples(module), module, false)};
+}
+
+}  // namespace ingot::compiler

@@ -1,0 +1,129 @@
+#include "core/compiler/source.h"
+
+#include <algorithm>
+
+#include "core/compiler/applicability.h"
+#include "core/compiler/weights.h"
+#include "core/support/fail.h"
+
+namespace ingot::compiler {
+namespace {
+
+void require_frontend_takes(const InputFile& file, const ModelOptions& options, const Registry& registry) {
+  if (!file.is_model()) invalid("{}: expected a model, found an artifact that is compiled already", file.path);
+  const auto those_that = [&](bool FrontendInfo::*ability) {
+    Strings titles;
+    for (const auto& frontend : registry.frontends()) {
+      if (frontend->info().*ability) titles.push_back(frontend->info().title);
+    }
+    return enumerated(titles, "and");
+  };
+  const FrontendInfo& info = file.frontend->info();
+  if (options.import.context != 0 && !info.takes_context)
+    invalid("{}: --context is for {} language models", file.path, those_that(&FrontendInfo::takes_context));
+  if (!options.weights.empty() && !info.takes_new_weights)
+    invalid("{}: --weights is for {} models; convert this one with --target json", file.path,
+            those_that(&FrontendInfo::takes_new_weights));
+}
+
+ImportedModel import_with_weights(const InputFile& file, ImportOptions options, const std::string& weights,
+                                  const Context& context) {
+  if (weights.empty()) return file.frontend->import({file.path, options}, context);
+  NewWeights replacements(weights, read_weights(weights, context.registry));
+  options.rebind = std::bind_front(&NewWeights::choose, &replacements);
+  ImportedModel imported = file.frontend->import({file.path, options}, context);
+  replacements.account(imported);
+  return imported;
+}
+
+Shape batch_axes(const Graph& program) {
+  Shape axes;
+  for (const Value& input : program.inputs) {
+    if (input.type.rank() > 1) axes.push_back(input.type.shape[0]);
+  }
+  return axes;
+}
+
+/// The last axis of the first input that holds ids; else the middle one of a first input of [batch, length, width].
+Shape token_axes(const Graph& program) {
+  for (const Value& input : program.inputs) {
+    const auto& [dtype, shape] = input.type;
+    if (is_integer(dtype) && (shape.size() == 1 || shape.size() == 2)) return {shape.back()};
+  }
+  return !program.inputs.empty() && program.inputs[0].type.rank() == 3 ? Shape{program.inputs[0].type.shape[1]}
+                                                                       : Shape();
+}
+
+/// Gives each symbol among `axes` the wanted bounds. Where shapes must be static, it gets their `fixed_end`.
+void bound_axes(const Shape& axes, const AxisBounds& wanted, const char* flag, int64_t Interval::*fixed_end,
+                ImportOptions& options) {
+  const Interval& within = wanted.bounds;
+  const auto fits = [&](const Dim& axis) {
+    return !axis.is_static() || (axis.value() >= within.min && axis.value() <= within.max);
+  };
+  if (wanted.is_binding && std::ranges::none_of(axes, fits)) {
+    invalid("{} {}{}: the model has no such axis that may be of this size", flag, within.min,
+            within.max != within.min ? fmt::format("..{}", within.max) : "");
+  }
+  for (const Dim& axis : axes) {
+    if (axis.symbol_name() == nullptr) continue;
+    Interval bounds = within;
+    if (const Interval own = axis.bounds(); own != kDefaultBatch && own != kDefaultLength && !wanted.is_binding)
+      bounds = {std::clamp(within.min, own.min, own.max), std::clamp(within.max, own.min, own.max)};
+    if (options.static_shapes) bounds = {bounds.*fixed_end, bounds.*fixed_end};
+    options.dims.emplace(*axis.symbol_name(), bounds);
+  }
+}
+
+/// Turns the bounds of batch and tokens into dims, for which the model is read once to learn its names.
+void bound_by_role(Source& source, const ModelOptions& model, const Context& context) {
+  const bool takes_one_image = !source.request.image.format.empty() || !source.request.boxes.coding.empty();
+  std::optional<AxisBounds> batch = model.batch;
+  if (takes_one_image && !(batch && batch->is_binding)) batch = {{1, 1}, false};
+  if (!batch && !model.tokens) return;
+  ImportOptions& options = source.import_options;
+  ImportOptions open = options;
+  open.static_shapes = false;
+  open.run_inputs.clear();
+  const Module module = import_with_weights(source.file, open, model.weights, context).module;
+  in_context(source.file.path, [&] {
+    if (model.tokens) bound_axes(token_axes(*module.program), *model.tokens, "--tokens", &Interval::max, options);
+    if (batch) bound_axes(batch_axes(*module.program), *batch, "--batch", &Interval::min, options);
+  });
+}
+
+}  // namespace
+
+Source read_source(const InputFile& file, const Options& options, const route::Request& request, const Context& context,
+                   const GivenInputs& given) {
+  check_options(options, context.registry);
+  require_frontend_takes(file, options.model, context.registry);
+  Source source{file, {}, options.model.import, request, options.route.infer_only};
+  ImportOptions& import = source.import_options;
+  if (!request.image.format.empty()) {
+    import.dims.erase(route::kImageRows);
+    import.dims.erase(route::kImageColumns);
+  }
+  import.static_shapes = context.registry.target(options.target).info().needs_static_shapes;
+  import.run_inputs = given.tensors;
+  import.run_inputs_are_all = given.are_all;
+  if (file.is_compiled_model()) {
+    source.imported = file.frontend->import({file.path, import, source.infer_only}, context);
+    source.infer_only = source.imported.is_bare;
+    return source;
+  }
+
+  // Where stages convert the caller's tensors, those say nothing of the shapes that the model sees.
+  const bool converts = !source.infer_only && (!request.image.format.empty() || !request.input_dtypes.empty() ||
+                                               !request.input_layouts.empty());
+  if (converts) import.run_inputs.clear();
+  bound_by_role(source, options.model, context);
+  source.imported = import_with_weights(file, import, options.model.weights, context);
+  if (converts) source.imported.run_inputs = given.tensors;
+  for (const Warning& warning : source.imported.warnings) context.diagnostics.warning(warning);
+  for (const std::string& name : source.imported.frozen_inputs)
+    context.diagnostics.detail(fmt::format("input {} decides a shape or an axis, so it is frozen", display(name)));
+  return source;
+}
+
+}  // namespace ingot::compiler
