@@ -44,8 +44,8 @@ void add_violations(const Blocks& blocks, const Target& target, std::vector<Obst
 }
 
 /// Adds an obstacle where a 64-bit type cannot become 32 bits. Returns the input ranges that the narrowing relies on.
-quant::InputRanges check_narrowing(const Module& prepared, const Constants& constants, const Settings& settings,
-                                   std::vector<Obstacle>& obstacles) {
+quant::InputRanges check_narrowing(const Module& prepared, const Settings& settings, std::vector<Obstacle>& obstacles) {
+  const Constants constants(prepared);
   IntegerNarrowing integers = settings.narrows_i64 ? IntegerNarrowing() : narrow_integers(prepared, constants);
   // Integer and f16 graphs are less precise than f32 anyway, and their accuracy is measured against the float model.
   if (!settings.narrows_f64 && is_float_graph(settings) && settings.float_type == DType::f32)
@@ -71,14 +71,12 @@ Trial try_lowering(const Module& prepared, const Settings& settings, bool has_re
                            return Range{-1, 1};
                          },
                          [](const Value*) { return nullptr; }, has_real_samples};
-  const std::unique_ptr<Lowering> lowering =
-      is_float_graph(settings)
-          ? std::make_unique<Lowering>(prepared, settings.target, settings.float_type)
-          : std::make_unique<IntegerLowering>(prepared, settings.target, settings.quantizer, nothing);
-  const Lowered lowered = lowering->run();
+  const Lowered lowered = is_float_graph(settings)
+                              ? Lowering(prepared, settings.target, settings.float_type).run()
+                              : IntegerLowering(prepared, settings.target, settings.quantizer, nothing).run();
   trial.obstacles = lowered.obstacles;
   add_violations({lowered.block}, settings.target, trial.obstacles);
-  trial.valid_ranges = check_narrowing(prepared, lowering->constants(), settings, trial.obstacles);
+  trial.valid_ranges = check_narrowing(prepared, settings, trial.obstacles);
   return trial;
 }
 
@@ -179,7 +177,7 @@ Artifact compile(const Module& module, const Settings& settings, const quant::Sa
     Lowering lowering(relaid.module, settings.target, settings.float_type);
     lowered = lowering.run();
     if (settings.float_type == DType::f16 && lowered.obstacles.empty()) artifact.probes = lowering.probes();
-    valid_ranges = check_narrowing(relaid.module, lowering.constants(), settings, lowered.obstacles);
+    valid_ranges = check_narrowing(relaid.module, settings, lowered.obstacles);
   } else {
     const Trial trial = try_lowering(relaid.module, settings, samples.are_real());  // before calibration takes time
     refuse_obstacles(trial.obstacles);

@@ -1,6 +1,7 @@
 #include "backends/tosa/integer_lowering.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/support/fail.h"
 
@@ -11,6 +12,12 @@ namespace {
 constexpr int64_t kEmbeddingWidth = 8;
 /// Quantizers give no scale to an integer input such as an attention mask. Its magnitude is then limited to this.
 constexpr double kSmallInteger = 255;
+
+Range finite_range(const Tensor& tensor) {
+  quant::Statistics statistics;
+  statistics.observe(tensor);
+  return statistics.extremes();
+}
 
 void describe(const Fixed& value, Port& port) {
   port.scale = value.scale();
@@ -36,12 +43,13 @@ IntegerLowering::IntegerLowering(const Module& module, const Target& target, con
     : Lowering(module, target, DType::f32),
       options_(options),
       evidence_(std::move(evidence)),
-      roles_(module, constants_, options, evidence_.has_real_samples),
+      roles_(module, constants_, options),
       activation_type_(target.has(kExtInt16) ? DType::i16 : DType::i8) {}
 
 Ref IntegerLowering::lower_input(const Value* value, Port& port) {
   if (!is_float(port.dtype)) {
-    if (roles_.is_unscaled_integer(value)) port.valid_range = Range{-kSmallInteger, kSmallInteger};
+    const auto casts_it = [&](const auto& node) { return unscaled_integers(*node) == value; };
+    if (std::ranges::any_of(module_.program->nodes, casts_it)) port.valid_range = Range{-kSmallInteger, kSmallInteger};
     return Lowering::lower_input(value, port);
   }
   const std::optional<Grid> unclipped = unclipped_grid(value);
@@ -131,20 +139,74 @@ Grid IntegerLowering::grid_of(const Value* value, DType dtype) {
     const std::optional<Grid> own = dequantize != nullptr ? own_grid(*dequantize) : std::nullopt;
     return own.value_or(Grid::covering(finite_range(constants_.at(value)), dtype));
   }
-  if (const std::optional<Range> own = roles_.own_range(value)) return Grid::covering(*own, dtype);
+  if (const std::optional<Range> own = own_range(value)) return Grid::covering(*own, dtype);
   return Grid::covering(evidence_.range(roles_.grid_owner(value), dtype), dtype);
 }
 
 std::optional<Grid> IntegerLowering::unclipped_grid(const Value* input) const {
-  if (!roles_.has_only_own_scales() || !roles_.only_quantizers(input).empty()) return std::nullopt;
+  if (evidence_.has_real_samples || !roles_.is_quantized() || !roles_.only_quantizers(input).empty())
+    return std::nullopt;
   // 16 bits at the finest quantizer's scale, which gives 256 times that quantizer's range.
   std::optional<Grid> finest;
   for (const Node* quantizer : roles_.quantizers(input)) {
-    const std::optional<Range> span = roles_.span_of(*quantizer);
+    const std::optional<Range> span = span_of(*quantizer);
     const double step = span ? own_grid(*quantizer).value_or(Grid::covering(*span, DType::i8)).scale : INFINITY;
     if (step < (finest ? finest->scale : INFINITY)) finest = Grid{DType::i16, step};
   }
   return finest;
+}
+
+const Value* IntegerLowering::unscaled_integers(const Node& cast) const {
+  if (evidence_.has_real_samples || !roles_.is_quantized() || !cast.is(op::cast) || !is_float(cast.type().dtype))
+    return nullptr;
+  const Value* source = cast.inputs[0];
+  while (source->producer != nullptr && source->producer->op->kind == OpKind::movement &&
+         source->producer->inputs.size() == 1)
+    source = source->producer->inputs[0];
+  const bool is_wide_input =
+      source->producer == nullptr && is_integer(source->type.dtype) && size_of(source->type.dtype) > 1;
+  return is_wide_input && !own_range(cast.output()) ? source : nullptr;
+}
+
+std::optional<Range> IntegerLowering::span_of(const Node& node) const {
+  const DType stored = node.input_type(2).dtype;
+  if (!is_integer(stored) || info(stored).bits > 16 || !constants_.has(node.inputs[1]) ||
+      !constants_.has(node.inputs[2]))
+    return std::nullopt;
+  const double scale = finite_range(constants_.at(node.inputs[1])).magnitude();
+  const Range zero = finite_range(constants_.at(node.inputs[2]));
+  // TOSA's 16-bit grids are symmetric, and keep the model's scale only without its lowest step.
+  const double lowest = stored == DType::i16 ? -INT16_MAX : static_cast<double>(lowest_integer(stored));
+  return Range{scale * (lowest - zero.high), scale * (static_cast<double>(highest_integer(stored)) - zero.low)};
+}
+
+std::optional<Range> IntegerLowering::dequantized_range(const Value* value) const {
+  if (constants_.has(value)) return finite_range(constants_.at(value));
+  const Node* node = value->producer;
+  if (node == nullptr) return std::nullopt;
+  if (node->is(op::dequantize)) return span_of(*node);
+  const bool clamps = is_any(*node, {&op::min, &op::max}) && constants_.has(node->inputs[1]);
+  if (node->op->kind != OpKind::movement && !clamps && !is_any(*node, {&op::max_pool, &op::avg_pool}))
+    return std::nullopt;
+  std::vector<Range> parts;
+  for (const Value* operand : node->is(op::gather) ? moved_operands(*node) : std::span(node->inputs)) {
+    const std::optional<Range> part = dequantized_range(operand);
+    if (!part) return std::nullopt;
+    parts.push_back(*part);
+  }
+  if (node->is(op::min)) return Range{std::min(parts[0].low, parts[1].low), parts[0].high};
+  if (node->is(op::max)) return Range{parts[0].low, std::max(parts[0].high, parts[1].high)};
+  return std::reduce(parts.begin(), parts.end(), kEmptyRange, [](Range a, Range b) { return a.joined(b); });
+}
+
+std::optional<Range> IntegerLowering::own_range(const Value* value) const {
+  Range all = kEmptyRange;
+  for (const Node* quantizer : roles_.only_quantizers(roles_.grid_owner(value))) {
+    const std::optional<Range> span = span_of(*quantizer);
+    if (!span) return dequantized_range(value);
+    all = all.joined(*span);
+  }
+  return all == kEmptyRange ? dequantized_range(roles_.grid_owner(value)) : all;
 }
 
 Fixed IntegerLowering::lower_real(const Node& node) {
@@ -213,7 +275,7 @@ Fixed IntegerLowering::lower_cast(const Node& node) {
   const Ref stored = ref(node.inputs[0]);
   if (from == DType::boolean) return {cast(stored, DType::i8), {{1, 1}}};
   if (stored.dtype() == DType::i8) return Fixed::on_grid(stored, {DType::i8, 1, stored_zero(from)});
-  const double reach = roles_.is_unscaled_integer(node.output())
+  const double reach = unscaled_integers(node) != nullptr
                            ? kSmallInteger
                            : Fixed::on_grid({}, grid_of(node.output(), DType::i16)).reach();
   const double bound = std::clamp<double>(std::ceil(reach), 1, INT32_MAX);

@@ -40,10 +40,17 @@ class IntegerLowering : public Lowering {
   Grid grid_of(const Value* value, DType dtype);
   /// For an input that is both quantized and read as it is, where no samples tell its range.
   [[nodiscard]] std::optional<Grid> unclipped_grid(const Value* input) const;
+  /// The input of wide integers that `cast` makes floats of, if neither samples nor the model's scales tell its range.
+  [[nodiscard]] const Value* unscaled_integers(const Node& cast) const;
   /// The scale and zero point of a quantize or dequantize, if each is one constant.
   [[nodiscard]] std::optional<Grid> own_grid(const Node& node) const;
   /// The grid of the quantize that `value` reaches through data movement alone.
   [[nodiscard]] std::optional<Grid> given_grid(const Value* value) const;
+  /// The range that the model's own scales give a value, as it was dequantized or is only quantized.
+  [[nodiscard]] std::optional<Range> own_range(const Value* value) const;
+  [[nodiscard]] std::optional<Range> dequantized_range(const Value* value) const;
+  /// What a quantize or dequantize can stand for, if its parameters are constant and it has at most 16 bits.
+  [[nodiscard]] std::optional<Range> span_of(const Node& node) const;
 
   Fixed lower_real(const Node& node);
   Ref lower_to_exact(const Node& node);

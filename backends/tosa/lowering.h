@@ -44,7 +44,6 @@ class Lowering {
   Lowered run();
   /// After run(): the same graph, with every float value as an output.
   Probes probes();
-  [[nodiscard]] const Constants& constants() const { return constants_; }
 
  protected:
   /// These two also fill in the port's scale and zero point.

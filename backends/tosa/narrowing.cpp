@@ -27,8 +27,8 @@ bool is_lowered(const Node& node, const Constants& constants) {
   return node.outputs.size() == 1 && node.regions.empty() && !constants.has(node.output());
 }
 
-ValueRanges ranges_in(const Module& module, ValueRanges::Known known = nullptr) {
-  return ValueRanges([&module](const Value* value) { return module.binding_of(value); }, std::move(known));
+ValueRanges ranges_in(const Module& module) {
+  return ValueRanges([&module](const Value* value) { return module.binding_of(value); });
 }
 
 /// The values from which only indices are computed. A valid index fits i32, and so comes out right modulo 2^32.
@@ -56,11 +56,14 @@ class IntegerCheck {
   /// The nodes that may go wrong, when the `limited` inputs are within ±`limit` and other integers fit i32.
   [[nodiscard]] std::vector<const Node*> offenders(const Values& limited, double limit) const {
     const Graph& graph = *module_.program;
-    ValueRanges ranges = ranges_in(module_, [&](const Value* value) -> std::optional<Range> {
-      if (limited.contains(value)) return Range{-limit, limit};
-      if (value->producer == nullptr && value->type.dtype == DType::i64) return range_of(DType::i32);
-      return std::nullopt;
-    });
+    ValueRanges ranges = ranges_in(module_);
+    for (const Value& input : graph.inputs) {
+      if (limited.contains(&input)) {
+        ranges.assume(&input, {-limit, limit});
+      } else if (input.type.dtype == DType::i64) {
+        ranges.assume(&input, range_of(DType::i32));
+      }
+    }
     const auto is_large = [&](const Value* value) {
       return value->type.dtype == DType::i64 && !indices_.contains(value) &&
              !range_of(DType::i32).holds(ranges.at(value));

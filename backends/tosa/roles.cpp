@@ -14,27 +14,7 @@ bool is_dequantized(const Value* value) {
   return node->is(op::dequantize) || (keeps_grid && is_dequantized(node->inputs[0]));
 }
 
-/// TOSA's 16-bit grids are symmetric, so they can keep a model's scale only by leaving out -32768.
-Range stored_range(DType dtype) { return dtype == DType::i16 ? Range{-INT16_MAX, INT16_MAX} : range_of(dtype); }
-
-/// Ranges for choosing grids. Infinite constants, such as the padding of a max pool, are left out, as they saturate.
-/// Stored integers span their whole type, so that a dequantized value keeps the model's scale.
-ValueRanges grid_ranges(const Constants& constants) {
-  return ValueRanges([&constants](const Value* value) { return constants.binding_of(value); },
-                     [&constants](const Value* value) -> std::optional<Range> {
-                       if (constants.has(value)) return finite_range(constants.at(value));
-                       if (is_integer(value->type.dtype)) return stored_range(value->type.dtype);
-                       return std::nullopt;
-                     });
-}
-
 }  // namespace
-
-Range finite_range(const Tensor& tensor) {
-  quant::Statistics statistics;
-  statistics.observe(tensor);
-  return statistics.extremes();
-}
 
 bool is_quantized(const Module& module) {
   const auto& nodes = module.program->nodes;
@@ -47,16 +27,12 @@ bool is_quantized(const Module& module) {
          });
 }
 
-Roles::Roles(const Module& module, const Constants& constants, const quant::Options& options, bool has_real_samples)
-    : constants_(constants),
-      ranges_(grid_ranges(constants)),
-      is_quantized_(tosa::is_quantized(module)),
-      has_only_own_scales_(is_quantized_ && !has_real_samples) {
+Roles::Roles(const Module& module, const Constants& constants, const quant::Options& options)
+    : constants_(constants), is_quantized_(tosa::is_quantized(module)) {
   const auto& nodes = module.program->nodes;
   for (const auto& node : nodes) {
     if (node->outputs.size() != 1 || constants.has(node->output())) continue;
     if (node->op->kind == OpKind::elementwise) find_chain(*node);
-    find_dequantized(*node);
     int64_t& own = depths_[node->output()];
     for (const Value* input : node->inputs) own = std::max(own, depths_[input] + 1);
   }
@@ -90,33 +66,6 @@ Roles::Roles(const Module& module, const Constants& constants, const quant::Opti
   for (const Value& input : module.program->inputs) {
     if (quantizers_.contains(&input) && quantizer(&input) == nullptr) want(&input, Need::precise);
   }
-  for (const auto& node : nodes) find_unscaled_integers(*node);
-}
-
-bool Roles::has_usable_scales(const Node& node) const {
-  const DType stored = node.input_type(2).dtype;
-  return is_integer(stored) && info(stored).bits <= 16 && constants_.has(node.inputs[1]) &&
-         constants_.has(node.inputs[2]);
-}
-
-void Roles::find_dequantized(const Node& node) {
-  const bool clamps = is_any(node, {&op::min, &op::max}) && constants_.has(node.inputs[1]);
-  const bool keeps_range = node.op->kind == OpKind::movement || clamps || is_any(node, {&op::max_pool, &op::avg_pool});
-  const auto has_range = [&](const Value* value) { return constants_.has(value) || dequantized_.contains(value); };
-  if (node.is(op::dequantize) ? has_usable_scales(node)
-                              : keeps_range && std::ranges::all_of(bounding_operands(node), has_range))
-    dequantized_.insert(node.output());
-}
-
-void Roles::find_unscaled_integers(const Node& node) {
-  if (!has_only_own_scales_ || !node.is(op::cast) || !is_float(node.type().dtype)) return;
-  const Value* source = node.inputs[0];
-  while (source->producer != nullptr && source->producer->op->kind == OpKind::movement &&
-         source->producer->inputs.size() == 1)
-    source = source->producer->inputs[0];
-  const bool is_wide_input =
-      source->producer == nullptr && is_integer(source->type.dtype) && size_of(source->type.dtype) > 1;
-  if (is_wide_input && !own_range(node.output())) unscaled_integers_.insert({source, node.output()});
 }
 
 void Roles::find_quantizers(const Graph& graph) {
@@ -221,27 +170,6 @@ const Node* Roles::quantizer(const Value* value) const {
                               constants_.scalar(node->inputs[2]) == constants_.scalar(all[0]->inputs[2]));
   };
   return !all.empty() && std::ranges::all_of(all, is_alike) ? all[0] : nullptr;
-}
-
-std::optional<Range> Roles::span_of(const Node& quantize) const {
-  if (!has_usable_scales(quantize)) return std::nullopt;
-  const double scale = ranges_.at(quantize.inputs[1]).magnitude();
-  const Range zero = ranges_.at(quantize.inputs[2]);
-  const Range stored = stored_range(quantize.type().dtype);
-  return Range{scale * (stored.low - zero.high), scale * (stored.high - zero.low)};
-}
-
-std::optional<Range> Roles::own_range(const Value* value) const {
-  const auto if_dequantized = [&](const Value* each) {
-    return dequantized_.contains(each) ? std::optional(ranges_.at(each)) : std::nullopt;
-  };
-  Range all = kEmptyRange;
-  for (const Node* quantize : only_quantizers(grid_owner(value))) {
-    const std::optional<Range> span = span_of(*quantize);
-    if (!span) return if_dequantized(value);
-    all = all.joined(*span);
-  }
-  return all == kEmptyRange ? if_dequantized(grid_owner(value)) : all;
 }
 
 const Value* Roles::table_variable(const Value* value) const {

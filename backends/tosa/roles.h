@@ -3,7 +3,6 @@
 
 #include "backends/tosa/fixed.h"
 #include "backends/tosa/lowering.h"
-#include "core/eval/value_ranges.h"
 
 namespace ingot::tosa {
 
@@ -17,7 +16,7 @@ enum class Need {
 
 class Roles {
  public:
-  Roles(const Module& module, const Constants& constants, const quant::Options& options, bool has_real_samples);
+  Roles(const Module& module, const Constants& constants, const quant::Options& options);
 
   [[nodiscard]] Need need(const Value* value) const;
   /// The length of the longest path from an input to `value`. Constants count as deepest.
@@ -32,16 +31,6 @@ class Roles {
   [[nodiscard]] std::vector<const Node*> only_quantizers(const Value* value) const;
   /// Whether every product reads dequantized values, so that the model has its own scales.
   [[nodiscard]] bool is_quantized() const { return is_quantized_; }
-  /// Whether the model's own scales are all that there is to go by, as there are no real samples to calibrate on.
-  [[nodiscard]] bool has_only_own_scales() const { return has_only_own_scales_; }
-  /// The range that the model's own scales give a value: that of the quantizes that are its only readers, or else of
-  /// the dequantizes that it comes from.
-  [[nodiscard]] std::optional<Range> own_range(const Value* value) const;
-  /// The real numbers that a quantize can represent, if its parameters are constant and it has at most 16 bits.
-  [[nodiscard]] std::optional<Range> span_of(const Node& quantize) const;
-  /// Whether this is an integer input of over 8 bits that is cast to float, or such a cast, and neither samples nor the
-  /// model's scales tell its range.
-  [[nodiscard]] bool is_unscaled_integer(const Value* value) const { return unscaled_integers_.contains(value); }
 
   /// If `value` is a function of one variable that is lowered to a lookup table: that variable, and the function.
   [[nodiscard]] const Value* table_variable(const Value* value) const;
@@ -60,9 +49,6 @@ class Roles {
   void find_chain(const Node& node);
   void pass_needs(const Node& node);
   void find_quantizers(const Graph& graph);
-  void find_dequantized(const Node& node);
-  void find_unscaled_integers(const Node& node);
-  [[nodiscard]] bool has_usable_scales(const Node& node) const;
   void want(const Value* value, Need need);
 
   const Constants& constants_;
@@ -73,15 +59,8 @@ class Roles {
   /// For each value, the quantizes among its readers, and whether it has others.
   std::unordered_map<const Value*, std::vector<const Node*>> quantizers_;
   std::unordered_set<const Value*> read_as_floats_;
-  /// The results of dequantizes, and what is only moved, pooled or clamped from those and from constants.
-  std::unordered_set<const Value*> dequantized_;
-  std::unordered_set<const Value*> unscaled_integers_;
-  mutable ValueRanges ranges_;
-  bool is_quantized_, has_only_own_scales_;
+  bool is_quantized_;
 };
-
-/// The range of the finite elements.
-Range finite_range(const Tensor& tensor);
 
 /// Whether the model's products all read dequantized values.
 bool is_quantized(const Module& module);

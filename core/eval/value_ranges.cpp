@@ -83,7 +83,6 @@ std::optional<Range> own_range(const Node& node) {
   if (node.is(op::tanh) || node.is(op::erf) || node.is(op::sin) || node.is(op::cos)) return Range{-1, 1};
   if (node.is(op::iota)) return most_terms(node.type().shape[0]);
   if (node.is(op::top_k)) return most_terms(node.input_type(0).shape.back());
-  if (node.is(op::dequantize)) return std::nullopt;
   if (node.outputs.size() != 1 || node.op->kind == OpKind::structure || node.op->decompose || node.is(op::bitcast) ||
       node.is(op::scatter) || node.type().dtype == DType::boolean ||
       (is_product(node) && is_float(node.type().dtype))) {
@@ -121,9 +120,6 @@ Range ValueRanges::at(const Value* value) {
   for (std::vector<const Value*> open{value}; !open.empty();) {
     const Value* next = open.back();
     const size_t depth = open.size();
-    if (known_ && !ranges_.contains(next)) {
-      if (const std::optional<Range> given = known_(next)) ranges_[next] = *given;
-    }
     if (!ranges_.contains(next) && next->producer != nullptr) {
       for (const Value* operand : bounding_operands(*next->producer)) {
         if (!ranges_.contains(operand)) open.push_back(operand);
@@ -150,7 +146,6 @@ Range ValueRanges::of_result(const Node& node) const {
     for (const Range& each : in) all = all.joined(each);
     return all;
   }
-  if (node.is(op::dequantize)) return times(at_corners(in[0], in[2], std::minus()), in[1]);
   if (is_product(node)) {
     const Dim terms = node.is(op::conv) ? product(node.input_type(1).shape, 1) : node.input_type(0).shape.back();
     const auto padding = static_cast<double>(node.is(op::conv) ? node.integer("pad_value") : 0);

@@ -1,7 +1,6 @@
 // Interval analysis: bounds on the elements of a value that hold for every input.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <unordered_map>
 
@@ -10,27 +9,24 @@
 
 namespace ingot {
 
-/// Every value of the type. For floats that includes the infinities.
+/// All that the type can hold. For floats that includes the infinities.
 Range range_of(DType dtype);
-/// The range of the elements that are not NaN.
+/// Of the elements that are not NaN.
 Range range_of(const Tensor& tensor);
 
 /// The bounds say nothing about NaN, and take no account of a float's rounding.
 class ValueRanges {
  public:
-  /// Gives the range of a value that the caller knows or assumes. The analysis does not look behind such a value.
-  using Known = std::function<std::optional<Range>(const Value*)>;
+  explicit ValueRanges(std::function<BindingPtr(const Value*)> binding_of) : binding_of_(std::move(binding_of)) {}
 
-  explicit ValueRanges(std::function<BindingPtr(const Value*)> binding_of, Known known = nullptr)
-      : binding_of_(std::move(binding_of)), known_(std::move(known)) {}
-
+  /// For an input, before anything that depends on it is asked for.
+  void assume(const Value* value, Range range) { ranges_[value] = range; }
   Range at(const Value* value);
 
  private:
   [[nodiscard]] Range of_result(const Node& node) const;
 
   std::function<BindingPtr(const Value*)> binding_of_;
-  Known known_;
   std::unordered_map<const Value*, Range> ranges_;
 };
 

@@ -186,11 +186,7 @@ std::vector<Accuracy> measure_accuracy(const Module& reference, const Module& ca
                                        const Host& host) {
   const Runner run_reference = host.make_runner(reference);
   const Runner run_candidate = host.make_runner(candidate);
-  // A quantizer's range may happen to lie in 0..1, which does not make its values gates or confidences.
-  const auto unbounded_if_dequantized = [](const Value* value) {
-    return produced_by(value, op::dequantize) != nullptr ? std::optional(range_of(value->type.dtype)) : std::nullopt;
-  };
-  ValueRanges ranges([&](const Value* value) { return reference.binding_of(value); }, unbounded_if_dequantized);
+  ValueRanges ranges([&](const Value* value) { return reference.binding_of(value); });
   std::vector<Tally> tallies;
   for (const Value* output : reference.program->outputs) {
     Meaning meaning = meaning_of(reference, output);
