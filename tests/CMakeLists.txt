@@ -2,6 +2,7 @@ find_package(doctest REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(ingot_tests main.cpp ${sources})
 target_compile_options(ingot_tests PRIVATE -O0)
+target_compile_definitions(ingot_tests PRIVATE INGOT_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 target_link_libraries(ingot_tests PRIVATE ingot_builtin doctest::doctest)
 
 # `ingot` with one more rewrite, which is wrong, for the test of `check --layers`. The linker plants it.

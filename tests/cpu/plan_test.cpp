@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "backends/cpu/compile.h"
 #include "backends/cpu/interpreter/interpreter.h"
 #include "backends/cpu/runtime/session.h"
