@@ -1,6 +1,6 @@
 #include "core/eval/value_ranges.h"
 
-#include "core/ops/ops.h"
+#include "core/ops/language.h"
 
 namespace ingot {
 namespace {
@@ -84,7 +84,7 @@ std::optional<Range> own_range(const Node& node) {
   if (node.is(op::iota)) return most_terms(node.type().shape[0]);
   if (node.is(op::top_k)) return most_terms(node.input_type(0).shape.back());
   if (node.outputs.size() != 1 || node.op->kind == OpKind::structure || node.op->decompose || node.is(op::bitcast) ||
-      node.is(op::scatter) || node.type().dtype == DType::boolean ||
+      node.is(op::scatter) || node.is(op::block_gather) || node.type().dtype == DType::boolean ||
       (is_product(node) && is_float(node.type().dtype))) {
     return kAnything;
   }

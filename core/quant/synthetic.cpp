@@ -3,7 +3,7 @@
 #include <cmath>
 #include <random>
 
-#include "core/ops/ops.h"
+#include "core/ops/language.h"
 #include "core/quant/samples.h"
 
 namespace ingot::quant {
@@ -17,13 +17,14 @@ constexpr double kSyntheticReach = 3.4;
 int64_t table_rows(const Graph& graph, const Value& input) {
   int64_t rows = 0;
   for_each_node(graph, [&](const Node& node) {
-    if (!node.is(op::gather)) return;
+    if (!node.is(op::gather) && !node.is(op::block_gather)) return;
     const Value* indices = node.inputs[1];
     while (produced_by(indices, op::cast) != nullptr || produced_by(indices, op::reshape) != nullptr) {
       indices = indices->producer->inputs[0];
     }
     if (indices != &input) return;
-    const int64_t extent = node.input_type(0).shape[node.integer("axis")].bounds().min;
+    const int64_t axis = node.is(op::gather) ? node.integer("axis") : 0;
+    const int64_t extent = node.input_type(0).shape[axis].bounds().min;
     rows = rows == 0 ? extent : std::min(rows, extent);
   });
   return rows;

@@ -34,15 +34,22 @@ def test_a_json_model_from_a_gguf_starts_a_new_text(name, length, tmp_path):
 @pytest.mark.parametrize(("name", "kind"), [("llama", Type.Q4_0), ("llama-tied", Type.Q8_0), ("gpt2", Type.F16)])
 def test_packed_weights_give_what_decoded_ones_do(name, kind, through_json, tmp_path):
     random = np.random.RandomState(5)
-    shapes = tensor_shapes(RECIPES[name])
+    shapes = list(tensor_shapes(RECIPES[name]))
     blocks = {each: random_matrix(random, *shape, kind) for each, shape in shapes if len(shape) == 2}
+    vectors = {each: random.uniform(0.5, 1.5, shape).astype(np.float32) for each, shape in shapes if len(shape) == 1}
     decoded = {each: gguf.dequantize(matrix, kind) for each, matrix in blocks.items()}
-    expected = logits_on_tosa(write(tmp_path / "f32.gguf", RECIPES[name], given=decoded), tmp_path)
+    expected = logits_on_tosa(write(tmp_path / "f32.gguf", RECIPES[name], given=decoded | vectors), tmp_path)
 
-    model = write(tmp_path / "packed.gguf", RECIPES[name], lambda _: kind, blocks)
+    model = write(tmp_path / "packed.gguf", RECIPES[name], lambda _: kind, blocks | vectors)
     if through_json:
         model = compile_model(model, "json", tmp_path / "packed.json")
     assert error_over_range(logits_on_tosa(model, tmp_path), expected) < 1e-5
+
+
+def test_tokens_of_a_packed_table_are_indices_and_not_calibrated(tmp_path):
+    model = write(tmp_path / "m.gguf", RECIPES["llama"], lambda _: Type.Q4_0)
+    graph = compile_model(model, "tosa-bi", tmp_path / "m.tosa", "--dim", "n=37", "--calibrate", "synthetic")
+    assert "calibrated_range" not in Reference(graph).contract["inputs"][0]
 
 
 @pytest.mark.parametrize(
@@ -52,13 +59,13 @@ def test_packed_weights_give_what_decoded_ones_do(name, kind, through_json, tmp_
             {"x": "f32[2, 1, 4]"},
             {"op": "cached_attention", "in": ["x", "x", "x"], "scale": 1, "past": 3, "context": 8, "window": 8},
         ),
-        ({"x": "f32[2, 32]", "w": "u8[4, 34]"}, {"op": "block_matmul", "in": ["x", "w"], "format": "Q8_0"}),
+        ({"x": "f32[2, 32]", "w": "u8[4, 34]"}, {"op": "block_matmul", "in": ["x", "w"], "format": "q8_0"}),
     ],
     ids=["a cache that holds tokens", "packed weights that are an input"],
 )
 def test_what_cannot_be_lowered_is_refused_by_name(inputs, node, tmp_path):
     model = tmp_path / "m.json"
-    model.write_text(json.dumps({"inputs": inputs, "nodes": [node | {"name": "it", "out": "y"}], "outputs": ["y"]}))
+    model.write_text(json.dumps({"inputs": inputs, "nodes": [node | {"from": "it", "out": "y"}], "outputs": ["y"]}))
     result = ingot("compile", model, "--target", "tosa-fp", "-o", tmp_path / "m.tosa", check=False)
     assert result.returncode == 3, result.stderr
     assert "node it" in result.stderr

@@ -240,7 +240,7 @@ class TestCheck:
     def test_layers_names_a_planted_rewrite(self, body, rule, tmp_path, monkeypatch):
         case = self.case(tmp_path, "m = MatMul(x, w) a = Cos(m) " + body)
         ingot("check", case, "--layers")
-        monkeypatch.setattr("ingot_cli.INGOT", INGOT.with_name("ingot_faulty"))
+        monkeypatch.setattr("tests.support.ingot_cli.INGOT", INGOT.with_name("ingot_faulty"))
         result = ingot("check", case, "--layers", check=False)
         assert result.returncode == 1
         assert "node bad (" in result.stdout

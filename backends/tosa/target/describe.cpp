@@ -17,6 +17,7 @@ void record_physical_forms(compiler::PortEntries& entries, const std::vector<Por
   for (size_t i = 0; i < ports.size(); ++i) {
     const Port& port = ports[i];
     compiler::PortEntry& entry = entries.at(i);
+    entry.shape.assign(port.shape.begin(), port.shape.end());
     entry.physical = {
         {port.physical_name, port.physical_dtype, {port.physical_shape.begin(), port.physical_shape.end()}},
         port.perm,
@@ -122,6 +123,7 @@ void describe_graph(compiler::Contract& contract, std::string_view bytes, Featur
 }
 
 void describe_ports(compiler::Contract& contract, const Ports& ports) {
+  contract.dims.clear();
   record_physical_forms(contract.inputs, ports.inputs);
   record_physical_forms(contract.outputs, ports.outputs);
 }

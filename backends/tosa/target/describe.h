@@ -10,7 +10,7 @@ namespace ingot::tosa {
 
 /// Records the graph's figures, the `features` that it needs, and the hash that ties the contract to these bytes.
 void describe_graph(compiler::Contract& contract, std::string_view bytes, Features features);
-/// Records each port's physical form.
+/// Records each port's physical form, and its sizes, which lowering fixes even where the model leaves them open.
 void describe_ports(compiler::Contract& contract, const Ports& ports);
 
 /// Joins the route's stages with those between a model's tensors and the graph's.
