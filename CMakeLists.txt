@@ -36,7 +36,7 @@ if(INGOT_SANITIZE)
   add_link_options(${sanitizers})
 endif()
 
-# For code that runs once for each model, and not for each node or element. It compiles sooner than with -O2.
+# For code whose own speed hardly matters, as it only calls the builder, the passes or the kernels. It compiles sooner.
 set(INGOT_QUICK_BUILD $<$<CONFIG:Release>:-O1>)
 
 set(INGOT_GENERATED ${PROJECT_BINARY_DIR}/generated CACHE PATH "Where generated headers go")

@@ -6,6 +6,8 @@ CXX_FILES = $(shell find core frontends backends builtin cli examples tests -nam
 
 # Checkouts in other folders share one compiler cache.
 export CCACHE_BASEDIR := $(CURDIR)
+# Without this, ccache preprocesses every file that it does not have, and the compiler then does so again.
+export CCACHE_DEPEND := 1
 
 .PHONY: build demo test test-shipping test-sanitized fuzz package lint format conformance models-test bench packages
 

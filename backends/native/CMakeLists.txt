@@ -18,3 +18,4 @@ foreach(flags INGOT_KERNEL_FLAGS INGOT_FLAGS_avx2 INGOT_FLAGS_avx512 INGOT_FLAGS
   list(JOIN ${flags} " " joined)
   set_property(SOURCE toolchain.cpp APPEND PROPERTY COMPILE_DEFINITIONS "${flags}=\"${joined}\"")
 endforeach()
+target_compile_options(ingot_native PRIVATE ${INGOT_QUICK_BUILD})
