@@ -14,7 +14,9 @@ bool is_pool(Val x) { return x.is(op::max_pool) || x.is(op::avg_pool); }
 
 Val decompose_without_kernel(Val x) {
   if (!x.node().op->decompose) return {};
-  const bool has_kernel = !x.is(op::quantize) && !x.is(op::dequantize) && x.dtype() != DType::f64;
+  constexpr const OpDef* kWithKernels[] = {&op::softmax,   &op::layer_norm, &op::rms_norm, &op::gelu,
+                                           &op::gelu_tanh, &op::attention,  &op::rope,     &op::cached_attention};
+  const bool has_kernel = std::ranges::count(kWithKernels, x.node().op) > 0 && x.dtype() != DType::f64;
   return has_kernel ? Val() : decomposed(x);
 }
 

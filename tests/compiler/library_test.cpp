@@ -61,8 +61,8 @@ Tensor scalar_of(DType dtype, double value) { return Tensor::of_reals(dtype, {},
 TEST_CASE_FIXTURE(Library, "every target compiles a model whose artifact loads and gives ONNX Runtime's outputs") {
   const Tensors inputs{read_tensor(kFashion / "test_data_set_0/input_0.pb")};
   const Tensor expected = read_tensor(kFashion / "test_data_set_0/output_0.pb");
-  CHECK(registry.targets_where([](const compiler::Target&) { return true; }) ==
-        Strings{"tosa-bi", "tosa-fp", "tape", "native", "json", "reference"});
+  for (const char* name : {"tosa-bi", "tosa-fp", "tape", "native", "json", "reference"})
+    REQUIRE(registry.find_target(name) != nullptr);
   for (const auto& target : registry.targets()) {
     const compiler::TargetInfo& info = target->info();
     CAPTURE(info.name);

@@ -53,7 +53,8 @@ class TableTarget final : public compiler::Target {
   TableTarget()
       : Target({.name = "toy",
                 .extension = ".toy",
-                .options = {{.name = "entries", .heading = "Toy", .help = "Default: 256", .choices = {"16", "256"}}}}) {}
+                .options = {{.name = "entries", .heading = "Toy", .help = "Default: 256", .choices = {"16", "256"}}}}) {
+  }
 
   [[nodiscard]] Pipeline pipeline() const override { return common_pipeline(); }
 

@@ -40,7 +40,21 @@ def test_the_folders_of_core_have_no_cycle():
 
 @pytest.mark.parametrize(
     ("folder", "allowed"),
-    [("core", {"core"}), ("frontends", {"core", "frontends"}), ("backends", {"core", "frontends", "backends"})],
+    [
+        ("core", {"core"}),
+        ("frontends", {"core", "frontends"}),
+        ("backends", {"core", "frontends", "backends"}),
+        ("builtin", {"core", "frontends", "backends", "builtin"}),
+    ],
 )
 def test_a_folder_includes_nothing_above_it(folder, allowed):
     assert [f"{file} includes {header}" for file, header in includes_in(folder) if header.parts[0] not in allowed] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "folder"), [("tosa-bi", "tosa"), ("tosa-fp", "tosa"), ("tape", "tape"), ("native", "native")]
+)
+def test_only_a_target_spells_its_name(name, folder):
+    sources = [file for top in ("core", "frontends", "backends", "builtin", "cli") for file in (ROOT / top).rglob("*")]
+    spelling = [file for file in sources if file.suffix in (".h", ".cpp") and f'"{name}"' in file.read_text()]
+    assert {file.parent for file in spelling} == {ROOT / "backends" / folder}

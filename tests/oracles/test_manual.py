@@ -34,7 +34,7 @@ def test_links_resolve(page):
 
 
 def test_pages_that_the_code_names_exist():
-    folders = ["backends", "cli", "core", "frontends", "schemas", "scripts"]
+    folders = ["backends", "builtin", "cli", "core", "frontends", "schemas", "scripts"]
     files = [
         file for each in folders for file in (ROOT / each).rglob("*") if file.suffix in (".cpp", ".h", ".json", ".py")
     ]
