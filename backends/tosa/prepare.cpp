@@ -118,18 +118,20 @@ Val signed_power(Val base, Val exponent) {
   return select(less(base, 0), select(is_real, select(is_odd, -magnitude, magnitude), NAN), magnitude);
 }
 
-/// Composites that are not decomposed here. The lowering has forms of its own for them, or reports them as obstacles.
-bool stays_whole(Val x) {
-  return x.is(op::softmax) || x.is(op::layer_norm) || x.is(op::rms_norm) || x.is(op::dequantize) ||
-         x.is(op::cached_attention);
+/// A composite that the lowering and the other rules know nothing about.
+Val decompose_unknown(Val x) {
+  constexpr const OpDef* kKnown[] = {&op::softmax,  &op::layer_norm, &op::rms_norm,
+                                     &op::gelu,     &op::gelu_tanh,  &op::attention,
+                                     &op::quantize, &op::dequantize, &op::cached_attention};
+  return x.node().op->decompose && std::ranges::count(kKnown, x.node().op) == 0 ? decomposed(x) : Val();
 }
 
-/// Composites, and float functions that TOSA lacks, from the operators that it has.
+/// Float functions that TOSA lacks, from those it has.
 Val expand_function(Val x) {
-  if (!x.operands().empty() && x.node().op->decompose && !stays_whole(x)) return decomposed(x);
   if (x.operands().empty() || !is_float(x.operand(0).dtype())) {
     return x.is(op::dequantize) && !x.operand(0).is(op::constant) ? decomposed(x) : Val();
   }
+  if (x.is(op::attention) || x.is(op::gelu) || x.is(op::gelu_tanh) || x.is(op::quantize)) return decomposed(x);
   const Val a = x.operand(0);
   if (x.is(op::tan)) return apply(op::sin, a) / apply(op::cos, a);
   if (x.is(op::cosh)) return exp(a - std::numbers::ln2) + exp(-a - std::numbers::ln2);
@@ -154,7 +156,8 @@ Val expand_function(Val x) {
 
 Pipeline preparation(const Target& target) {
   Rules rules = algebra_rules();
-  rules.insert(rules.end(), {{"move-quantized-constant", move_quantized_constant},
+  rules.insert(rules.end(), {{"decompose", decompose_unknown},
+                             {"move-quantized-constant", move_quantized_constant},
                              {"flatten-in-place", flatten_in_place},
                              {"scatter-as-gather", scatter_as_gather},
                              {"running-total-in-steps", running_total_in_steps}});

@@ -9,6 +9,7 @@
 #include "core/compiler/load.h"
 #include "core/support/process.h"
 #include "core/workbench/check.h"
+#include "core/workbench/trial.h"
 #include "tests/compiler/toy_target.h"
 #include "tests/helpers.h"
 
@@ -114,6 +115,24 @@ TEST_CASE_FIXTURE(LibraryWithToy, "golden cases and their case.json know a new t
   CHECK(status() == Status::check_failed);
   write_file(path("case.json"), R"({"toy": {"atol": 0.6}})");
   CHECK(status() == Status::done);
+}
+
+TEST_CASE_FIXTURE(Library, "a new composite op needs nothing from the back ends") {
+  const OpDef cube{.name = "cube",
+                   .infer = [](const Node& node, Constraints&) { return std::vector{node.input_type(0)}; },
+                   .decompose = [](const Node&, const Vals& in) { return in[0] * in[0] * in[0]; }};
+  Builder builder;
+  const Module module = builder.finish({builder.emit(cube, {builder.input("x", {DType::f32, {3}})})}, {"y"});
+  const auto vector_of = [](const std::vector<double>& values) { return Tensor::of_reals(DType::f32, {3}, values); };
+  const compiler::InputFile file{"cube"};
+  for (const std::string target : {"tape", "tosa-fp", "tosa-bi"}) {
+    CAPTURE(target);
+    const Options options{.target = target};
+    PassManager passes;
+    const Tensors found = workbench::Trial{file, options, context}.run(module, {vector_of({1, 2, -3})}, passes);
+    const workbench::Tolerance tolerance{.of_range = target == "tosa-bi" ? 0.02 : 0};
+    CHECK(workbench::mismatch(found.at(0), vector_of({1, 8, -27}), tolerance) == "");
+  }
 }
 
 TEST_CASE_FIXTURE(Library, "warnings and progress go to the caller's sink") {

@@ -43,7 +43,9 @@ def test_stored_model(name, case, tmp_path):
 
 # Between them they use every kernel, opcode, layout of weights and precision of tape format 1. Those of format 2 hold
 # the same plans and weights, so they have the same inputs and outputs.
-TAPES = [(1, name) for name in ("opcodes", "rows", "cnn-f32", "cnn-bf16", "cnn-int8", "winograd", "blocks", "from-tosa")]
+TAPES = [
+    (1, name) for name in ("opcodes", "rows", "cnn-f32", "cnn-bf16", "cnn-int8", "winograd", "blocks", "from-tosa")
+]
 TAPES += [(2, name) for name in ("opcodes", "rows", "cnn-int8", "winograd", "blocks")]
 
 
