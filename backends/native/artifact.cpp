@@ -26,7 +26,7 @@ Header header_at(std::string_view bytes, uint64_t offset) {
 
 Checksum checksum_of(std::string_view artifact) {
   const uint64_t end = artifact.size() - kChecksumMarker.size() - sizeof(uint64_t);
-  // The marker may be what is damaged. Linkers write the table of sections last, which shows the place too.
+  // The marker itself may be damaged. Linkers write the section table last, so its end also locates the checksum.
   const auto file = header_at<Elf64_Ehdr>(artifact, 0);
   const bool follows_sections = artifact.starts_with(ELFMAG) && file.e_shoff + file.e_shnum * sizeof(Elf64_Shdr) == end;
   if (!follows_sections && part(artifact, end, kChecksumMarker.size()) != kChecksumMarker) return Checksum::absent;

@@ -39,7 +39,7 @@ asm(
 
 extern "C" [[gnu::visibility("hidden")]] const char* const {symbol}_weight_span[2];
 
-/// Once they are found whole, they are not read again.
+/// The weights' checksum is verified only once.
 static bool weights_are_whole() {{
   static bool is_known = false;
   if (__atomic_load_n(&is_known, __ATOMIC_RELAXED)) return true;
@@ -61,7 +61,7 @@ static const char {symbol}_contract_text[] =
 constexpr const char* kChoice = R"(
 namespace ingot::cpu {{
 {declarations}
-/// Where the CPU has none of the builds, this is the least of them.
+/// If the CPU supports none of the builds, this is the least demanding one.
 static Isa best_isa() {{ return host_isa() < Isa::{least} ? Isa::{least} : host_isa() < Isa::{most} ? host_isa() : Isa::{most}; }}
 
 static Model& best_model() {{

@@ -16,7 +16,7 @@ struct Library {
 std::string binary_data(const std::string& symbol, const std::string& weights_file, uint64_t checksum,
                         const std::string& contract);
 
-/// Each starts from the best of `isas` that the CPU has.
+/// The generated entry points choose the best of `isas` that the CPU supports.
 std::string main_source(const cpu::Plan& plan, const std::vector<cpu::Isa>& isas);
 std::string api_source(const Library& library, const std::vector<cpu::Isa>& isas);
 

@@ -36,7 +36,7 @@ def reverse_kernels(plan):
 
 
 def rotate_enums(plan):
-    """Each value moves up by one, and a value from a newer Ingot, which the plan does not use, takes the first place."""
+    """Each value moves up by one. A value from a newer Ingot, which the plan does not use, comes first."""
     enums = {each["name"] for each in plan["enums"]}
     for kernel in plan["kernels"]:
         for place in (place for place, field in enumerate(kernel["fields"]) if field in enums):

@@ -15,14 +15,14 @@ XXH3_128 = ctypes.CDLL("libxxhash.so.0").XXH3_128bits
 XXH3_128.argtypes, XXH3_128.restype = (ctypes.c_char_p, ctypes.c_size_t), Hash
 
 
-def places_of(tape, field):
+def places_of(tape: bytes, field: int) -> tuple[int, int]:
     """Of the field's entry in the vtable, and of its value."""
     [table] = struct.unpack_from("<I", tape)
     entry = table - struct.unpack_from("<i", tape, table)[0] + 4 + 2 * field
     return entry, table + struct.unpack_from("<H", tape, entry)[0]
 
 
-def resealed(damaged, whole):
+def resealed(damaged: bytes, whole: bytes) -> bytes:
     if len(damaged) != len(whole):
         return damaged
     damaged, place = bytes(damaged), places_of(whole, CHECKSUMS)[1]

@@ -5,7 +5,7 @@
 namespace ingot::cpu::INGOT_ISA {
 namespace {
 
-/// An input's lane has one byte that is not zero, so for integers a sum of four products is just one.
+/// Each input lane has only one non-zero byte, so the four-way integer dot product gives a single product.
 template <bool HasDot, class Lanes>
 INGOT_INLINE Lanes add_product(Lanes input, Lanes weight, Lanes sum) {
   if constexpr (HasDot) {

@@ -62,7 +62,7 @@ void multiply_tile(const Block& block, int64_t row, int64_t column, Prefetch pre
              INGOT_LAMBDA { sums[r][v] = load(as<Lane>(initial + (row + r) * stride + offset), count); });
   }
 
-  // The results' lines then arrive while the sums are made, and not all at once at the end.
+  // Prefetched now, the results' cache lines arrive during the sums, and not all at once at the end.
   if (const char* far = block.residual != nullptr ? block.residual : block.result;
       block.result_stride != kBlockColumns * 4 || block.residual != nullptr) {
     each([&](int r, int v, int64_t offset, int64_t) INGOT_LAMBDA {

@@ -108,7 +108,7 @@ void store_strided(T* to, int64_t stride, Pack<T> pack, int64_t count) {
   for (int lane = 0; lane < count; ++lane) to[lane * stride] = lanes[lane];
 }
 
-/// What is known of a stream's column stride. Saying so spares the compiler the other cases.
+/// What is known at compile time of a stream's column stride, so that no code is made for the other cases.
 enum class Access { contiguous, repeated, any };
 
 /// One operand of an elementwise program, within one tile.

@@ -74,7 +74,7 @@ constexpr float kMostEnergyRatio = 1 << 14;
 bool is_balanced(const Patch& patch, int64_t size, float total) {
   if (!(total < kInfinity)) return false;
   const float least = total / kMostEnergyRatio;
-  // Every window holds one of the four pixels in the middle, which nearly always settles it.
+  // A quick test that nearly always decides: every window contains one of the four middle pixels.
   const int64_t middle = size / 2;
   if (patch.energy(middle - 1, middle - 1) >= least && patch.energy(middle - 1, middle) >= least &&
       patch.energy(middle, middle - 1) >= least && patch.energy(middle, middle) >= least) {

@@ -6,7 +6,7 @@
 namespace ingot::cpu {
 
 struct Cost {
-  /// Of a product done the plain way; and those that its kernel really does, which are fewer under Winograd.
+  /// The operations of the direct product, and those that the kernel executes, which are fewer under Winograd.
   double operations = 0, executed = 0;
   /// Every byte that it reads or writes, counted once.
   double weight_bytes = 0, activation_bytes = 0;

@@ -28,7 +28,7 @@ void guard(Planner& planner, const Dim& slack, const std::string& message) {
   planner.plan.instruction(planner.plan.control(Action::guard, {slack})).message = message;
 }
 
-/// Stops the run before a tensor is copied into a buffer that was not made for it.
+/// Guards against copying a tensor into a buffer that is too small for it.
 void require_fit(Planner& planner, const Node& node, const Dim& declared, const Dim& actual) {
   const int64_t most = declared.bounds().max;
   if (!sets_symbol(node, declared)) {
@@ -92,7 +92,7 @@ class LoopLowering {
   void run() {
     enter();
     const int64_t top = plan_.control(Action::jump_unless, {is_less(index_, limit_) * flag_});
-    // Passing the bound must fail before a row is stacked beyond the buffer.
+    // A loop that exceeds its bound must fail before it writes a row past the end of the buffer.
     if (index_.bounds().max < limit_.bounds().max) check_room();
     const int64_t first_local = plan_.buffer_count();
     if (body_.inputs[0].uses > 0) {

@@ -46,7 +46,7 @@ class ProgramWriter {
     } else if (lane_of(dtype) != step.dtype) {
       index = add({Opcode::convert, lane_of(dtype), {index}});
     }
-    // Storing narrows too.
+    // A store converts to the narrower type by itself.
     const bool exact = dtype == lane_of(dtype) || dtype == DType::boolean || node.is(op::select) || node.is(op::min) ||
                        node.is(op::max);
     steps_[node.output()] = exact || is_last ? index : add({Opcode::narrow, dtype, {index}});

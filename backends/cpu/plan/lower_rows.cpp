@@ -83,7 +83,7 @@ void lower_attention(Planner& planner, const Node& node) {
     mask = planner.view(node.inputs[3]);
     mask = walkable(mask.broadcast_to({mask.shape[0], mask.shape[1], mask.shape[2], k.shape[2]}), true);
   }
-  // Heads side by side, as the projection that follows wants them.
+  // The result is stored as [batch, query, head, depth], which is the layout that the next projection reads.
   const View result = planner.plan.allocate({DType::f32, {q.shape[0], q.shape[2], q.shape[1], v.shape[3]}});
   planner.define(node.output(), result.transposed({0, 2, 1, 3}));
 

@@ -13,7 +13,7 @@ constexpr size_t kMostTries = 200;
 
 using Order = std::vector<Buffer*>;
 
-/// Each in the lowest gap that is free for its whole life.
+/// Puts each buffer in the lowest gap that is free for its whole lifetime.
 int64_t place_lowest(const Order& order) {
   Order placed;  // by offset
   int64_t end = 0;
@@ -30,7 +30,7 @@ int64_t place_lowest(const Order& order) {
   return end;
 }
 
-/// Largest first. Then, while the arena is above `bound`, the buffer that reaches highest gets to choose first.
+/// Places the largest buffers first. While the arena exceeds `bound`, retries with the topmost buffer placed first.
 int64_t place_by_size(Order order, int64_t bound) {
   std::ranges::stable_sort(order, std::greater(), &Buffer::bytes);
   int64_t least = place_lowest(order);
@@ -99,7 +99,7 @@ class FreeList {
   int64_t peak_ = 0;
 };
 
-/// In the order of the program, each in the gap that fits it best.
+/// Places the buffers in program order, each in the gap that fits it best.
 int64_t place_in_order(Order order) {
   std::ranges::stable_sort(order, {}, &Buffer::first);
   std::multimap<int64_t, const Buffer*> live;

@@ -166,7 +166,7 @@ void PlanBuilder::find_lifetimes() {
   for (int64_t time = 0; time < position(); ++time) {
     for_each_location(instruction(time), [&](const Location& location) { touch(location.buffer, time); });
   }
-  // What is live both inside and outside a loop must outlast every turn of it. Inner loops end first.
+  // A buffer used both inside and outside a loop must stay live through all iterations. Inner loops come first.
   for (int64_t end = 0; end < position(); ++end) {
     const int64_t begin = instruction(end).target;
     if (instruction(end).action != Action::jump_unless || begin > end) continue;

@@ -59,7 +59,7 @@ bool choose_winograd(WinogradParams<Dim>& p) {
       even_block(p.tiles(), std::clamp<int64_t>(kWinogradBlockBytes / tile_bytes, 3 * kMaxTileRows, 5 * kMaxTileRows));
   const double direct =
       static_cast<double>(most(p.rows())) * 9 * static_cast<double>(depth * columns) / kProductsPerCycle;
-  // The weights grow, so a small gain is not worth it.
+  // Winograd's weights are larger, so a small gain is not worth it.
   return std::min(small_tile, large_tile) < 0.8 * direct;
 }
 

@@ -7,7 +7,7 @@
 
 namespace ingot::cpu {
 
-/// A tensor as a walk through a buffer. Transposes, slices, broadcasts and most reshapes only make new views.
+/// A tensor as an offset and strides into a buffer. Transposes, slices, broadcasts and most reshapes only make new views.
 struct View {
   int64_t buffer = kNoBuffer;
   DType dtype = DType::f32;
@@ -29,7 +29,7 @@ struct View {
   [[nodiscard]] std::optional<View> reshaped(const Shape& target) const;
 };
 
-/// Drops axes of size 1, and merges neighbours that every one of these views, all of one shape, walks as one.
+/// The views have one shape. Drops its axes of size 1, and merges adjacent axes that are contiguous in every view.
 void merge_axes(std::vector<View>& views);
 
 }  // namespace ingot::cpu

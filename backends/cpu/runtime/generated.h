@@ -1,4 +1,4 @@
-// What generated code is written in terms of.
+// The types and helpers that generated code uses.
 #pragma once
 
 #include "backends/cpu/kernels/kernel_list.h"

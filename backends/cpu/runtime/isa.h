@@ -2,7 +2,7 @@
 
 namespace ingot::cpu {
 
-/// Each has its own build of the kernels. Among those of one architecture, a CPU that has one has those before it.
+/// Instruction sets, each with its own build of the kernels. On x86, each includes the ones before it.
 enum class Isa { generic, avx2, avx512, neon };
 
 const char* name_of(Isa isa);

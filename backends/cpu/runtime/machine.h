@@ -25,7 +25,7 @@ struct Call {
   int64_t items, cost;
 };
 
-/// Runs calls in the machine's place, to share or to time them. False stands for an index that is out of range.
+/// A hook that runs kernel calls, to thread or to time them. It returns false if an index was out of range.
 struct Launcher {
   bool (*run)(void* owner, const Call& call) = nullptr;
   void* owner = nullptr;

@@ -22,7 +22,7 @@ int64_t nanoseconds_now() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-/// So that the peak is that of the runs, not of a compile before them.
+/// Resets the peak memory, so that it is that of the runs and not of a compile before them.
 void reset_peak_memory() {
   if (std::FILE* file = std::fopen("/proc/self/clear_refs", "we")) {
     std::fputs("5", file);

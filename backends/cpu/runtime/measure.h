@@ -22,7 +22,7 @@ struct Measurement {
 
 inline constexpr int64_t kChooseCount = -1;
 
-/// Counts that are left to it are chosen by time.
+/// A count of kChooseCount is chosen to fit a time budget.
 Measurement measure(Session& session, std::span<const Tensor> inputs, int64_t warm_ups, int64_t runs);
 
 /// As a list of i64 that starts with a version.

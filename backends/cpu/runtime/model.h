@@ -63,7 +63,7 @@ class Model {
   ~Model() = default;
 };
 
-/// Size arithmetic wraps and never traps: a size may be computed before its symbols are set.
+/// Size arithmetic wraps around and never traps: a size may be computed before its symbols are set.
 constexpr int64_t size_add(int64_t a, int64_t b) { return static_cast<int64_t>(static_cast<uint64_t>(a) + b); }
 constexpr int64_t size_mul(int64_t a, int64_t b) { return static_cast<int64_t>(static_cast<uint64_t>(a) * b); }
 constexpr int64_t size_min(int64_t a, int64_t b) { return a < b ? a : b; }

@@ -131,7 +131,7 @@ void RegisterProgram::translate(int index) {
   const int first = step.operands[swaps ? 1 : 0];
   const int second = step.operands[swaps ? 0 : 1];
 
-  // What is held is saved if it is read again after this step, or by this step in another role.
+  // The value in the registers is saved if a later step reads it, or this step reads it as another operand.
   bool is_read_again = held_ >= 0 && is_binary && second == held_;
   for (const Step* later = &step + 1; later < program_.steps + program_.step_count; ++later) {
     for (int i = 0; i < arity(later->opcode); ++i) is_read_again |= later->operands[i] == held_;
@@ -194,7 +194,7 @@ bool RegisterProgram::run(const Tile& tile) const {
   const auto pass = [&](int64_t row, int64_t column, int64_t vectors, int64_t count) INGOT_LAMBDA {
     Floats value[kHeld] = {};
     Floats other[kHeld] = {};
-    // Past the last vector it stays there, so the spare registers repeat that one's work.
+    // The position stops at the last vector, so the unused registers repeat that vector's work.
     const auto for_each_place = [&](int stream, auto body) INGOT_LAMBDA {
       const Cursor& cursor = cursors[stream];
       char* at = cursor.first + row * cursor.row_stride + column * cursor.column_stride;

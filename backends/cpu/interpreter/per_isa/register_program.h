@@ -11,7 +11,7 @@ class RegisterProgram {
  public:
   explicit RegisterProgram(const BoundProgram& program);
 
-  /// Returns false, having done nothing, if the program or the tile is not one for it.
+  /// Returns false, having done nothing, if it does not support the program or the tile.
   bool run(const Tile& tile) const;
 
  private:
@@ -26,7 +26,7 @@ class RegisterProgram {
   void add(int code, int index = 0, uint64_t constant = 0);
   void fetch(int step, bool is_other);
   void translate(int step);
-  /// Joins runs of actions that have a code of their own, to spare dispatches.
+  /// Merges sequences of actions that have a combined opcode, to save dispatches.
   void shorten();
 
   const BoundProgram& program_;
