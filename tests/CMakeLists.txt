@@ -14,7 +14,8 @@ set_source_files_properties(${PROJECT_SOURCE_DIR}/core/passes/affine.cpp TARGET_
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(ingot_tests ingot_faulty)
 add_executable(ingot_race_tests EXCLUDE_FROM_ALL main.cpp cpu/thread_pool_test.cpp
-                                                 ${PROJECT_SOURCE_DIR}/backends/cpu/runtime/thread_pool.cpp)
+                                                 ${PROJECT_SOURCE_DIR}/backends/cpu/runtime/thread_pool.cpp
+                                                 ${PROJECT_SOURCE_DIR}/backends/cpu/runtime/quotas.cpp)
 target_compile_options(ingot_race_tests PRIVATE -fsanitize=thread -O1)
 target_link_libraries(ingot_race_tests PRIVATE doctest::doctest -fsanitize=thread)
 

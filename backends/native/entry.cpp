@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backends/cpu/library/instance.h"
+#include "core/ir/symbols.h"
 #include "core/support/text.h"
 
 namespace ingot::native {
@@ -85,6 +86,7 @@ using ingot::cpu::Instance;
 
 Instance* inner(const {p}_instance* instance) {{ return reinterpret_cast<Instance*>(const_cast<{p}_instance*>(instance)); }}
 {p}_instance* outer(Instance* instance) {{ return reinterpret_cast<{p}_instance*>(instance); }}
+const ingot::cpu::Span* spans(const {p}_buffer* buffers) {{ return reinterpret_cast<const ingot::cpu::Span*>(buffers); }}
 bool cpu_fits() {{ return ingot::cpu::host_isa() >= ingot::cpu::best_isa(); }}
 bool can_run() {{ return cpu_fits() && weights_are_whole(); }}
 }}  // namespace
@@ -98,10 +100,22 @@ const char* {p}_contract() {{ return ingot_contract_text; }}
 
 int {p}_set_dim({p}_instance* instance, const char* name, int64_t value) {{ return inner(instance)->set_dim(name, value); }}
 
-int {p}_run({p}_instance* instance, const {p}_buffer* inputs, const {p}_buffer* outputs) {{
-  using ingot::cpu::Span;
-  return inner(instance)->run(reinterpret_cast<const Span*>(inputs), reinterpret_cast<const Span*>(outputs));
+int {p}_set_input_shape({p}_instance* instance, int index, const int64_t* shape, int rank) {{
+  return inner(instance)->set_input_shape(index, shape, rank);
 }}
+
+int {p}_run({p}_instance* instance, const {p}_buffer* inputs, const {p}_buffer* outputs) {{
+  return inner(instance)->run(spans(inputs), spans(outputs));
+}}
+
+int {p}_compute({p}_instance* instance, const {p}_buffer* inputs) {{ return inner(instance)->compute(spans(inputs)); }}
+
+int {p}_read_outputs({p}_instance* instance, const {p}_buffer* outputs) {{
+  return inner(instance)->read_outputs(spans(outputs));
+}}
+
+int64_t {p}_input_bytes(const {p}_instance* instance, int index) {{ return inner(instance)->input_bytes(index); }}
+int64_t {p}_output_bytes(const {p}_instance* instance, int index) {{ return inner(instance)->output_bytes(index); }}
 
 int {p}_input_shape(const {p}_instance* instance, int index, int64_t* shape) {{
   return inner(instance)->input_shape(index, shape);
@@ -137,10 +151,10 @@ constexpr const char* kHeader = R"({mark}.
 extern "C" {{
 #endif
 
-// The most bytes that each tensor can have.
+// The most bytes that each tensor can have, if its sizes have bounds.
 {ports}
 #define {P}_MAX_RANK {rank}
-#define {P}_MEMORY_BYTES {memory}
+{memory}
 
 // Instances are independent. Each serves one call at a time.
 typedef struct {p}_instance {p}_instance;
@@ -151,23 +165,34 @@ typedef struct {p}_buffer {{
   size_t bytes;
 }} {p}_buffer;
 
-{hosted}// An instance for one thread, in {P}_MEMORY_BYTES of the caller's memory. It needs no destroying. NULL on failure.
+{hosted}// An instance for one thread, in the caller's memory: {P}_MEMORY_BYTES, or where sizes have no bounds, as much as
+// runs may take. It needs no destroying. NULL on failure.
 {p}_instance* {p}_create_in(void* memory, size_t bytes);
 
 // The contract, as JSON.
 const char* {p}_contract(void);
 
-// Sets a dynamic dimension until it is set again. Each starts at its lower bound. Returns 0, or 2 for invalid input.
+// Each sets dynamic sizes until they are set again: a dimension by its name, or all those of one input. A dimension
+// starts at its lower bound, but a batch without bounds at 1. Returns 0, or 2 for invalid input.
 int {p}_set_dim({p}_instance* instance, const char* name, int64_t value);
+int {p}_set_input_shape({p}_instance* instance, int index, const int64_t* shape, int rank);
 
 // Takes a buffer for each input, of exactly its size, and one for each output, of at least its size. An output may
-// overlap an input. Allocates nothing. Returns 0; or 2 for invalid input, and then no output is written.
+// overlap an input. It allocates only for sizes without bounds that need more memory than any before. Returns 0; or 2
+// for invalid input or too little memory, and then no output is written.
 int {p}_run({p}_instance* instance, const {p}_buffer* inputs, const {p}_buffer* outputs);
+
+// The two halves of a run. Between them, the size of every output is known.
+int {p}_compute({p}_instance* instance, const {p}_buffer* inputs);
+int {p}_read_outputs({p}_instance* instance, const {p}_buffer* outputs);
 
 // Each fills `shape`, which has room for {P}_MAX_RANK sizes, and returns the rank; or -1 if there is no such tensor.
 // A size that depends on the data is known after the run.
 int {p}_input_shape(const {p}_instance* instance, int index, int64_t* shape);
 int {p}_output_shape(const {p}_instance* instance, int index, int64_t* shape);
+// The same as a number of bytes; or -1 if there is no such tensor, or if it cannot have the current sizes.
+int64_t {p}_input_bytes(const {p}_instance* instance, int index);
+int64_t {p}_output_bytes(const {p}_instance* instance, int index);
 
 // Why the instance's last call failed. For NULL, why an instance could not be created.
 const char* {p}_error(const {p}_instance* instance);
@@ -202,7 +227,8 @@ std::string describe(const cpu::Plan& plan, const cpu::PortInfo& port) {
   for (const cpu::Slot slot : port.shape) {
     const auto symbol = std::ranges::find(plan.symbols, slot, &cpu::SymbolInfo::slot);
     sizes.push_back(symbol != plan.symbols.end()
-                        ? fmt::format("{} {}..{}", quote(symbol->name), symbol->min, symbol->max)
+                        ? quote(declared_name(symbol->name)) +
+                              (symbol->max < kNoBound ? fmt::format(" {}..{}", symbol->min, symbol->max) : "")
                     : plan.sizes[slot].kind == cpu::Size::Kind::constant ? std::to_string(plan.sizes[slot].left)
                                                                          : "varies");
   }
@@ -213,15 +239,18 @@ std::string port_macros(const std::string& start, const cpu::Plan& plan, const s
   std::string text = fmt::format("#define {}_COUNT {}\n", start, ports.size());
   for (size_t i = 0; i < ports.size(); ++i) {
     int64_t bytes = size_of(ports[i].dtype);
-    const int64_t room = plan.buffers[ports[i].buffer].bytes;
+    const cpu::Buffer& buffer = plan.buffers[ports[i].buffer];
+    const int64_t room = buffer.grows ? INT64_MAX : buffer.bytes;
     for (const cpu::Slot slot : ports[i].shape) {
       const auto symbol = std::ranges::find(plan.symbols, slot, &cpu::SymbolInfo::slot);
-      const int64_t most = symbol != plan.symbols.end()                         ? symbol->max
-                           : plan.sizes[slot].kind == cpu::Size::Kind::constant ? plan.sizes[slot].left
-                                                                                : room;
+      const int64_t most = symbol != plan.symbols.end() && symbol->max < kNoBound ? symbol->max
+                           : plan.sizes[slot].kind == cpu::Size::Kind::constant   ? plan.sizes[slot].left
+                                                                                  : room;
       if (__builtin_mul_overflow(bytes, most, &bytes) || bytes > room) bytes = room;
     }
-    text += fmt::format("#define {}_{}_BYTES {}  // {}\n", start, i, bytes, describe(plan, ports[i]));
+    const std::string macro = bytes == INT64_MAX ? fmt::format("// {}_{} has no bound.", start, i)
+                                                 : fmt::format("#define {}_{}_BYTES {}  //", start, i, bytes);
+    text += fmt::format("{} {}\n", macro, describe(plan, ports[i]));
   }
   return text;
 }
@@ -258,13 +287,17 @@ std::string api_header(const Library& library, const cpu::Plan& plan) {
   for (char& letter : upper) letter = static_cast<char>(std::toupper(letter));
   const cpu::Signature sizes{
       .size_count = std::ssize(plan.sizes), .arena_bytes = plan.arena_bytes, .scratch_bytes = plan.scratch_bytes};
+  const std::string memory =
+      plan.has_fixed_arena()
+          ? fmt::format("#define {}_MEMORY_BYTES {}", upper, cpu::Instance::memory_bytes(sizes))
+          : fmt::format("// For {}_MEMORY_BYTES, bound every size with --dim or --input-shape.", upper);
   const std::string ports =
       port_macros(upper + "_INPUT", plan, plan.inputs) + port_macros(upper + "_OUTPUT", plan, plan.outputs);
   const std::string hosted =
       library.is_hosted ? fmt::format(fmt::runtime(kHostedHeader), fmt::arg("p", library.prefix)) : "";
   return fmt::format(fmt::runtime(kHeader), fmt::arg("p", library.prefix), fmt::arg("P", upper),
                      fmt::arg("mark", kSourceMark), fmt::arg("ports", ports), fmt::arg("rank", kMaxRank),
-                     fmt::arg("memory", cpu::Instance::memory_bytes(sizes)), fmt::arg("hosted", hosted));
+                     fmt::arg("memory", memory), fmt::arg("hosted", hosted));
 }
 
 }  // namespace ingot::native

@@ -14,13 +14,22 @@
 namespace ingot::native {
 namespace {
 
-/// output_0, output_1, … as far as they exist, as .pb or .npy.
-Tensors read_outputs(const std::filesystem::path& folder) {
-  for (Tensors tensors;;) {
-    std::filesystem::path path = folder / fmt::format("output_{}.pb", tensors.size());
-    if (!exists(path) && !exists(path.replace_extension(".npy"))) return tensors;
-    tensors.push_back(read_tensor(path));
+std::vector<std::string> names_of(const std::vector<cpu::PortInfo>& ports) {
+  std::vector<std::string> names;
+  for (const cpu::PortInfo& port : ports) names.push_back(port.name);
+  return names;
+}
+
+/// From output_0, output_1, …, as .pb or .npy.
+Tensors read_outputs(const std::filesystem::path& folder, const std::vector<cpu::PortInfo>& ports) {
+  NamedTensors values;
+  std::vector<DType> dtypes;
+  for (const cpu::PortInfo& port : ports) dtypes.push_back(port.dtype);
+  for (const size_t count = group_ports(names_of(ports)).size(); values.size() < count;) {
+    std::filesystem::path path = folder / fmt::format("output_{}.pb", values.size());
+    values.push_back(read_value(exists(path) ? path : path.replace_extension(".npy")));
   }
+  return match_inputs(values, names_of(ports), dtypes);
 }
 
 class Executable final : public cpu::PlannedProgram {
@@ -34,7 +43,7 @@ class Executable final : public cpu::PlannedProgram {
     if (options.threads > 0) arguments.push_back(fmt::format("--threads={}", options.threads));
     const std::string log = run_on(inputs, arguments, scratch);
     // Its line on the times comes before those on the outputs.
-    return {read_outputs(scratch.path()), options.repeat > 1 ? log.substr(0, log.find('\n') + 1) : ""};
+    return {read_outputs(scratch.path(), plan_.outputs), options.repeat > 1 ? log.substr(0, log.find('\n') + 1) : ""};
   }
 
   Status generate(const cpu::TextFlags& /*flags*/, const Strings& arguments) override {
@@ -56,7 +65,8 @@ class Executable final : public cpu::PlannedProgram {
     for (const Ints* list : {&measured.calls, &measured.times, &measured.starts, &measured.durations}) {
       if (list->size() != plan_.instructions.size()) invalid("its timings do not fit its plan");
     }
-    if (measured.sizes.size() > plan_.sizes.size() || measured.latencies.empty())
+    if (measured.sizes.size() > plan_.sizes.size() || measured.latencies.empty() ||
+        measured.offsets.size() > plan_.buffers.size() || measured.rooms.size() != measured.offsets.size())
       invalid("its timings do not fit its plan");
     // Generated code keeps only the sizes that vary, and the plan of an older executable gains some when it is read.
     measured.sizes.resize(plan_.sizes.size());
@@ -66,8 +76,13 @@ class Executable final : public cpu::PlannedProgram {
 
   /// Returns what it wrote to stdout and stderr. Its failure becomes an Error with its message.
   std::string run_on(const Tensors& inputs, Strings arguments, const TemporaryFolder& scratch) {
-    for (size_t i = 0; i < inputs.size(); ++i)
-      arguments.push_back("--input=" + write_tensor(scratch.path() / fmt::format("input_{}", i), inputs[i]));
+    for (const PortGroup& group : group_ports(names_of(plan_.inputs))) {
+      const std::string path = value_path(scratch.path() / fmt::format("input_{}", group.first), group, inputs);
+      OutputFile file(path);
+      write_value(file, group, inputs);
+      file.commit();
+      arguments.push_back("--input=" + path);
+    }
     auto [status, output] = run_to_end(arguments, scratch.path() / "log");
     if (status == Status::done) return output;
     if (output.starts_with("error: ")) output.erase(0, output.find(' ') + 1);

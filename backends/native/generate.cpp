@@ -6,6 +6,7 @@
 #include <set>
 
 #include "backends/cpu/plan/kernel_info.h"
+#include "backends/cpu/plan/stacking.h"
 #include "backends/native/native.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
@@ -33,7 +34,7 @@ const char* lane_text(DType dtype) {
 
 class Generator {
  public:
-  explicit Generator(const Plan& plan) : plan_(plan) {}
+  explicit Generator(const Plan& plan) : plan_(plan), has_fixed_arena_(plan.has_fixed_arena()) {}
 
   std::string run() {
     const std::string steps = execute_body();
@@ -85,6 +86,11 @@ extern Model* const kModel = &generated;
     const Buffer& buffer = plan_.buffers[location.buffer];
     const Size& within = plan_.sizes[location.byte_offset];
     const char* memory = buffer.is_weight ? "weights" : "arena";
+    if (!buffer.is_weight && !has_fixed_arena_) {
+      const bool is_constant = within.kind == Size::Kind::constant;
+      return fmt::format("{{{}, Place::arena, {}, {}}}", is_constant ? within.left : 0,
+                         is_constant ? -1 : location.byte_offset, location.buffer);
+    }
     return within.kind == Size::Kind::constant
                ? fmt::format("{{{}, Place::{}}}", buffer.offset + within.left, memory)
                : fmt::format("{{{}, Place::{}, {}}}", buffer.offset, memory, location.byte_offset);
@@ -97,14 +103,18 @@ extern Model* const kModel = &generated;
   }
 
   [[nodiscard]] std::string size_updates() const {
-    std::set<Slot> port_slots;
+    // Other constants are written where they are used.
+    std::set<Slot> read_from_table;
+    for (const Instruction& each : plan_.instructions) {
+      if (each.action == Action::reserve) read_from_table.insert(each.params.begin(), each.params.end());
+    }
     for (const auto* ports : {&plan_.inputs, &plan_.outputs}) {
-      for (const PortInfo& port : *ports) port_slots.insert(port.shape.begin(), port.shape.end());
+      for (const PortInfo& port : *ports) read_from_table.insert(port.shape.begin(), port.shape.end());
     }
     std::string text;
     for (Slot slot = 0; slot < std::ssize(plan_.sizes); ++slot) {
       const auto [kind, left, right] = plan_.sizes[slot];
-      if (kind == Size::Kind::constant && port_slots.contains(slot))
+      if (kind == Size::Kind::constant && read_from_table.contains(slot))
         text += fmt::format("    s[{}] = {};\n", slot, number(left));
       if (kind > Size::Kind::symbol)
         text += fmt::format("    s[{}] = size_{}({}, {});\n", slot, kSizeKindNames[static_cast<int>(kind)], size(left),
@@ -127,8 +137,8 @@ extern Model* const kModel = &generated;
         if (!port.shape.empty())
           text += fmt::format("constexpr int64_t {}[] = {{{}}};\n", shape, fmt::join(port.shape, ", "));
         const Buffer& buffer = plan_.buffers[port.buffer];
-        items.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}}}", quote(port.name), dtype_text(port.dtype),
-                                    port.shape.size(), shape, buffer.offset, buffer.bytes));
+        items.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {}}}", quote(port.name), dtype_text(port.dtype),
+                                    port.shape.size(), shape, buffer.offset, buffer.bytes, port.buffer));
       }
       return list("Port", name, items);
     };
@@ -140,8 +150,20 @@ extern Model* const kModel = &generated;
     for (const Instruction& each : plan_.instructions) labels.push_back(quote(label_of(each)));
     const Lines lists{ports("kInputs", plan_.inputs), ports("kOutputs", plan_.outputs),
                       list("Symbol", "kSymbols", symbols), list("const char*", "kLabels", labels)};
-    return text + fmt::format("constexpr Signature kSignature{{{}, {}, {}, {}}};\n", join(lists), plan_.sizes.size(),
-                              plan_.arena_bytes, plan_.scratch_bytes);
+    std::string memory = fmt::format("{}, {}", plan_.arena_bytes, plan_.scratch_bytes);
+    if (!has_fixed_arena_) {
+      const Stacking stacking = stacking_of(plan_);
+      Lines regions;
+      Lines below;
+      for (const Region& each : stacking.regions)
+        regions.push_back(fmt::format("{{{}, {}, {}, {}, {}}}", each.buffer, each.fixed_bytes, each.first, each.last,
+                                      each.below_end));
+      for (const int64_t buffer : stacking.below) below.push_back(std::to_string(buffer));
+      memory = "0, 0, " + join({list("Region", "kRegions", regions), list("int64_t", "kBelow", below),
+                                std::to_string(plan_.buffers.size())});
+    }
+    return text +
+           fmt::format("constexpr Signature kSignature{{{}, {}, {}}};\n", join(lists), plan_.sizes.size(), memory);
   }
 
   static std::string step_text(const std::vector<Step>& steps, const Step& step) {
@@ -235,7 +257,8 @@ void {0}(const void* context, Operands at, Work& work) {{
     return fmt::format("if (!launch(m, {0}, {{kLayers{0}, {1}}}, kPlaces{0})) return false;", first, end - first);
   }
 
-  [[nodiscard]] std::string control(const Instruction& each) const {
+  std::string control(int64_t index) {
+    const Instruction& each = plan_.instructions[index];
     Lines parts;
     switch (each.action) {
       case Action::guard:
@@ -249,6 +272,12 @@ void {0}(const void* context, Operands at, Work& work) {{
           parts.push_back(fmt::format("if (!m.set_symbol({}, next[{}])) return false;", symbol, parts.size()));
         return fmt::format("{{ const int64_t next[] = {{{}}}; {} }}\n    update_sizes(s);", sizes(each.params),
                            join(parts, " "));
+      case Action::reserve:
+        for (size_t i = 0; i < each.params.size(); ++i)
+          parts.push_back(fmt::format("{{{}, {}}}", each.operands[i].buffer, each.params[i]));
+        functions_ +=
+            fmt::format("constexpr Reservation kReservations{}[] = {{\n    {}}};\n\n", index, join(parts, ",\n    "));
+        return fmt::format("if (!reserve(m, {0}, {{kReservations{0}, {1}}})) return false;", index, parts.size());
       case Action::call: break;
     }
     bug("a call is no control instruction");
@@ -267,13 +296,13 @@ void {0}(const void* context, Operands at, Work& work) {{
     for (int64_t index = 0, end = 1; index <= count; index = end++) {
       if (targets.contains(index)) text += fmt::format("  step_{}:;\n", index);
       while (is_call(index) && is_call(end) && !targets.contains(end)) ++end;
-      if (index < count)
-        text += "    " + (is_call(index) ? calls(index, end) : control(plan_.instructions[index])) + "\n";
+      if (index < count) text += "    " + (is_call(index) ? calls(index, end) : control(index)) + "\n";
     }
     return text;
   }
 
   const Plan& plan_;
+  bool has_fixed_arena_;
   std::set<std::string> headers_{"runtime/generated"};
   std::map<std::string, std::string> names_;
   std::string functions_;

@@ -77,13 +77,14 @@ Words kernel_sources(const cpu::Plan& plan) {
 }
 
 Words bare_sources() {
-  return {"core/base/minifloat.cpp", "backends/cpu/runtime/isa.cpp", "backends/cpu/runtime/machine.cpp",
-          "backends/cpu/library/instance.cpp"};
+  return {"core/base/minifloat.cpp", "backends/cpu/runtime/isa.cpp", "backends/cpu/runtime/arena.cpp",
+          "backends/cpu/runtime/machine.cpp", "backends/cpu/library/instance.cpp"};
 }
 
 Words hosted_sources() {
   Words paths = bare_sources();
-  paths.insert(paths.end(), {"backends/cpu/runtime/mapping.cpp", "backends/cpu/runtime/thread_pool.cpp",
+  paths.insert(paths.end(), {"backends/cpu/runtime/mapping.cpp", "backends/cpu/runtime/quotas.cpp",
+                             "backends/cpu/runtime/thread_pool.cpp", "backends/cpu/runtime/host.cpp",
                              "backends/cpu/library/hosted.cpp"});
   return paths;
 }

@@ -124,7 +124,8 @@ class PlanReader {
       return cpu::SymbolInfo{each->name()->str(), each->slot(), each->min(), each->max()};
     });
     plan_.buffers = converted(tape.buffers(), [](const fb::Buffer* each) {
-      return cpu::Buffer{each->is_weight(), each->offset(), each->bytes(), each->first(), each->last()};
+      return cpu::Buffer{each->is_weight(), each->offset(),     each->bytes(), each->first(),
+                         each->last(),      cpu::Layout::plain, each->grows()};
     });
     plan_.inputs = converted(tape.inputs(), [&](const fb::Port* each) { return port(*each); });
     plan_.outputs = converted(tape.outputs(), [&](const fb::Port* each) { return port(*each); });

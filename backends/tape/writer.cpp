@@ -27,7 +27,7 @@ class Writer {
     });
     const auto buffers = structs(plan.buffers, [](const cpu::Buffer& each) {
       return fb::Buffer(each.offset, each.bytes, each.first, each.last, each.is_weight,
-                        static_cast<uint8_t>(each.layout));
+                        static_cast<uint8_t>(each.layout), each.grows);
     });
     const auto inputs = tables(plan.inputs, port);
     const auto outputs = tables(plan.outputs, port);

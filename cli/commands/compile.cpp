@@ -87,6 +87,14 @@ bool fails_budgets(const CompileFlags& flags, const compiler::Build& built) {
     log_error(built.verdict.rejection);
     return true;
   }
+  if (const compiler::Counts& open = built.contract.stats.assumed_sizes;
+      flags.max_arena && built.contract.stats.arena_bytes && !open.empty()) {
+    Strings names;
+    for (const auto& [name, size] : open) names.push_back(name);
+    log_error(
+        fmt::format("--max-arena needs a bound on every size; give --dim NAME=MIN..MAX for {}", display_all(names)));
+    return true;
+  }
   if (exceeds_arena(built.contract.stats.arena_bytes.value_or(0), flags.max_arena)) return true;
   if (!flags.strict || built.contract.warnings.empty()) return false;
   log_error("--strict fails on a warning, so no artifact was written");

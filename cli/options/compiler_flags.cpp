@@ -73,7 +73,7 @@ void add_quantizer_flags(OptionTable& table, compiler::QuantizerChoices& quantiz
 void read_constants(const Strings& arguments, ImportOptions& import) {
   for (const NamedTensor& constant : cpu::read_inputs(arguments)) {
     if (constant.name.empty()) invalid("--const: expected NAME=FILE");
-    if (!import.constants.emplace(constant.name, constant.tensor).second)
+    if (!import.constants.emplace(constant.name, constant.plain()).second)
       invalid("--const names {} twice", constant.name);
   }
 }
@@ -106,7 +106,8 @@ void add_model_flags(OptionTable& table, Flags& flags) {
       .joiner = "..";
   table.text("tokens", "N|MIN..MAX", bounds(model.tokens), "The same for the length of the input sequence").joiner =
       "..";
-  table.list("input-shape", "NAME=1x3x224x224", shape, "Fix an input's shape").joiner = "x";
+  table.list("input-shape", "NAME=1x3x224x224", shape, "Fix or bound an input's shape: each size is N, MIN..MAX or ?")
+      .joiner = "x";
   table.list("const", "NAME=FILE", onto(flags.constants), "Freeze an input to a .npy or .pb file");
   table.list("outputs", "NAME,...", onto(import.outputs), "Cut the graph at these values");
   table.text("weights", "FILE", into(model.weights), "New weights, by name: .safetensors, .npz or GGUF");

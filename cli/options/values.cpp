@@ -29,6 +29,13 @@ void store_named(const std::string& text, Value (*parse)(std::string_view), cons
   if (!settings.emplace(name, *value).second) invalid("it names {} twice", name);
 }
 
+ShapeBounds parse_shape_bounds(std::string_view text) {
+  ShapeBounds shape;
+  for (const std::string& part : text.empty() ? Strings() : split(text, "xX,"))
+    shape.push_back(trimmed(part) == "?" ? kAnySize : parse_bounds(part));
+  return shape;
+}
+
 /// `names` has one for each value of the enum.
 template <class Enum, size_t kCount>
 std::optional<Enum> enum_named(const char* const (&names)[kCount], std::string_view name) {
@@ -68,8 +75,8 @@ void store_dim(const std::string& text, std::map<std::string, Interval>& dims) {
   store_named(text, parse_bounds, "NAME=N or NAME=MIN..MAX", dims);
 }
 
-void store_shape(const std::string& text, std::map<std::string, Ints>& shapes) {
-  store_named(text, parse_shape, "NAME=1x3x224x224 or the like", shapes);
+void store_shape(const std::string& text, std::map<std::string, ShapeBounds>& shapes) {
+  store_named(text, parse_shape_bounds, "NAME=1x3x224x224, NAME=1..8x3x?x? or the like", shapes);
 }
 
 void store_op_precision(const std::string& text, compiler::OpPrecisions& precisions) {

@@ -11,7 +11,7 @@ Interval parse_bounds(std::string_view text);
 Ints parse_shape(std::string_view text);
 /// `NAME=` and then one of the two above. A name may be given only once.
 void store_dim(const std::string& text, std::map<std::string, Interval>& dims);
-void store_shape(const std::string& text, std::map<std::string, Ints>& shapes);
+void store_shape(const std::string& text, std::map<std::string, ShapeBounds>& shapes);
 
 /// `conv=int8`
 void store_op_precision(const std::string& text, compiler::OpPrecisions& precisions);

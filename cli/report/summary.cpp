@@ -16,6 +16,16 @@ std::string words(std::string text) {
   return text;
 }
 
+/// The start of a long text, on one line. The contract has all of it.
+std::string abridged(std::string text) {
+  constexpr size_t kLongest = 60;
+  std::ranges::replace(text, '\n', ' ');
+  if (text.size() <= kLongest) return words(text);
+  size_t end = kLongest;
+  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;  // not within a character
+  return words(text.substr(0, end)) + fmt::format("... ({})", byte_text(std::ssize(text)));
+}
+
 /// "1.5 M"
 std::string count_text(int64_t count) {
   std::string text = byte_text(count);
@@ -41,6 +51,8 @@ std::string figures_text(const compiler::PortEntry& port) {
     text += fmt::format("; must lie within {:.10g}..{:.10g}", range->low, range->high);
   if (port.snr_db) text += fmt::format("; {:.1f} dB against float", *port.snr_db);
   if (port.agreement) text += fmt::format("; {:.1f}% agreement", 100 * *port.agreement);
+  if (!port.labels.of_values.empty()) text += "; indices into " + abridged(display_all(port.labels.of_values));
+  if (!port.labels.of_columns.empty()) text += "; columns " + abridged(display_all(port.labels.of_columns));
   return text;
 }
 
@@ -75,7 +87,9 @@ class Summary {
     ports("input", contract_.inputs);
     ports("output", contract_.outputs);
     for (const auto& [symbol, bounds] : contract_.dims)
-      row("dim", fmt::format("{} = {}..{}", display(symbol), bounds.min, bounds.max));
+      row("dim", fmt::format("{} = {}{}", display(symbol), bounds.min,
+                             bounds.max >= kNoBound ? " or more" : fmt::format("..{}", bounds.max)));
+    for (const auto& [key, value] : contract_.metadata) row("metadata", display(key) + " = " + abridged(value));
     stats();
     for (const auto& [kind, hash] : contract_.hashes) row(words(kind) + " hash", words(hash));
     settings();
@@ -111,14 +125,20 @@ class Summary {
     const compiler::Stats& all = contract_.stats;
     row("source_nodes", std::to_string(all.source_nodes));
     row("parameters", count_text(all.parameters));
-    row("operations", count_text(all.operations) + (has_dynamic_core() ? ", at the largest sizes" : ""));
+    row("operations", count_text(all.operations) + (!all.assumed_sizes.empty() ? ", at the assumed sizes"
+                                                    : has_dynamic_core()       ? ", at the largest sizes"
+                                                                               : ""));
+    Strings assumed;
+    for (const auto& [name, size] : all.assumed_sizes) assumed.push_back(fmt::format("{} = {}", display(name), size));
+    if (!assumed.empty()) row("assumed_sizes", join(assumed));
     row("weight_types", counted(all.weight_types, true));
     row("weight_bytes", byte_text(all.weight_bytes));
     row("ops", counted(all.ops));
     if (all.instructions) row("instructions", std::to_string(*all.instructions));
     if (const int64_t bound = all.arena_lower_bound.value_or(0); bound > 0) {
       const int64_t bytes = all.arena_bytes.value_or(0);
-      row("arena", fmt::format("{}, which is {:.3f} times the lower bound of {}", byte_text(bytes),
+      row("arena", fmt::format("{}{}, which is {:.3f} times the lower bound of {}", byte_text(bytes),
+                               all.assumed_sizes.empty() ? "" : " at the assumed sizes",
                                static_cast<double>(bytes) / static_cast<double>(bound), byte_text(bound)));
     }
     if (all.instructions) row("kernels", counted(all.kernels));

@@ -10,11 +10,18 @@ enum class Status { done = 0, check_failed = 1, invalid = 2, unsupported = 3, bu
 
 class Error : public std::runtime_error {
  public:
-  Error(Status status, const std::string& message) : std::runtime_error(message), status_(status) {}
+  Error(Status status, const std::string& message, bool is_about_sizes = false)
+      : std::runtime_error(message), status_(status), is_about_sizes_(is_about_sizes) {}
   [[nodiscard]] Status status() const { return status_; }
+  /// Other sizes of the model's inputs might avoid it.
+  [[nodiscard]] bool is_about_sizes() const { return is_about_sizes_; }
+  [[nodiscard]] Error within(const std::string& place) const {
+    return {status_, place + ": " + what(), is_about_sizes_};
+  }
 
  private:
   Status status_;
+  bool is_about_sizes_;
 };
 
 /// Runs `body`, putting `place` before the message of any Error it throws.
@@ -23,7 +30,7 @@ decltype(auto) in_context(const std::string& place, Body&& body) {
   try {
     return body();
   } catch (const Error& error) {
-    throw Error(error.status(), place + ": " + error.what());
+    throw error.within(place);
   }
 }
 

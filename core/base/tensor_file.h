@@ -5,12 +5,14 @@
 #include <string>
 #include <string_view>
 
-#include "core/base/tensor.h"
+#include "core/base/named_tensors.h"
 
 namespace ingot {
 
 /// The content, not the file's name, decides the format.
 Tensor read_tensor(const std::string& path);
+/// The same, but the file may also hold an ONNX sequence or optional. The result has no name.
+NamedTensor read_value(const std::string& path);
 /// The name that a .pb file gives its tensor. Empty if it gives none, and for a .npy file.
 std::string tensor_name(const std::string& path);
 
@@ -21,7 +23,10 @@ std::string tensor_path(const std::string& stem, const Tensor& tensor);
 void write_tensor(OutputFile& file, const Tensor& tensor);
 /// Returns the path.
 std::string write_tensor(const std::string& stem, const Tensor& tensor);
-/// Whether write_tensor() made the file.
+/// The same for one of a model's own inputs or outputs, from the tensors of all its ports.
+std::string value_path(const std::string& stem, const PortGroup& group, const Tensors& ports);
+void write_value(OutputFile& file, const PortGroup& group, const Tensors& ports);
+/// Whether write_tensor() or write_value() made the file.
 bool was_written_by_a_run(const std::string& path);
 
 bool is_npy(std::string_view bytes);

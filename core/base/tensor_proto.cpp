@@ -1,7 +1,9 @@
-// TensorProto straight from the wire format, because native executables cannot link protobuf.
+// TensorProto, SequenceProto and OptionalProto straight from the wire format, because native executables cannot link
+// protobuf.
 #include <algorithm>
 #include <cstring>
 
+#include "core/base/containers.h"
 #include "core/base/error.h"
 #include "core/base/tensor_file.h"
 
@@ -20,6 +22,9 @@ enum Field {
   uint64s = 11,
   documentation = 12
 };
+/// SequenceProto and OptionalProto number these alike.
+enum ContainerField { container_name = 1, element_kind = 2, held_tensor = 3, held_sequence = 5 };
+enum ElementKind { tensor_kind = 1, sequence_kind = 3 };
 enum WireType { varint = 0, fixed64 = 1, delimited = 2, fixed32 = 5 };
 
 [[noreturn]] void damaged() { throw Error(Status::invalid, "expected a .npy file or a whole ONNX tensor (.pb)"); }
@@ -65,7 +70,7 @@ void put_varint(std::string& bytes, uint64_t value) {
   bytes += static_cast<char>(value);
 }
 
-void put_text(std::string& bytes, Field field, std::string_view text) {
+void put_text(std::string& bytes, int field, std::string_view text) {
   if (text.empty()) return;
   put_varint(bytes, field << 3 | delimited);
   put_varint(bytes, text.size());
@@ -157,6 +162,38 @@ std::string to_tensor_proto(const Tensor& tensor, std::string_view name, std::st
   for (int64_t i = 0; i < tensor.count(); ++i) {
     if (i * bits % 8 == 0) bytes += '\0';
     bytes.back() = static_cast<char>(bytes.back() | (tensor.data<uint8_t>()[i] & ((1 << bits) - 1)) << (i * bits % 8));
+  }
+  return bytes;
+}
+
+std::optional<Contents> parse_container_proto(std::string_view bytes, const std::shared_ptr<const void>& owner) {
+  if (bytes.empty()) return std::nullopt;
+  Contents contents;
+  for (bool is_inner = false; !bytes.empty();) {
+    const uint64_t tag = take_varint(bytes);
+    const std::string_view payload = take_payload(bytes, tag & 7);
+    if (tag == (held_tensor << 3 | delimited)) {
+      contents.elements.push_back(parse_tensor_proto(payload, owner));
+      contents.is_present = true;
+    } else if (tag == (held_sequence << 3 | delimited) && bytes.empty() && !is_inner) {
+      bytes = payload;
+      contents.is_present = is_inner = true;
+    } else if (tag != (container_name << 3 | delimited) && tag != (element_kind << 3 | varint)) {
+      return std::nullopt;
+    }
+  }
+  return contents;
+}
+
+std::string to_container_proto(Container container, const Contents& contents, std::string_view name) {
+  std::string bytes;
+  put_text(bytes, container_name, name);
+  put_varint(bytes, element_kind << 3 | varint);
+  put_varint(bytes, container.has_presence_flag() ? sequence_kind : tensor_kind);
+  if (!container.has_presence_flag()) {
+    for (const Tensor& element : contents.elements) put_text(bytes, held_tensor, to_tensor_proto(element));
+  } else if (contents.is_present) {
+    put_text(bytes, held_sequence, to_container_proto({.is_sequence = true}, contents, ""));
   }
   return bytes;
 }

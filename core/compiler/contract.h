@@ -6,7 +6,7 @@
 #include <optional>
 #include <variant>
 
-#include "core/ir/module.h"
+#include "core/ir/import.h"
 #include "core/passes/fuse.h"
 #include "core/route/route.h"
 #include "core/support/range.h"
@@ -47,6 +47,7 @@ struct PortEntry : TensorEntry {
   std::optional<double> least_span = {};
   // Of an output.
   std::optional<double> snr_db = {}, agreement = {};
+  OutputLabels labels = {};
 };
 using PortEntries = std::vector<PortEntry>;
 
@@ -99,6 +100,9 @@ struct RouteEntry {
 struct Stats {
   int64_t source_nodes = 0, parameters = 0, operations = 0, weight_bytes = 0;
   Counts weight_types, ops;
+  /// The dimensions without a bound, each with the size that `operations` and the arena's figures are for. If an
+  /// artifact has none, its arena is fixed.
+  Counts assumed_sizes;
   // Of an artifact.
   std::optional<int64_t> instructions, arena_bytes, arena_lower_bound;
   Counts kernels;
@@ -126,6 +130,8 @@ struct Contract {
   Entries<std::string> hashes;
   PortEntries inputs, outputs;
   Entries<Interval> dims;
+  /// The model's own.
+  Entries<std::string> metadata;
   RouteEntry route;
   Stats stats;
   std::vector<Warning> warnings;

@@ -81,6 +81,8 @@ PortEntry read_port(const Json& json) {
   take(json, "least_span", port.least_span);
   take(json, "snr_db", port.snr_db);
   take(json, "agreement", port.agreement);
+  take(json, "labels", port.labels.of_values);
+  take(json, "column_labels", port.labels.of_columns);
   return port;
 }
 
@@ -162,6 +164,7 @@ Stats read_stats(const Json& json) {
   take(json, "weight_bytes", stats.weight_bytes);
   take(json, "weight_types", stats.weight_types);
   take(json, "ops", stats.ops);
+  take(json, "assumed_sizes", stats.assumed_sizes);
   take(json, "instructions", stats.instructions);
   take(json, "arena_bytes", stats.arena_bytes);
   take(json, "arena_lower_bound", stats.arena_lower_bound);
@@ -197,6 +200,7 @@ Contract read_contract(const Json& json) {
                     .inputs = read_list(json.at("inputs"), read_port),
                     .outputs = read_list(json.at("outputs"), read_port),
                     .dims = read_entries(member(json, "dims"), read_bounds),
+                    .metadata = read_entries(member(json, "metadata"), read_text),
                     .route = read_route(member(json, "route")),
                     .stats = read_stats(member(json, "stats")),
                     .warnings = read_list(member(json, "warnings"), read_warning),

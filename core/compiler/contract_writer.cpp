@@ -52,6 +52,8 @@ Json port_json(const PortEntry& port) {
   if (port.valid_range) json["valid_range"] = range_json(*port.valid_range);
   put_if_set(json, "snr_db", port.snr_db);
   put_if_set(json, "agreement", port.agreement);
+  if (!port.labels.of_values.empty()) json["labels"] = port.labels.of_values;
+  if (!port.labels.of_columns.empty()) json["column_labels"] = port.labels.of_columns;
   return json;
 }
 
@@ -139,6 +141,7 @@ Json stats_json(const Stats& stats) {
   Json json{{"source_nodes", stats.source_nodes}, {"parameters", stats.parameters},
             {"operations", stats.operations},     {"weight_types", stats.weight_types},
             {"weight_bytes", stats.weight_bytes}, {"ops", stats.ops}};
+  if (!stats.assumed_sizes.empty()) json["assumed_sizes"] = stats.assumed_sizes;
   put_if_set(json, "instructions", stats.instructions);
   put_if_set(json, "arena_bytes", stats.arena_bytes);
   put_if_set(json, "arena_lower_bound", stats.arena_lower_bound);
@@ -180,6 +183,7 @@ Json as_json(const Contract& contract) {
             {"route", route_json(contract)},
             {"stats", stats_json(contract.stats)},
             {"warnings", list_json(contract.warnings, warning_json)}};
+  if (!contract.metadata.empty()) json["metadata"] = texts_json(contract.metadata);
   if (!contract.accuracy.empty()) json["accuracy"] = list_json(contract.accuracy, accuracy_json);
   if (const auto& fusions = contract.fusions)
     json["fusions"] = {{"made", list_json(fusions->made, made_json)},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/ir/symbols.h"
 #include "core/ops/language.h"
 
 namespace ingot::compiler {
@@ -14,15 +15,26 @@ PortEntry port_of(const std::string& name, const Type& type) {
   return {tensor, {tensor}};
 }
 
-double most_elements(const Shape& shape, size_t begin = 0, size_t end = SIZE_MAX) {
-  double count = 1;
-  for (size_t axis = begin; axis < std::min(end, shape.size()); ++axis)
-    count *= static_cast<double>(shape[axis].bounds().max);
-  return count;
+/// With each alias under the name that the model declares, unless the user has bounded it otherwise.
+Type as_declared(Type type, const Graph& program) {
+  const auto declared = [&](const Atom& symbol) {
+    const Dim own = Dim::symbol(declared_name(symbol.name), symbol.bounds);
+    const auto is_own = [&](const Dim& dim) { return dim == own && dim.bounds() == symbol.bounds; };
+    const auto has_it = [&](const Value& input) { return std::ranges::any_of(input.type.shape, is_own); };
+    return std::ranges::any_of(program.inputs, has_it) ? own : Dim::symbol(symbol.name, symbol.bounds);
+  };
+  for (Dim& dim : type.shape) dim = substituted(dim, declared);
+  return type;
 }
 
-/// The multiplications and additions of a product, at the largest sizes.
-double operations_of(const Node& node) {
+/// The multiplications and additions of a product, at the largest sizes or else the assumed ones.
+double operations_of(const Node& node, const AssumedSizes& assumed) {
+  const auto most_elements = [&](const Shape& shape, size_t begin = 0, size_t end = SIZE_MAX) {
+    double count = 1;
+    for (size_t axis = begin; axis < std::min(end, shape.size()); ++axis)
+      count *= static_cast<double>(assumed.of(shape[axis]));
+    return count;
+  };
   const auto operand = [&](size_t index) -> const Shape& { return node.input_type(index).shape; };
   const auto last = [&](size_t index) { return most_elements(operand(index), operand(index).size() - 1); };
   if (node.is(op::conv)) return 2 * most_elements(node.type().shape) * most_elements(operand(1), 1);
@@ -38,10 +50,16 @@ Stats model_stats(const Imported& imported) {
   const Module& module = imported.module;
   Stats stats{.source_nodes = imported.source_nodes};
   std::map<BindingPtr, const BlockInfo*> formats;
+  const AssumedSizes assumed(*module.program);
+  for (const Value& input : module.program->inputs) {
+    for (const Dim& dim : input.type.shape) {
+      if (is_unbounded(dim)) stats.assumed_sizes[declared_name(dim.text())] = assumed.of(dim);
+    }
+  }
   double operations = 0;
   for_each_node(*module.program, [&](const Node& node) {
     if (!node.is(op::constant)) ++stats.ops[std::string(node.op->name)];
-    operations += operations_of(node);
+    operations += operations_of(node, assumed);
     if (node.is(op::block_matmul) || node.is(op::block_gather))
       formats[module.binding_of(node.inputs[node.is(op::block_matmul) ? 1 : 0])] = &info(format_of(node));
   });
@@ -60,9 +78,14 @@ Stats model_stats(const Imported& imported) {
 }  // namespace
 
 Contract describe_model(const std::string& path, const Imported& imported) {
-  Contract contract{
-      .model = std::filesystem::path(path).stem(), .stats = model_stats(imported), .warnings = imported.warnings};
+  Contract contract{.model = std::filesystem::path(path).stem(),
+                    .metadata = imported.metadata,
+                    .stats = model_stats(imported),
+                    .warnings = imported.warnings};
   set_ports(contract, imported.module);
+  for (PortEntry& port : contract.outputs) {
+    if (const auto found = imported.labels.find(port.name); found != imported.labels.end()) port.labels = found->second;
+  }
   return contract;
 }
 
@@ -71,7 +94,8 @@ void set_ports(Contract& contract, const Module& module) {
   contract.outputs.clear();
   contract.dims.clear();
   std::set<std::string> listed;
-  const auto add_port = [&](PortEntries& ports, const Strings& names, const Type& type) {
+  const auto add_port = [&](PortEntries& ports, const Strings& names, const Type& own) {
+    const Type type = as_declared(own, *module.program);
     ports.push_back(port_of(names[ports.size()], type));
     for (const Dim& dim : type.shape) {
       for (const Atom* symbol : dim.symbols()) {
@@ -91,6 +115,7 @@ void keep_figures(const PortEntries& before, PortEntries& after) {
       port.least_span = old.least_span;
       port.snr_db = old.snr_db;
       port.agreement = old.agreement;
+      port.labels = old.labels;
     }
   }
 }

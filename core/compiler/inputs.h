@@ -10,8 +10,8 @@ namespace ingot::compiler {
 /// The size that made-up inputs have along this axis.
 int64_t made_up_size(const Signature& signature, const Signature::Axis& axis);
 
-/// Adds a tensor for each input that `given` lacks, in sizes that go with those that it has.
-void make_up_missing(NamedTensors& given, const Signature& signature, const Contract& contract);
+/// A tensor for each input. Those that `given` lacks have sizes that go with the others, and that the program accepts.
+Tensors with_made_up_inputs(const NamedTensors& given, Program& program, const Contract& contract);
 
 /// A quantized model itself refuses an input far outside its range. This refuses the opposite slip, as when only the
 /// samples were scaled by 255: a whole tensor within two 8-bit steps, which would become all but constant.

@@ -1,7 +1,5 @@
 #include "core/compiler/load.h"
 
-#include <algorithm>
-
 #include "core/compiler/build.h"
 #include "core/compiler/inputs.h"
 #include "core/compiler/routes.h"
@@ -9,16 +7,6 @@
 
 namespace ingot::compiler {
 namespace {
-
-/// A model that is compiled for one run takes an image of any size.
-void admit_given_sizes(route::ImageRequest& image, const NamedTensors& given) {
-  if (image.format.empty() || !image.size.empty() || !image.rows.empty() || !image.columns.empty()) return;
-  int64_t longest = 0;
-  for (const auto& [name, tensor] : given) {
-    if (tensor.dtype() == DType::u8 && tensor.rank() > 1) longest = std::max(longest, std::ranges::max(tensor.shape()));
-  }
-  if (longest > route::kUsualLongestSide) image.rows = image.columns = {1, longest};
-}
 
 /// An artifact, and those of the given inputs that it takes. Others have become constants.
 struct Opened {
@@ -29,9 +17,8 @@ struct Opened {
 Opened compile_for_host(const InputFile& file, Options options, const InputReader& read_inputs, bool are_all,
                         const Context& context) {
   options.target = context.registry.host;
-  route::Request request = route_request(file, options, context.registry);
+  const route::Request request = route_request(file, options, context.registry);
   const NamedTensors given = read_inputs(options.route.infer_only ? route::ImageRequest() : request.image);
-  admit_given_sizes(request.image, given);
   const Source source = read_source(file, options, request, context, {given, are_all});
   PassManager passes;
   Build built = build(source, options, passes, context);
@@ -61,10 +48,10 @@ PreparedRun prepare_run(const InputFile& file, const Options& options, const Inp
   Opened opened = open_file(file, options, read_inputs, !makes_up, context);
   const Contract& contract = opened.artifact.contract;
   const Signature signature = opened.artifact.program->signature();
-  if (makes_up) make_up_missing(opened.inputs, signature, contract);
   Tensors inputs;
   in_context(file.path, [&] {
-    inputs = match_inputs(opened.inputs, signature.input_names());
+    inputs = makes_up ? with_made_up_inputs(opened.inputs, *opened.artifact.program, contract)
+                      : signature.match(opened.inputs);
     for (size_t i = 0; i < inputs.size() && !makes_up; ++i)
       refuse_collapsing(inputs[i], signature.inputs[i].name, contract);
   });

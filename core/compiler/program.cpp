@@ -12,6 +12,12 @@ Strings Signature::input_names() const {
   return names;
 }
 
+Tensors Signature::match(const NamedTensors& given) const {
+  std::vector<DType> dtypes;
+  for (const Input& input : inputs) dtypes.push_back(input.dtype);
+  return match_inputs(given, input_names(), dtypes);
+}
+
 Signature signature_of(const Module& module) {
   Signature signature{.output_names = module.output_names};
   for (size_t i = 0; i < module.input_names.size(); ++i) {
@@ -25,6 +31,10 @@ Signature signature_of(const Module& module) {
 
 double Profile::percentile(size_t percent) const {
   return latencies[std::min(latencies.size() * percent / 100, latencies.size() - 1)];
+}
+
+std::vector<SizeChoice> Program::valid_sizes(const SizeChoice& wished, const SizeChoice& /*fixed*/) const {
+  return {wished};
 }
 
 Profile Program::profile(const Tensors& /*inputs*/, const ProfileOptions& /*options*/) {

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "core/base/named_tensors.h"
 #include "core/compiler/plan_view.h"
 #include "core/ir/module.h"
 
@@ -24,6 +25,8 @@ struct Signature {
   Strings output_names;
 
   [[nodiscard]] Strings input_names() const;
+  /// The tensors for the inputs, in their order.
+  [[nodiscard]] Tensors match(const NamedTensors& given) const;
 };
 
 Signature signature_of(const Module& module);
@@ -78,6 +81,9 @@ struct Profile {
   [[nodiscard]] double median() const { return percentile(50); }
 };
 
+/// By the name of a symbol.
+using SizeChoice = std::map<std::string, int64_t>;
+
 /// Inputs come in the order of the signature.
 class Program {
  public:
@@ -85,6 +91,9 @@ class Program {
 
   [[nodiscard]] virtual Signature signature() const = 0;
   virtual RunResult run(const Tensors& inputs, const RunOptions& options) = 0;
+  /// Sizes near `wished` that pass the program's checks of sizes, with those in `fixed` as they are. Where data decides
+  /// which checks apply, there may be several choices. By default, and if there is none, it is `wished` itself.
+  [[nodiscard]] virtual std::vector<SizeChoice> valid_sizes(const SizeChoice& wished, const SizeChoice& fixed) const;
   /// By default it refuses.
   virtual Profile profile(const Tensors& inputs, const ProfileOptions& options);
 };

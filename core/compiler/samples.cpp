@@ -33,6 +33,17 @@ Strings sample_places(const std::string& model_path, const SampleOptions& option
   return is_lossy && !options.is_synthetic ? quant::places_beside(model_path) : Strings();
 }
 
+decltype(ImportOptions::sample_shape) sample_shapes(const std::string& model_path, const SampleOptions& options) {
+  return [=](const DeclaredInput& input) -> std::optional<Ints> {
+    try {
+      return quant::sample_shape(sample_places(model_path, options, true), input);
+    } catch (const Error&) {
+      if (!options.path.empty()) throw;
+      return std::nullopt;  // nobody asked for those beside the model
+    }
+  };
+}
+
 SampleSet choose_samples(const SampleQuery& query, const Module& module, const Context& context) {
   const Strings places = sample_places(query.model_path, query.options, true);
   const auto open = [&](const std::string& origin) {

@@ -29,4 +29,7 @@ Strings sample_places(const std::string& model_path, const SampleOptions& option
 /// The result may hold none.
 SampleSet choose_samples(const SampleQuery& query, const Module& module, const Context& context);
 
+/// For ImportOptions::sample_shape.
+decltype(ImportOptions::sample_shape) sample_shapes(const std::string& model_path, const SampleOptions& options);
+
 }  // namespace ingot::compiler

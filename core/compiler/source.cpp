@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/compiler/applicability.h"
+#include "core/compiler/samples.h"
 #include "core/compiler/weights.h"
+#include "core/ir/symbols.h"
 #include "core/support/fail.h"
 
 namespace ingot::compiler {
@@ -68,10 +70,10 @@ void bound_axes(const Shape& axes, const AxisBounds& wanted, const char* flag, i
   for (const Dim& axis : axes) {
     if (axis.symbol_name() == nullptr) continue;
     Interval bounds = within;
-    if (const Interval own = axis.bounds(); own != kDefaultBatch && own != kDefaultLength && !wanted.is_binding)
+    if (const Interval own = axis.bounds(); !wanted.is_binding)
       bounds = {std::clamp(within.min, own.min, own.max), std::clamp(within.max, own.min, own.max)};
     if (options.static_shapes) bounds = {bounds.*fixed_end, bounds.*fixed_end};
-    options.dims.emplace(*axis.symbol_name(), bounds);
+    options.dims.emplace(declared_name(*axis.symbol_name()), bounds);
   }
 }
 
@@ -105,6 +107,7 @@ Source read_source(const InputFile& file, const Options& options, const route::R
     import.dims.erase(route::kImageColumns);
   }
   import.static_shapes = context.registry.target(options.target).info().needs_static_shapes;
+  if (import.static_shapes) import.sample_shape = sample_shapes(file.path, options.samples);
   import.run_inputs = given.tensors;
   import.run_inputs_are_all = given.are_all;
   if (file.is_compiled_model()) {

@@ -37,7 +37,12 @@ class Evaluator {
         invalid("input {}: expected {}, found {}", module_.input_names[i], type.text(), describe(inputs[i]));
       }
     }
-    return run_graph(program, inputs);
+    Tensors outputs = run_graph(program, inputs);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (const Node* marked = produced_by(program.outputs[i], op::drop_axes))
+        outputs[i] = without_absent_axes(outputs[i], *marked);
+    }
+    return outputs;
   }
 
  private:
@@ -50,6 +55,14 @@ class Evaluator {
     Ints result;
     for (const Dim& dim : shape) result.push_back(size(dim));
     return result;
+  }
+
+  [[nodiscard]] Tensor without_absent_axes(const Tensor& output, const Node& marked) const {
+    Ints shape;
+    for (int64_t axis = 0; axis < output.rank(); ++axis) {
+      if (size(marked.dims("absent")[axis]) == 0) shape.push_back(output.shape()[axis]);
+    }
+    return output.reshaped(shape);
   }
 
   void assign(const Dim& symbol, int64_t value) {

@@ -29,7 +29,7 @@ constexpr int kProofDepth = 3;
 constexpr double kLongestShown = 1e4, kLongestWritten = 1e6;
 
 [[noreturn]] void too_intricate() {
-  unsupported("a size is too intricate to keep symbolic; fix dimensions with --dim NAME=N");
+  refuse_sizes(Status::unsupported, "a size is too intricate to keep symbolic; fix dimensions with --dim NAME=N");
 }
 
 template <class Visit>
@@ -172,7 +172,8 @@ std::string sum_text(const Dim& dim, const std::function<std::string(const Atom&
 }
 
 const char* function_of(const Atom& atom) {
-  return atom.kind == Atom::Kind::floor_div ? "floordiv" : atom.kind == Atom::Kind::min ? "min" : "max";
+  constexpr const char* kNames[] = {"", "floordiv", "min", "max", "broadcast"};
+  return kNames[static_cast<int>(atom.kind)];
 }
 
 /// Caches the value of each atom, since atoms share subexpressions.
@@ -197,7 +198,9 @@ struct Evaluator {
     const int64_t right = (*this)(atom.right);
     return known[atom.hash] = atom.kind == Atom::Kind::floor_div ? floor_quotient(left, right)
                               : atom.kind == Atom::Kind::min     ? std::min(left, right)
-                                                                 : std::max(left, right);
+                              : atom.kind == Atom::Kind::max     ? std::max(left, right)
+                              : left == 1                        ? right
+                                                                 : left;
   }
 };
 
@@ -215,10 +218,12 @@ Interval operator*(Interval a, Interval b) {
 }
 
 Interval quotient_bounds(Interval a, Interval b) {
-  if (b.min < 0 || a.min == INT64_MIN || a.max == INT64_MAX) return a * Interval{-1, 1};
+  if (b.min < 0) return a * Interval{-1, 1};
   const int64_t least = std::max<int64_t>(b.min, 1);
-  const auto [low, high] = std::minmax({floor_quotient(a.min, least), floor_quotient(a.max, least),
-                                        floor_quotient(a.min, b.max), floor_quotient(a.max, b.max)});
+  const auto corners = {floor_quotient(a.min, least), floor_quotient(a.max, least), floor_quotient(a.min, b.max),
+                        floor_quotient(a.max, b.max)};
+  const int64_t low = a.min == INT64_MIN ? INT64_MIN : std::min(corners);
+  const int64_t high = a.max == INT64_MAX ? INT64_MAX : std::max(corners);
   return b.min == 0 ? Interval{std::min<int64_t>(low, 0), std::max<int64_t>(high, 0)} : Interval{low, high};
 }
 
@@ -256,7 +261,8 @@ Dim Dim::symbol(std::string name, Interval bounds) {
 }
 
 int64_t Dim::value() const {
-  if (!is_static()) unsupported("the size {} must be known when compiling; fix it with --dim NAME=N", text());
+  if (!is_static())
+    refuse_sizes(Status::unsupported, "the size {} must be known when compiling; fix it with --dim NAME=N", text());
   return constant_;
 }
 
@@ -360,6 +366,29 @@ Dim round_up(const Dim& a, int64_t multiple) { return ceil_div(a, multiple) * mu
 Dim min(const Dim& a, const Dim& b) { return extreme(Atom::Kind::min, a, b); }
 Dim max(const Dim& a, const Dim& b) { return extreme(Atom::Kind::max, a, b); }
 Dim abs(const Dim& a) { return max(max(a, -a), 0); }
+
+std::vector<Dim> broadcast_members(const Dim& dim) {
+  const Atom* atom = lone_atom(dim);
+  if (atom == nullptr || dim.constant() != 0 || atom->kind != Atom::Kind::broadcast) return {dim};
+  Shape members = broadcast_members(atom->left);
+  members.push_back(atom->right);
+  return members;
+}
+
+/// Its members are kept sorted and distinct, so that a size does not grow by meeting the same ones again.
+Dim broadcast_size(const Dim& a, const Dim& b) {
+  if (a.is_static()) return a == 1 ? b : a;
+  if (b.is_static()) return b == 1 ? a : b;
+  Shape members = broadcast_members(a);
+  std::ranges::copy(broadcast_members(b), std::back_inserter(members));
+  std::ranges::sort(members, {}, &Dim::hash);
+  members.erase(std::unique(members.begin(), members.end()), members.end());
+  return std::accumulate(members.begin() + 1, members.end(), members[0], [](const Dim& joined, const Dim& next) {
+    const Interval x = joined.bounds();
+    const Interval y = next.bounds();
+    return make_atom(Atom::Kind::broadcast, joined, next, {std::min(x.min, y.min), std::max(x.max, y.max)});
+  });
+}
 
 Dim is_less(const Dim& a, const Dim& b) {
   if (provably_at_most(b, a)) return 0;

@@ -63,7 +63,7 @@ class Dim {
 
 /// A factor of a term: a symbol, or an operation that a polynomial cannot express.
 struct Atom {
-  enum class Kind { symbol, floor_div, min, max };
+  enum class Kind { symbol, floor_div, min, max, broadcast };
   Kind kind;
   std::string name;  // of a symbol
   Dim left, right;   // of the other kinds
@@ -86,6 +86,10 @@ Dim round_up(const Dim& a, int64_t multiple);
 Dim min(const Dim& a, const Dim& b);
 Dim max(const Dim& a, const Dim& b);
 Dim abs(const Dim& a);
+/// The size that two sizes broadcast to: `b` where `a` is 1, else `a`. A guard must see to it that they can.
+Dim broadcast_size(const Dim& a, const Dim& b);
+/// The sizes that broadcast_size() has joined into `dim`; else `dim` alone.
+std::vector<Dim> broadcast_members(const Dim& dim);
 /// 1 where a < b, else 0.
 Dim is_less(const Dim& a, const Dim& b);
 bool provably_at_most(const Dim& a, const Dim& b);

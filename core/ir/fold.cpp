@@ -7,6 +7,7 @@
 #include "core/ir/axes.h"
 #include "core/ir/builtin_ops.h"
 #include "core/ir/evaluate_node.h"
+#include "core/ir/symbols.h"
 #include "core/support/fail.h"
 
 namespace ingot {
@@ -91,12 +92,21 @@ std::optional<Shape> symbolic_elements(const Node& node, const std::vector<Shape
   return reduced ? std::optional(Shape{*reduced}) : std::nullopt;
 }
 
-/// Symbolic arithmetic never wraps, so it may replace the node only if every result fits the element type.
-bool fits(const Shape& elements, DType dtype) {
+/// Symbolic arithmetic never wraps, so it may replace the node only if every result fits the element type. Nothing
+/// proves that of unbounded sizes, but a model that holds them in 32 bits counts on it, so those get a guard.
+bool fits(Builder& builder, const Shape& elements, DType dtype) {
+  const int64_t lowest = lowest_integer(dtype);
   const int64_t highest = dtype == DType::boolean ? 1 : highest_integer(dtype);
-  return std::ranges::all_of(elements, [&](const Dim& element) {
-    return element.bounds().min >= lowest_integer(dtype) && element.bounds().max <= highest;
-  });
+  const auto may_fit = [&](const Dim& element) {
+    if (element.bounds().min >= lowest && element.bounds().max <= highest) return true;
+    return is_signed_integer(dtype) && size_of(dtype) == 4 && is_usually_within(element, {lowest, highest});
+  };
+  if (!std::ranges::all_of(elements, may_fit)) return false;
+  for (const Dim& element : elements) {
+    if (element.bounds().max > highest) builder.require_at_most(element, highest, "a size must fit i32");
+    if (element.bounds().min < lowest) builder.require_at_most(lowest, element, "a size must fit i32");
+  }
+  return true;
 }
 
 }  // namespace
@@ -117,7 +127,7 @@ Val fold_small(Builder& builder, const Node& node) {
     operands.push_back(std::move(*elements));
   }
   const std::optional<Shape> elements = symbolic_elements(node, operands);
-  if (!elements || !fits(*elements, node.type().dtype)) return {};
+  if (!elements || !fits(builder, *elements, node.type().dtype)) return {};
   return builder.dims(*elements, to_ints(node.type().shape), node.type().dtype);
 }
 

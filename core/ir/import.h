@@ -4,28 +4,41 @@
 #include <map>
 #include <set>
 
+#include "core/base/dimensions.h"
 #include "core/base/named_tensors.h"
 #include "core/ir/module.h"
 #include "core/support/warning.h"
 
 namespace ingot {
 
-/// The default bounds of an input's first axis.
-inline constexpr Interval kDefaultBatch{1, 32};
-/// The default bounds of its other axes.
-inline constexpr Interval kDefaultLength{0, 1024};
-/// The default upper bound of a data-dependent size.
-inline constexpr int64_t kDefaultDataSize = 4096;
+inline constexpr Interval kAnySize{0, kNoBound};
+
+/// The bounds of each axis.
+using ShapeBounds = std::vector<Interval>;
+ShapeBounds exactly(const Ints& shape);
+/// "[1, 3, 32..2048]"
+std::string to_text(const ShapeBounds& shape);
+
+/// An input, as the model declares it.
+struct DeclaredInput {
+  std::string name;
+  /// Its place among the model's inputs.
+  size_t index = 0;
+  /// -1 where the size is symbolic.
+  Ints shape;
+};
 
 struct ImportOptions {
   std::map<std::string, Interval> dims;
-  std::map<std::string, Ints> input_shapes;
+  std::map<std::string, ShapeBounds> input_shapes;
   /// Inputs, or weights that are listed as inputs, to be replaced by these values.
   std::map<std::string, Tensor> constants;
   /// Names of values to return instead of the model's outputs.
   std::vector<std::string> outputs;
-  /// Asks for a module without symbolic sizes. A dimension that nothing bounds gets a fixed default, usually 1.
+  /// Asks for a module without symbolic sizes. Those that no option fixes come from the samples, and a batch is else 1.
   bool static_shapes = false;
+  /// If set, gives the shape of the array in which the samples hold an input, if there are any.
+  std::function<std::optional<Ints>(const DeclaredInput&)> sample_shape;
   /// How many tokens a language model can hold; 0 for the default.
   int64_t context = 0;
   /// If set, gives the binding to use for each named weight in place of the model's own.
@@ -37,6 +50,12 @@ struct ImportOptions {
   bool run_inputs_are_all = true;
 };
 
+/// What the numbers in an output stand for.
+struct OutputLabels {
+  /// The texts of which its elements are indices, and the names of the columns along its last axis.
+  std::vector<std::string> of_values, of_columns;
+};
+
 struct Imported {
   Module module;
   std::vector<Warning> warnings;
@@ -46,18 +65,28 @@ struct Imported {
   /// The run's tensors for the inputs that the module still has, and the names of those that were frozen.
   NamedTensors run_inputs;
   std::vector<std::string> frozen_inputs;
+  /// The model's own notes, in its order.
+  std::vector<std::pair<std::string, std::string>> metadata;
+  std::map<std::string, OutputLabels> labels;
 };
 
-/// Maps each named dimension to one symbol, with the user's bounds or the default ones.
+/// Gives each named dimension its symbols, with the user's bounds or with none.
 class SymbolTable {
  public:
-  explicit SymbolTable(const ImportOptions& options) : options_(&options) {}
+  /// With `has_aliases`, axes that share a name and have no bounds may differ in size.
+  explicit SymbolTable(const ImportOptions& options, bool has_aliases = false)
+      : options_(&options), has_aliases_(has_aliases) {}
 
-  /// Fixes the dimension `name` at the size that a given input has.
-  void fix(const std::string& name, int64_t size);
-  Dim of_input(const std::string& name, bool is_first_axis);
-  /// A new symbol for a data-dependent size. `is_default` says that the upper bound is a guess, which gives a warning.
-  Dim of_data(Interval bounds, bool is_default, const std::string& place);
+  /// Bounds the dimension `name` as a given input, or its --input-shape, does.
+  void learn(const std::string& name, Interval bounds);
+  /// The size of an axis that the model calls `name`. `given` is from that input's own tensor or --input-shape.
+  Dim of_input(const std::string& name, const DeclaredInput& input, size_t axis, std::optional<Interval> given = {});
+  /// The size that --dim or learn() has given the dimension, if either has.
+  std::optional<Dim> chosen(const std::string& name);
+  /// A new symbol for a data-dependent size. --dim may change its upper bound.
+  Dim of_data(Interval bounds);
+  /// "(h is 37, on axis 2 of input x; …)", to follow a refusal of sizes. Empty if the model leaves no size open.
+  [[nodiscard]] std::string input_sizes_text() const;
   /// The number of symbols that of_data() has made, and whether `dim` uses one made after the first `count`.
   [[nodiscard]] size_t data_count() const { return data_symbols_.size(); }
   [[nodiscard]] bool depends_on_data_after(const Dim& dim, size_t count) const;
@@ -67,8 +96,15 @@ class SymbolTable {
   std::vector<Warning> warnings;
 
  private:
+  Dim static_size(const std::string& name, const DeclaredInput& input, size_t axis);
+  Dim choose(const std::string& name, const DeclaredInput& input, size_t axis, std::optional<Interval> given);
+
   const ImportOptions* options_;
+  bool has_aliases_;
   std::map<std::string, Dim> symbols_;
+  /// The dimensions that the user has left open, and those of them that are a batch of 1 by default.
+  std::set<std::string> open_, default_batches_;
+  std::vector<std::string> input_sizes_;
   std::map<std::string, size_t> data_symbols_;
 };
 

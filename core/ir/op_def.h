@@ -25,6 +25,8 @@ class Constraints {
  public:
   /// Requires a = b, and returns the simpler of the two.
   Dim equal(const Dim& a, const Dim& b, std::string_view what);
+  /// Requires that `size` is 1 or `target`.
+  void broadcastable(const Dim& size, const Dim& target);
   void at_most(const Dim& a, const Dim& b, std::string_view what);
   void not_negative(const Shape& sizes);
   [[nodiscard]] const std::vector<Guard>& guards() const { return guards_; }

@@ -6,7 +6,7 @@
 // clang-format off
 #define INGOT_FOR_EACH_OP(OP)                                                                                       \
   /* structure.cpp */                                                                                               \
-  OP(iota) OP(measure) OP(if_) OP(loop) OP(fused)                                                                   \
+  OP(iota) OP(measure) OP(if_) OP(loop) OP(fused) OP(drop_axes)                                                     \
   /* elementwise.cpp */                                                                                             \
   OP(neg) OP(abs) OP(exp) OP(log) OP(sqrt) OP(sin) OP(cos) OP(tan) OP(asin) OP(acos) OP(atan) OP(sinh) OP(cosh)     \
   OP(tanh) OP(asinh) OP(acosh) OP(atanh) OP(erf) OP(sigmoid) OP(floor) OP(ceil) OP(round) OP(clz) OP(add) OP(sub)   \
@@ -21,6 +21,8 @@
   OP(matmul) OP(conv) OP(max_pool) OP(avg_pool)                                                                     \
   /* composite.cpp */                                                                                               \
   OP(softmax) OP(layer_norm) OP(rms_norm) OP(gelu) OP(gelu_tanh) OP(attention) OP(quantize) OP(dequantize)          \
+  /* forest.cpp */                                                                                                  \
+  OP(forest)                                                                                                        \
   /* language.cpp */                                                                                                \
   OP(block_matmul) OP(block_gather) OP(rope) OP(cached_attention)
 // clang-format on

@@ -61,9 +61,7 @@ Types infer_broadcast(const Node& node, Constraints& constraints) {
   const Shape& shape = node.dims("shape");
   require_rank(x, shape.size());
   constraints.not_negative(shape);
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (x.shape[axis] != 1) constraints.equal(x.shape[axis], shape[axis], "sizes that are not 1");
-  }
+  for (size_t axis = 0; axis < shape.size(); ++axis) constraints.broadcastable(x.shape[axis], shape[axis]);
   return {{x.dtype, shape}};
 }
 
@@ -301,6 +299,11 @@ Val move_axis(Val x, int64_t from, int64_t to) {
 Val broadcast(Val x, const Shape& shape) {
   x = with_rank(x, std::ssize(shape));
   return x.shape() == shape ? x : x.builder().emit(op::broadcast, {x}, {{"shape", shape}});
+}
+
+bool broadcasts_at_run_time(const Node& node) {
+  const auto is_decided = [](const Dim& size, const Dim& target) { return size == 1 || size == target; };
+  return node.is(op::broadcast) && !std::ranges::equal(node.input_type(0).shape, node.type().shape, is_decided);
 }
 
 Val slice(Val x, int64_t axis, const Dim& start, const Dim& size, int64_t step) {

@@ -26,6 +26,8 @@ void measure(Val size, const Dim& symbol);
 /// Stops the run with `message` unless every element lies in low..high. NaN fails the check. `name` must be unique in
 /// the program.
 void require_within(Val x, double low, double high, const std::string& name, std::string message);
+/// Stops the run with `message` if `flag` is positive.
+void refuse_if(Builder& builder, const Dim& flag, std::string message);
 /// Whether `node`, an `if` or a `loop`, sets the symbol `dim`.
 bool sets_symbol(const Node& node, const Dim& dim);
 /// A loop that runs `body(index, carried)` `trips` times. The body returns the next carried values, followed by any
@@ -84,7 +86,10 @@ inline Val flatten(Val x) { return reshape(x, {x.count()}); }
 Val along_axis(Val vector, int64_t axis, int64_t rank);
 Val transpose(Val x, const Ints& perm);
 Val move_axis(Val x, int64_t from, int64_t to);
+/// A symbolic size that is 1 when the program runs broadcasts too. In other ops, only a static 1 does.
 Val broadcast(Val x, const Shape& shape);
+/// Whether this is a broadcast of such a size.
+bool broadcasts_at_run_time(const Node& node);
 Val slice(Val x, int64_t axis, const Dim& start, const Dim& size, int64_t step = 1);
 inline Val reverse(Val x, int64_t axis) { return slice(x, axis, x.dim(axis) - 1, x.dim(axis), -1); }
 Val concat(const Vals& parts, int64_t axis);

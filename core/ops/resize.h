@@ -51,6 +51,8 @@ struct ResizedAxis {
   std::optional<double> scale = {};
   /// For tf_crop_and_resize: f64 scalars, as fractions of the axis.
   Val roi_start = {}, roi_end = {};
+  /// In place of `scale`, an f64 scalar that is known only when the program runs.
+  Val run_time_scale = {};
 };
 
 /// Unless the filter is `nearest`, `x` must be f32 or f64.

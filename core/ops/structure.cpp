@@ -66,6 +66,17 @@ Types infer_loop(const Node& node, Constraints&) {
 /// Later nodes may read the sizes that an `if` or a `loop` sets without reading any of its results.
 bool sets_symbols(const Node& node) { return !node.dims("symbols").empty(); }
 
+Types infer_drop_axes(const Node& node, Constraints& constraints) {
+  const Type& type = node.input_type(0);
+  const Shape& absent = node.dims("absent");
+  if (absent.size() != type.shape.size()) invalid("expected a flag for each axis of {}", type.text());
+  for (size_t axis = 0; axis < absent.size(); ++axis) {
+    constraints.at_most(abs(absent[axis] * 2 - 1), 1, "a flag is 0 or 1");
+    constraints.at_most(absent[axis] * abs(type.shape[axis] - 1), 0, "a dropped axis has size 1");
+  }
+  return {type};
+}
+
 Tensor evaluate_iota(const Evaluation& e) {
   const Ints shape = e.output_shape();
   return Tensor::of_integers(DType::i64, shape, axis_range(0, shape[0]));
@@ -113,6 +124,13 @@ const OpDef fused{
       return Types{node.regions.at(0)->outputs.at(0)->type};
     }};
 
+/// Its operand. But as an output of the program, it lacks each axis for which `absent` is 1; such an axis has size 1.
+const OpDef drop_axes{.name = "drop_axes",
+                      .kind = OpKind::structure,
+                      .attributes = {"absent"},
+                      .infer = infer_drop_axes,
+                      .evaluate = [](const Evaluation& e) { return e.inputs[0]; }};
+
 }  // namespace op
 
 Val iota(Builder& builder, const Dim& length) { return builder.emit(op::iota, {}, {{"shape", Shape{length}}}); }
@@ -130,7 +148,11 @@ void require_within(Val x, double low, double high, const std::string& name, std
   // A guard can test only sizes, so the outcome is stored in a symbol that is 0 or 1.
   const Dim fails = Dim::symbol(name, {0, 1});
   measure(logical_not(holds), fails);
-  x.builder().emit_all(op::guard, {}, {{"slack", Shape{Dim(0) - fails}}, {"message", std::move(message)}});
+  refuse_if(x.builder(), fails, std::move(message));
+}
+
+void refuse_if(Builder& builder, const Dim& flag, std::string message) {
+  builder.emit_all(op::guard, {}, {{"slack", Shape{-flag}}, {"message", std::move(message)}});
 }
 
 bool sets_symbol(const Node& node, const Dim& dim) { return std::ranges::count(node.dims("symbols"), dim) > 0; }

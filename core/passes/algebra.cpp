@@ -62,11 +62,14 @@ Val resolve_select(Val x) {
 
 /// Moves an elementwise op before the broadcasts of its operands, so that it computes fewer elements.
 Val sink_broadcast(Val x) {
+  const auto is_static_broadcast = [](Val each) {
+    return each.is(op::broadcast) && !broadcasts_at_run_time(each.node());
+  };
   if (x.is(op::broadcast) && x.operand(0).is(op::broadcast)) return broadcast(x.operand(0).operand(0), x.shape());
   if (!is_kind(x, OpKind::elementwise)) return {};
   Vals operands = x.operands();
-  if (std::ranges::none_of(operands, [](Val operand) { return operand.is(op::broadcast); })) return {};
-  for (Val& operand : operands) operand = operand.is(op::broadcast) ? operand.operand(0) : operand;
+  if (std::ranges::none_of(operands, is_static_broadcast)) return {};
+  for (Val& operand : operands) operand = is_static_broadcast(operand) ? operand.operand(0) : operand;
   return broadcast(with_operands(x, operands), x.shape());
 }
 

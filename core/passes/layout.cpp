@@ -57,6 +57,8 @@ Val transpose_past_axis_op(Val x) {
   } else if (x.is(op::pad)) {
     result = pad(source, permuted(node.dims("before"), inverse(perm)), permuted(node.dims("after"), inverse(perm)),
                  x.operand(1));
+  } else if (broadcasts_at_run_time(node)) {
+    result = broadcast(source, permuted(x.shape(), inverse(perm)));
   } else if (x.is(op::gather) && x.operand(1).rank() == 1) {
     result = gather(source, x.operand(1), perm[node.integer("axis")]);
   }

@@ -152,10 +152,18 @@ Val find_attention(Val x) {
   const Val logits = weights.operand(0);
   for (size_t side = 0; side < (logits.is(op::add) ? 2U : 1U); ++side) {
     double scale = 1;
-    const Val scores = unscaled(logits.is(op::add) ? logits.operand(side) : logits, scale);
-    if (!is_plain_matmul(scores) || scores.shape() != logits.shape()) continue;
-    const Val q = with_rank(unscaled(scores.operand(0), scale), 4);
-    const Val k = transpose(with_rank(unscaled(scores.operand(1), scale), 4), {0, 1, 3, 2});
+    const Val summand = logits.is(op::add) ? logits.operand(side) : logits;
+    // Where the mask may be larger than the scores, the queries and keys are broadcast in their place.
+    const Val scores = unscaled(summand.is(op::broadcast) ? summand.operand(0) : summand, scale);
+    if (!is_plain_matmul(scores) || summand.shape() != logits.shape()) continue;
+    const auto factor = [&](size_t index, int64_t depth_axis) {
+      const Val own = unscaled(scores.operand(index), scale);
+      Shape shape = summand.shape();
+      shape.end()[depth_axis] = own.dim(depth_axis);
+      return with_rank(broadcast(own, shape), 4);
+    };
+    const Val q = factor(0, -1);
+    const Val k = transpose(factor(1, -2), {0, 1, 3, 2});
     const Val mask = logits.is(op::add) ? logits.operand(1 - side) : Val();
     const ZeroRows zero_rows = unzeroed ? ZeroRows::any_nan : ZeroRows::none;
     return reshape(attention(q, k, with_rank(x.operand(1), 4), mask, scale, zero_rows), x.shape());

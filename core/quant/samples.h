@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "core/ir/module.h"
+#include "core/ir/import.h"
 #include "core/support/range.h"
 
 namespace ingot::quant {
@@ -35,6 +35,9 @@ struct ImageScaling {
 Samples open_samples(const std::vector<std::string>& places, const Module& module, const ImageScaling& scaling = {});
 /// The files and data sets of one place, sorted.
 std::vector<std::string> sample_files(const std::string& place);
+/// The shape of the first array that the places hold for an input. For images it is that of one as the input, if they
+/// all have one size.
+std::optional<Ints> sample_shape(const std::vector<std::string>& places, const DeclaredInput& input);
 /// The folder `calibration` beside a model, or else its `test_data_set_*`.
 std::vector<std::string> places_beside(const std::string& model_path);
 

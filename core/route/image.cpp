@@ -1,6 +1,7 @@
 // From a caller's pixels to a model's input. In between, an image is f32[channels, height, width], from 0 to 255.
 #include <algorithm>
 
+#include "core/base/dimensions.h"
 #include "core/route/stages.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
@@ -115,8 +116,8 @@ class ImageStages {
     if (!request_.size.empty()) return stored(request_.size[axis]);
     const Ints& bounds = axis == 0 ? request_.rows : request_.columns;
     const int64_t least = request_.format == "nv12" ? stored(2) : 1;
-    const Interval range = bounds.empty() ? Interval{least, stored(kUsualLongestSide)}
-                                          : Interval{std::max(bounds[0], least), std::max(bounds[1], least)};
+    const Interval range =
+        bounds.empty() ? Interval{least, kNoBound} : Interval{std::max(bounds[0], least), std::max(bounds[1], least)};
     return Dim::symbol(axis == 0 ? kImageRows : kImageColumns, range);
   }
 

@@ -14,14 +14,11 @@ using Choices = std::vector<std::string>;
 inline constexpr const char* kImageRows = "image_rows";
 inline constexpr const char* kImageColumns = "image_columns";
 
-/// Their default bound, which is enough for a photo of 12 megapixels.
-inline constexpr int64_t kUsualLongestSide = 4096;
-
 struct ImageRequest {
   std::string format;  // rgb, bgr, gray or nv12; empty if the input is a plain tensor
   std::string input;
   std::vector<int64_t> size;  // height and width, where they are fixed
-  /// Otherwise the bounds of the image's height and width; empty for the default.
+  /// Otherwise the bounds of the image's height and width; empty for none.
   std::vector<int64_t> rows, columns;
   std::string color = "rgb";  // the order that the model takes
   std::string resize;         // empty to choose by the model's shape

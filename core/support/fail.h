@@ -1,4 +1,4 @@
-// The three ways to stop. Each has its own exit status.
+// The ways to stop, by exit status.
 #pragma once
 
 #include <fmt/core.h>
@@ -17,6 +17,12 @@ template <class... Args>
 template <class... Args>
 [[noreturn]] void unsupported(fmt::format_string<Args...> format, Args&&... args) {
   throw Error(Status::unsupported, fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// Either of those, where other sizes of the model's inputs might do.
+template <class... Args>
+[[noreturn]] void refuse_sizes(Status status, fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(status, fmt::format(format, std::forward<Args>(args)...), true);
 }
 
 /// Ingot broke one of its own rules.

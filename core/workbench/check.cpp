@@ -39,8 +39,10 @@ void check_ir(const fs::path& path, const std::string& actual, bool update, comp
 }
 
 /// In the model's order: by the names that the files carry, where those are its outputs' names.
-std::vector<fs::path> expected_files(const fs::path& folder, const Strings& names) {
+std::vector<fs::path> expected_files(const fs::path& folder, const std::vector<PortGroup>& outputs) {
   std::vector<fs::path> files = numbered_files(folder, "output");
+  Strings names;
+  for (const PortGroup& output : outputs) names.push_back(output.name);
   Strings carried;
   for (const fs::path& file : files) carried.push_back(tensor_name(file));
   if (carried == names || !std::ranges::is_permutation(carried, names)) return files;
@@ -54,19 +56,48 @@ std::vector<fs::path> expected_files(const fs::path& folder, const Strings& name
   return ordered;
 }
 
+/// The tensors for the ports of one output.
+Tensors read_expected(const fs::path& file, const PortGroup& output, const Module& module) {
+  const NamedTensor value = read_value(file);
+  return in_context(file.filename(), [&] {
+    if (output.container.is_tensor()) return Tensors{value.plain()};
+    const DType dtype = module.program->outputs[output.first + output.count - 1]->type.dtype;
+    return to_ports(output.container, value.contents.value_or(Contents{true, {value.tensor}}), dtype);
+  });
+}
+
+Tensors expected_outputs(const fs::path& folder, const Module& module) {
+  const std::vector<PortGroup> outputs = group_ports(module.output_names);
+  const std::vector<fs::path> files = expected_files(folder, outputs);
+  if (files.size() != outputs.size())
+    invalid("the model has {} outputs, and {} are expected", outputs.size(), files.size());
+  Tensors expected;
+  for (size_t i = 0; i < files.size(); ++i)
+    std::ranges::copy(read_expected(files[i], outputs[i], module), std::back_inserter(expected));
+  return expected;
+}
+
 /// From the reference evaluator, so that no fault of a pass or a kernel can be written down as right.
-void update_outputs(const fs::path& folder, const Strings& names, const Tensors& reference, const Tolerance& tolerance,
+void update_outputs(const fs::path& folder, const Module& module, const Tensors& reference, const Tolerance& tolerance,
                     compiler::Diagnostics& diagnostics) {
-  const std::vector<fs::path> old = expected_files(folder, names);
-  for (size_t i = 0; i < reference.size(); ++i) {
-    if (i < old.size() && mismatch(reference[i], read_tensor(old[i]), tolerance).empty()) continue;
+  const std::vector<PortGroup> outputs = group_ports(module.output_names);
+  const std::vector<fs::path> old = expected_files(folder, outputs);
+  const auto agrees = [&](const Tensor& actual, const Tensor& expected) {
+    return mismatch(actual, expected, tolerance).empty();
+  };
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const auto& [name, container, first, count] = outputs[i];
+    if (i < old.size() && std::ranges::equal(std::span(reference).subspan(first, count),
+                                             read_expected(old[i], outputs[i], module), agrees))
+      continue;
     const fs::path path =
         (i < old.size() ? fs::path(old[i]) : folder / fmt::format("output_{}", i)).replace_extension(".pb");
-    write_file(path, to_tensor_proto(reference[i], names[i]));
+    write_file(path, container.is_tensor() ? to_tensor_proto(reference[first], name)
+                                           : to_container_proto(container, contents_of(outputs[i], reference), name));
     if (i < old.size() && old[i] != path) fs::remove(old[i]);
     diagnostics.info("wrote " + path.string());
   }
-  for (size_t i = reference.size(); i < old.size(); ++i) {
+  for (size_t i = outputs.size(); i < old.size(); ++i) {
     fs::remove(old[i]);
     diagnostics.info("removed " + old[i].string());
   }
@@ -74,8 +105,6 @@ void update_outputs(const fs::path& folder, const Strings& names, const Tensors&
 
 std::string first_mismatch(const Module& module, const Tensors& outputs, const Tensors& expected,
                            const Tolerance& tolerance) {
-  if (expected.size() != outputs.size())
-    invalid("the model has {} outputs, and {} are expected", outputs.size(), expected.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
     const std::string difference = mismatch(outputs[i], expected[i], tolerance);
     if (!difference.empty()) return fmt::format("output {}: {}", display(module.output_names[i]), difference);
@@ -99,16 +128,17 @@ void check_data_set(const GoldenCase& golden, const fs::path& folder, const Tole
   const compiler::Context& context = trial.context;
   compiler::GivenInputs given;
   const std::vector<fs::path> files = numbered_files(folder, "input");
-  for (const fs::path& file : files)
-    given.tensors.push_back({files.size() > 1 ? tensor_name(file) : "", read_tensor(file)});
+  for (const fs::path& file : files) {
+    given.tensors.push_back(read_value(file));
+    if (files.size() > 1) given.tensors.back().name = tensor_name(file);
+  }
   const Imported imported = read_source(trial.file, trial.options, {}, context, given).imported;
   const Module& module = imported.module;
-  const Tensors inputs = match_inputs(imported.run_inputs, module.input_names);
+  const Tensors inputs = compiler::signature_of(module).match(imported.run_inputs);
   if (check.updates)
-    update_outputs(folder, module.output_names, evaluate(module, inputs), reference_tolerance(golden, context.registry),
+    update_outputs(folder, module, evaluate(module, inputs), reference_tolerance(golden, context.registry),
                    context.diagnostics);
-  Tensors expected;
-  for (const fs::path& file : expected_files(folder, module.output_names)) expected.push_back(read_tensor(file));
+  const Tensors expected = expected_outputs(folder, module);
 
   Module final_ir;
   PassManager passes;

@@ -12,19 +12,21 @@ constexpr int64_t kDefaultContext = 4096;
 constexpr int64_t kDefaultFixedLength = 32;
 constexpr int64_t kMaxSize = 1 << 24;
 
-/// The length that the flags or a run's input fix, if any does.
-std::optional<int64_t> fixed_length(const ImportOptions& options) {
-  std::optional<int64_t> length;
+/// The lengths that --input-shape or a run's input allow, if either is given.
+std::optional<Interval> given_lengths(const ImportOptions& options) {
+  std::optional<Interval> length;
   for (const auto& [name, shape] : options.input_shapes) {
     if (name != "tokens" || shape.size() != 1) invalid("--input-shape: the one input is tokens, with one axis");
     length = shape[0];
   }
   if (options.run_inputs.size() > 1) invalid("too many inputs are given; the inputs are: tokens");
-  for (const auto& [name, tensor] : options.run_inputs) {
-    if (!name.empty() && name != "tokens") invalid("no input is named {}; the inputs are: tokens", name);
+  for (const NamedTensor& given : options.run_inputs) {
+    if (!given.name.empty() && given.name != "tokens")
+      invalid("no input is named {}; the inputs are: tokens", given.name);
+    const Tensor& tensor = given.plain();
     if (tensor.dtype() != DType::i64 || tensor.rank() != 1)
       invalid("input tokens: expected i64[n], found {}", describe(tensor));
-    length = tensor.count();
+    length = {tensor.count(), tensor.count()};
   }
   return length;
 }
@@ -43,7 +45,7 @@ void Network::add_tokens(const ImportOptions& options) {
     if (name != "n") invalid("--dim {}: the model has no such dimension; it has n", display(name));
     bounds = interval;
   }
-  if (const std::optional<int64_t> length = fixed_length(options)) bounds = {*length, *length};
+  if (const std::optional<Interval> given = given_lengths(options)) bounds = given;
   const int64_t trained = size("context_length");
   context_ =
       options.context > 0 ? options.context : std::max(std::min(trained, kDefaultContext), bounds ? bounds->max : 0);
@@ -63,7 +65,7 @@ void Network::add_tokens(const ImportOptions& options) {
   }
   const Dim count = Dim::symbol("n", lengths);
   tokens_ = builder_.input("tokens", {DType::i64, {count}});
-  for (const auto& [name, tensor] : options.run_inputs) imported_.run_inputs.push_back({"tokens", tensor});
+  for (const NamedTensor& given : options.run_inputs) imported_.run_inputs.push_back({"tokens", given.tensor});
   // Without `past` and `skip`, every run starts a new text. Pooling is always over one whole text.
   if (options.static_shapes || pooling() != Pooling::none || (count.is_static() && lengths.max > 1)) return;
   past_ = Dim::symbol("past", {0, context_ - 1});

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/ir/symbols.h"
 #include "core/ir/verifier.h"
 #include "core/support/fail.h"
 #include "core/support/suggest.h"
@@ -73,7 +74,7 @@ class Importer {
       });
     }
     imported_.source_nodes = nodes.count();
-    imported_.warnings = undeclared_.warnings;
+    imported_.warnings = table_.warnings;
     imported_.files = weights_.files;
     return std::move(imported_);
   }
@@ -90,16 +91,16 @@ class Importer {
     given_ = options_.constants;
     for (const auto& [name, tensor] : given_) require_input(name);
     for (const auto& [name, shape] : options_.input_shapes) require_input(name);
-    for (const auto& [name, tensor] : options_.run_inputs) {
-      if (name.empty()) continue;
-      require_input(name);
-      if (!given_.emplace(name, tensor).second) invalid("input {} is given twice", display(name));
+    for (const NamedTensor& given : options_.run_inputs) {
+      if (given.name.empty()) continue;
+      require_input(given.name);
+      if (!given_.emplace(given.name, given.plain()).second) invalid("input {} is given twice", display(given.name));
     }
-    for (const auto& [name, tensor] : options_.run_inputs) {
-      if (!name.empty()) continue;
+    for (const NamedTensor& given : options_.run_inputs) {
+      if (!given.name.empty()) continue;
       const auto open = std::ranges::find_if(inputs_, [&](const Item& input) { return !given_.contains(input.key); });
       if (open == inputs_.end()) invalid("too many inputs are given; the model has {}", inputs_.size());
-      given_[open->key] = tensor;
+      given_[open->key] = given.plain();
     }
   }
 
@@ -121,9 +122,11 @@ class Importer {
     const auto tensor = given_.find(input.key);
     const auto fixed = options_.input_shapes.find(input.key);
     if (tensor == given_.end() && fixed == options_.input_shapes.end()) return;
-    const Ints& shape = tensor != given_.end() ? tensor->second.shape() : fixed->second;
-    const auto agrees = [&](const Dim& written, int64_t size) {
-      return written.is_static() ? written == size : sizes_.emplace(*written.symbol_name(), size).first->second == size;
+    const ShapeBounds shape = tensor != given_.end() ? exactly(tensor->second.shape()) : fixed->second;
+    const auto agrees = [&](const Dim& written, Interval size) {
+      if (size == kAnySize) return true;
+      return size ==
+             (written.is_static() ? written.bounds() : sizes_.emplace(*written.symbol_name(), size).first->second);
     };
     if (!std::ranges::equal(type.shape, shape, agrees) ||
         (tensor != given_.end() && tensor->second.dtype() != type.dtype))
@@ -131,22 +134,23 @@ class Importer {
   }
 
   /// Flags may narrow the file's bounds but not widen them: its nodes may have been simplified under those.
-  Dim dimension(const std::string& name, bool is_of_input, bool is_batch) {
+  Dim dimension(const std::string& name, const DeclaredInput* input = nullptr, size_t axis = 0) {
     if (const auto known = dims_.find(name); known != dims_.end()) return known->second;
-    const auto flag = options_.dims.find(name);
-    const auto size = sizes_.find(name);
     const auto declared = declared_.find(name);
-    if (size != sizes_.end()) undeclared_.fix(name, size->second);
+    // An alias follows what the user says of its dimension.
+    if (const std::string own = declared_name(name);
+        own != name && !sizes_.contains(name) && dims_.contains(own) && !is_unbounded(dims_.at(own))) {
+      scope_.numbers[name] = dims_.at(own);
+      return dims_[name] = dims_.at(own);
+    }
+    if (const auto size = sizes_.find(name); size != sizes_.end()) table_.learn(name, size->second);
+    const bool is_open = !table_.chosen(name);
+    const bool must_fix = input != nullptr && options_.static_shapes;
     Dim dim;
-    if (declared == declared_.end() || size != sizes_.end() || flag != options_.dims.end()) {
-      dim = undeclared_.of_input(name, is_batch);
-    } else if (is_of_input && options_.static_shapes && declared->second.min < declared->second.max) {
-      dim = std::clamp<int64_t>(1, declared->second.min, declared->second.max);
-      undeclared_.warnings.push_back({"unbound-dimension",
-                                      fmt::format("the dimension {} is fixed at {}", display(name), dim.text()),
-                                      fmt::format("set it with --dim {}=N", display(name))});
-    } else {
+    if (is_open && declared != declared_.end() && (!must_fix || declared->second.min == declared->second.max)) {
       dim = Dim::symbol(name, declared->second);
+    } else {
+      dim = input != nullptr ? table_.of_input(name, *input, axis) : table_.chosen(name).value_or(0);
     }
     if (declared != declared_.end()) {
       const auto [least, most] = declared->second;
@@ -159,8 +163,10 @@ class Importer {
 
   void declare(const Item& input) {
     Type type = written_type(input);
-    for (Dim& size : type.shape) {
-      if (!size.is_static()) size = dimension(*size.symbol_name(), true, &size == type.shape.data() && type.rank() > 1);
+    DeclaredInput written{input.key, static_cast<size_t>(&input - inputs_.data())};
+    for (const Dim& size : type.shape) written.shape.push_back(size.is_static() ? size.value() : -1);
+    for (size_t axis = 0; axis < type.shape.size(); ++axis) {
+      if (Dim& size = type.shape[axis]; !size.is_static()) size = dimension(*size.symbol_name(), &written, axis);
     }
     const auto tensor = given_.find(input.key);
     if (options_.constants.contains(input.key))
@@ -174,7 +180,7 @@ class Importer {
   }
 
   void define_other_dims() {
-    for (const auto& [name, bounds] : declared_) dimension(name, false, false);
+    for (const auto& [name, bounds] : declared_) dimension(name);
     Names known;
     for (const auto& [name, dim] : dims_) known.push_back(name);
     for (const auto& [name, bounds] : options_.dims) {
@@ -220,10 +226,10 @@ class Importer {
   Builder builder_;
   Weights weights_;
   Scope scope_{builder_, weights_};
-  SymbolTable undeclared_{options_};
+  SymbolTable table_{options_};
   Symbols declared_;
   std::map<std::string, Tensor> given_;
-  std::map<std::string, int64_t> sizes_;  // the dimensions that input tensors and --input-shape fix
+  Symbols sizes_;  // the dimensions that input tensors and --input-shape bound
   std::map<std::string, Dim> dims_;
   Imported imported_;
 };

@@ -111,11 +111,13 @@ class SizeParser {
       return number;
     }
     if (!take('(')) return lookup_(name);
-    if (name != "min" && name != "max" && name != "floordiv")
-      invalid("no function is named {}{}", name, suggestion(name, {"min", "max", "floordiv"}));
+    const Strings functions{"min", "max", "floordiv", "broadcast"};
+    if (std::ranges::count(functions, name) == 0)
+      invalid("no function is named {}{}", name, suggestion(name, functions));
     const Dim left = sum();
     require(',');
     const Dim right = bracketed();
+    if (name == "broadcast") return broadcast_size(left, right);
     return name == "min" ? min(left, right) : name == "max" ? max(left, right) : floor_div(left, right);
   }
 

@@ -10,8 +10,8 @@ namespace ingot::json {
 /// Resolves a name in a size expression. Throws for an unknown name.
 using SizeLookup = std::function<Dim(const std::string& name)>;
 
-/// Parses integers and names with + - * / %, parentheses, min(), max() and floordiv(). Division rounds down. A name
-/// with characters outside [A-Za-z0-9_.#] goes between backticks.
+/// Parses integers and names with + - * / %, parentheses, min(), max(), floordiv() and broadcast(). Division rounds
+/// down. A name with characters outside [A-Za-z0-9_.#] goes between backticks.
 Dim parse_size(std::string_view text, const SizeLookup& lookup);
 /// `lookup` is also told the axis.
 Type parse_type(std::string_view text, const std::function<Dim(const std::string& name, size_t axis)>& lookup);

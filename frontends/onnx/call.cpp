@@ -126,6 +126,25 @@ const GraphDef& Call::graph(std::string_view name) {
   return *found->graph;
 }
 
+std::vector<double> Call::reals(std::string_view name) {
+  const AttributeDef* found = attribute(name);
+  return found != nullptr ? found->reals : std::vector<double>();
+}
+
+std::vector<std::string> Call::texts(std::string_view name) {
+  const AttributeDef* found = attribute(name);
+  return found != nullptr ? found->strings : std::vector<std::string>();
+}
+
+std::optional<Tensor> Call::numbers(std::string_view name) {
+  const AttributeDef* found = attribute(name);
+  if (found == nullptr) return std::nullopt;
+  if (found->tensor) return found->tensor()->load();
+  if (!found->reals.empty()) return Tensor::of_reals(DType::f32, {std::ssize(found->reals)}, found->reals);
+  if (!found->ints.empty()) return Tensor::of_integers(DType::i64, {std::ssize(found->ints)}, found->ints);
+  return std::nullopt;
+}
+
 Tensor Call::known(Val value) {
   const Roots roots = roots_of(value, scope_.state, SIZE_MAX);
   if (roots.only_inputs && !roots.inputs.empty()) {
@@ -136,9 +155,9 @@ Tensor Call::known(Val value) {
         name, name);
   }
   if (const std::optional<Tensor> tensor = roots.only_inputs ? evaluate_constant(value) : std::nullopt) return *tensor;
-  unsupported("a value that must be known when compiling depends on {}",
-              roots.only_inputs ? "tensors that are too large to fold"
-                                : "a dynamic size or on a loop; fix sizes with --dim NAME=N");
+  refuse_sizes(Status::unsupported, "a value that must be known when compiling depends on {}",
+               roots.only_inputs ? "tensors that are too large to fold"
+                                 : "a dynamic size or on a loop; fix sizes with --dim NAME=N");
 }
 
 std::optional<Tensor> Call::try_known(Val value) {
@@ -173,13 +192,27 @@ Shape Call::sizes(Val value, std::optional<Interval> limits, int64_t least) {
   Val list = cast(flatten(value), DType::i64);
   if (limits) list = clamp(list, builder.dim(limits->min), builder.dim(limits->max));
   for (int64_t i = 0; i < list.dim(0).value(); ++i) {
-    elements.push_back(symbols().of_data(limits.value_or(Interval{least, kDefaultDataSize}), !limits, place()));
+    elements.push_back(symbols().of_data(limits.value_or(Interval{least, kNoBound})));
     measure(slice(list, 0, i, 1), elements.back());
   }
   return elements;
 }
 
 Dim Call::size(Val value, std::optional<Interval> limits) { return sizes(reshape(value, {}), limits)[0]; }
+
+Dim Call::measured(Val value, Interval bounds) {
+  if (const std::optional<Shape> known = value.known_elements()) return known->at(0);
+  Dim symbol = symbols().of_data(bounds);
+  measure(value, symbol);
+  return symbol;
+}
+
+void Call::require(Val holds, std::string_view message) {
+  const Dim fails = measured(logical_not(reduce(op::reduce_min, flatten(holds), {0})), {0, 1});
+  if (fails != 0) refuse_if(builder, fails, fmt::format("{}: {}", place(), message));
+}
+
+ModelState& Call::state() const { return scope_.state; }
 
 SymbolTable& Call::symbols() const { return scope_.state.symbols; }
 

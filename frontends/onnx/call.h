@@ -3,38 +3,15 @@
 
 #include <set>
 
-#include "core/ir/import.h"
-#include "core/ops/ops.h"
+#include "core/ir/symbols.h"
 #include "core/support/fail.h"
+#include "frontends/onnx/item.h"
 #include "frontends/onnx/model.h"
 
 namespace ingot::onnx_import {
 
-/// What an ONNX name holds. Sequences and optionals exist only while importing.
-struct Item {
-  enum class Kind {
-    none,
-    tensor,
-    list,       // a sequence of known length
-    stack,      // a sequence of tensors of one shape, stored as the rows of `tensor`
-    appending,  // a sequence that a loop carries: `elements` is what this iteration has appended
-  };
-  Kind kind = Kind::none;
-  Val tensor;
-  Vals elements;
-
-  Item() = default;
-  Item(Val value) : kind(value ? Kind::tensor : Kind::none), tensor(value) {}  // NOLINT(google-explicit-constructor)
-  Item(Kind sequence_kind, Vals list, Val rows = {}) : kind(sequence_kind), tensor(rows), elements(std::move(list)) {}
-};
-
-struct Items : std::vector<Item> {
-  using vector::vector;
-  Items(Val value) : vector{Item(value)} {}                            // NOLINT(google-explicit-constructor)
-  Items(const Vals& values) : vector(values.begin(), values.end()) {}  // NOLINT(google-explicit-constructor)
-};
-
 class Scope;
+struct ModelState;
 
 class Call {
  public:
@@ -71,6 +48,11 @@ class Call {
   Ints ints(std::string_view name, Ints otherwise = {});
   DType dtype(std::string_view name, DType otherwise);
   const GraphDef& graph(std::string_view name);
+  /// Each is empty if the attribute is absent.
+  std::vector<double> reals(std::string_view name);
+  std::vector<std::string> texts(std::string_view name);
+  /// An attribute that is a tensor, or a list of floats or integers; nothing if it is absent.
+  std::optional<Tensor> numbers(std::string_view name);
 
   // ---- Values that decide shapes and axes
 
@@ -81,12 +63,17 @@ class Call {
   /// An integer list that moved from an attribute to an input in some opset.
   Ints known_ints(size_t index, std::string_view attribute_name = "");
   /// The elements of an integer tensor as sizes. A data-dependent element becomes a new symbol. It is clamped to
-  /// `limits` if given, and must otherwise lie between `least` and a default bound.
+  /// `limits` if given, and must otherwise be at least `least`.
   Shape sizes(Val value, std::optional<Interval> limits = {}, int64_t least = 0);
   Dim size(Val value, std::optional<Interval> limits = {});
+  /// A new symbol with the value of an integer scalar. Unlike size(), this never freezes an input.
+  Dim measured(Val value, Interval bounds = kAnySize);
+  /// Stops the run unless every element of a bool tensor is true.
+  void require(Val holds, std::string_view message);
 
   // ---- The rest of the importer
 
+  [[nodiscard]] ModelState& state() const;
   [[nodiscard]] SymbolTable& symbols() const;
   [[nodiscard]] std::string place() const;
   /// Identifies this import of the node. A node in a function gets a new number for each call.
@@ -119,6 +106,7 @@ inline constexpr int64_t kNewestOpset = 27;
 /// Up to this opset, it is known which operators have changed since kNewestOpset.
 inline constexpr int64_t kNewestComparedOpset = 29;
 inline constexpr std::string_view kMicrosoftDomain = "com.microsoft";
+inline constexpr std::string_view kMlDomain = "ai.onnx.ml";
 
 const Operator* find_operator(std::string_view domain, std::string_view name);
 /// Whether an operator of the default domain may mean something else in `opset` than in kNewestOpset.
@@ -140,9 +128,14 @@ Operators sampling_operators();
 Operators recurrent_operators();
 Operators attention_operators();
 Operators signal_operators();
+Operators random_operators();
+Operators ngram_operators();
 Operators quantization_operators();
 Operators control_operators();
 Operators sequence_operators();
+Operators ml_feature_operators();
+Operators ml_linear_operators();
+Operators ml_tree_operators();
 Operators microsoft_fused_operators();
 Operators microsoft_quantized_operators();
 Operators microsoft_attention_operators();

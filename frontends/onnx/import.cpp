@@ -1,17 +1,20 @@
 #include "frontends/onnx/import.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/tensor_file.h"
 #include "core/ir/verifier.h"
 #include "core/support/text.h"
+#include "frontends/onnx/branches.h"
 #include "frontends/onnx/external_data.h"
+#include "frontends/onnx/packed.h"
 #include "frontends/onnx/scope.h"
 
 namespace ingot::onnx_import {
 namespace {
 
-using TensorsByName = std::map<std::string, Tensor>;
+using TensorsByName = std::map<std::string, NamedTensor>;
 
 /// Finds every operator that has no importer, so that one message can list them.
 class OperatorCensus {
@@ -71,20 +74,20 @@ void require_input(const GraphDef& graph, const std::string& name) {
 
 TensorsByName name_run_inputs(const GraphDef& graph, const ImportOptions& options) {
   TensorsByName named;
-  for (const auto& [name, tensor] : options.run_inputs) {
-    if (name.empty()) continue;
-    require_input(graph, name);
-    if (options.constants.contains(name) || !named.emplace(name, tensor).second)
-      invalid("input {} is given twice", display(name));
+  for (const NamedTensor& input : options.run_inputs) {
+    if (input.name.empty()) continue;
+    require_input(graph, input.name);
+    if (options.constants.contains(input.name) || !named.emplace(input.name, input).second)
+      invalid("input {} is given twice", display(input.name));
   }
   std::vector<std::string> open = required_inputs(graph);
   std::erase_if(open,
                 [&](const std::string& name) { return named.contains(name) || options.constants.contains(name); });
   auto next = open.begin();
-  for (const auto& [name, tensor] : options.run_inputs) {
-    if (!name.empty()) continue;
+  for (const NamedTensor& input : options.run_inputs) {
+    if (!input.name.empty()) continue;
     if (next == open.end()) invalid("too many inputs are given; the inputs are: {}", join(required_inputs(graph)));
-    named[*next++] = tensor;
+    named[*next++] = input;
   }
   return named;
 }
@@ -106,26 +109,24 @@ std::string declared_text(const ValueDef& input) {
 class Importer {
  public:
   Importer(const ModelDef& model, const ImportOptions& options, const TensorsByName& given,
-           const std::set<std::string>& frozen)
+           const std::set<std::string>& frozen, bool is_general)
       : graph_(model.graph),
         options_(options),
         given_(given),
         frozen_(frozen),
-        state_{model, SymbolTable(options), !given.empty() && options.run_inputs_are_all, options.rebind},
+        state_{model, SymbolTable(options, is_general), !given.empty() && options.run_inputs_are_all, options.rebind,
+               is_general},
         scope_(state_) {}
 
   Imported run(const std::vector<std::string>& outputs) {
     for (const ValueDef& input : graph_.inputs) in_context("input " + display(input.name), [&] { check_given(input); });
     for (const ValueDef& input : graph_.inputs) in_context("input " + display(input.name), [&] { declare(input); });
-    Vals results;
-    for (const Item& item : scope_.import_values(graph_, outputs)) {
-      if (item.kind != Item::Kind::tensor)
-        unsupported("output {} is a sequence or an empty optional, and outputs must be tensors",
-                    display(outputs[results.size()]));
-      results.push_back(item.tensor);
-    }
+    const Items items = import_nodes(outputs);
+    for (size_t i = 0; i < items.size(); ++i)
+      in_context("output " + display(outputs[i]), [&] { add_output(outputs[i], items[i]); });
     state_.symbols.check_all_used();
-    imported_.module = state_.builder.finish(results, outputs);
+    imported_.module = state_.builder.finish(results_, result_names_);
+    imported_.metadata = state_.model.metadata;
     verify(imported_.module);
     imported_.warnings = state_.symbols.warnings;
     imported_.source_nodes = std::ssize(graph_.nodes);
@@ -134,51 +135,129 @@ class Importer {
   }
 
  private:
+  Items import_nodes(const std::vector<std::string>& outputs) {
+    try {
+      return scope_.import_values(graph_, outputs);
+    } catch (const Error& error) {
+      if (!error.is_about_sizes()) throw;
+      throw Error(error.status(), error.what() + state_.symbols.input_sizes_text(), true);
+    }
+  }
+
+  void add_output(const std::string& name, const Item& item) {
+    const auto found = std::ranges::find(graph_.outputs, name, &ValueDef::name);
+    const ValueDef declared = found != graph_.outputs.end() ? *found : ValueDef();
+    Container container = declared.container.value_or(Container());
+    if (item.labels) imported_.labels[name] = *item.labels;
+    if (item.holds_tensor() && !container.is_optional) {
+      results_.push_back(as_output(item));
+      return result_names_.push_back(name);
+    }
+    if (item.kind == Item::Kind::none && !container.is_optional)
+      invalid("it is an empty optional, and is not declared as one");
+    const Packed packed = item.kind == Item::Kind::none
+                              ? absent(state_.builder, dtype_from_onnx(declared.element_type), container.is_sequence)
+                              : pack(state_.builder, item.holds_tensor() ? in_usual_form(item) : item);
+    container = {.is_sequence = packed.is_sequence, .is_optional = container.is_optional || !packed.is_sequence};
+    if (container.has_presence_flag()) results_.push_back(packed.present);
+    results_.insert(results_.end(), {packed.shapes, packed.values});
+    std::ranges::copy(container.port_names(name), std::back_inserter(result_names_));
+  }
+
   [[nodiscard]] const Tensor* tensor_for(const std::string& name) const {
     if (const auto found = options_.constants.find(name); found != options_.constants.end()) return &found->second;
     const auto found = given_.find(name);
-    return found == given_.end() ? nullptr : &found->second;
+    return found == given_.end() ? nullptr : &found->second.tensor;
   }
 
-  [[nodiscard]] const Ints* shape_for(const std::string& name) const {
-    if (const Tensor* tensor = tensor_for(name)) return &tensor->shape();
+  [[nodiscard]] std::optional<ShapeBounds> shape_for(const std::string& name) const {
+    if (const Tensor* tensor = tensor_for(name)) return exactly(tensor->shape());
     const auto found = options_.input_shapes.find(name);
-    return found == options_.input_shapes.end() ? nullptr : &found->second;
+    return found == options_.input_shapes.end() ? std::nullopt : std::optional(found->second);
   }
 
   /// Compares what the user gave with what the model declares, and learns its named sizes.
   void check_given(const ValueDef& input) {
     if (!declared_.insert(input.name).second) invalid("the model has two inputs of this name");
-    if (!input.is_tensor) unsupported("it is a sequence, a map or an optional, and inputs must be tensors");
-    const Ints* shape = shape_for(input.name);
-    if (shape == nullptr) return;
+    if (!input.container)
+      unsupported("it is a map or a nested sequence; inputs are tensors, or sequences or optionals of them");
+    const std::optional<ShapeBounds> shape = shape_for(input.name);
+    if (!shape || !input.container->is_tensor()) return;
+    if (const auto given = given_.find(input.name); given != given_.end() && given->second.contents)
+      invalid("expected {}, found a sequence or an optional", declared_text(input));
     const Tensor* tensor = tensor_for(input.name);
     const std::vector<AxisDef> declared = input.shape.value_or(std::vector<AxisDef>(shape->size()));
-    const bool fits = std::ranges::equal(
-        declared, *shape, [](const AxisDef& axis, int64_t size) { return axis.size < 0 || axis.size == size; });
-    if (!fits || (tensor != nullptr && tensor->dtype() != dtype_from_onnx(input.element_type))) {
-      invalid("expected {}, found {}", declared_text(input), tensor != nullptr ? describe(*tensor) : to_text(*shape));
+    const auto fits = [](const AxisDef& axis, Interval size) {
+      return axis.size < 0 || size == kAnySize || size == Interval{axis.size, axis.size};
+    };
+    const size_t differing = std::ranges::mismatch(declared, *shape, fits).in1 - declared.begin();
+    const bool has_rank = declared.size() == shape->size();
+    if (!has_rank || differing < declared.size() ||
+        (tensor != nullptr && tensor->dtype() != dtype_from_onnx(input.element_type))) {
+      invalid("expected {}, found {}{}", declared_text(input), tensor != nullptr ? describe(*tensor) : to_text(*shape),
+              has_rank && differing < declared.size() ? fmt::format("; they differ on axis {}", differing) : "");
     }
     for (size_t axis = 0; axis < declared.size(); ++axis) {
-      if (declared[axis].size < 0) state_.symbols.fix(symbol_name(input, declared[axis], axis), (*shape)[axis]);
+      if (declared[axis].size < 0) state_.symbols.learn(symbol_name(input, declared[axis], axis), (*shape)[axis]);
     }
   }
 
+  [[nodiscard]] DeclaredInput declared_input(const ValueDef& input) const {
+    const std::vector<std::string> names = required_inputs(graph_);
+    DeclaredInput declared{input.name, static_cast<size_t>(std::ranges::find(names, input.name) - names.begin())};
+    for (const AxisDef& axis : input.shape.value_or(std::vector<AxisDef>()))
+      declared.shape.push_back(std::max<int64_t>(axis.size, -1));
+    return declared;
+  }
+
   Shape shape_of(const ValueDef& input) {
-    if (const Ints* shape = shape_for(input.name)) return to_shape(*shape);
-    if (!input.shape)
+    const std::optional<ShapeBounds> given = shape_for(input.name);
+    if (!input.shape && !given)
       invalid("the model does not give its rank; set it with --input-shape {}=1x3x224x224 or the like",
               display(input.name));
+    const std::vector<AxisDef> axes = input.shape ? *input.shape : std::vector<AxisDef>(given->size());
+    const bool is_open = std::ranges::any_of(axes, [](const AxisDef& axis) { return axis.size < 0; });
+    DeclaredInput declared = is_open ? declared_input(input) : DeclaredInput();
+    declared.shape.resize(axes.size(), -1);
     Shape shape;
-    for (const AxisDef& axis : *input.shape) {
-      const bool is_batch = shape.empty() && input.shape->size() > 1;
-      shape.push_back(axis.size >= 0 ? Dim(axis.size)
-                                     : state_.symbols.of_input(symbol_name(input, axis, shape.size()), is_batch));
+    for (size_t axis = 0; axis < axes.size(); ++axis) {
+      const std::optional<Interval> bounds = given ? std::optional((*given)[axis]) : std::nullopt;
+      shape.push_back(axes[axis].size >= 0
+                          ? Dim(axes[axis].size)
+                          : state_.symbols.of_input(symbol_name(input, axes[axis], axis), declared, axis, bounds));
     }
     return shape;
   }
 
+  void declare_container(const ValueDef& input, Container container) {
+    if (options_.static_shapes) unsupported("it is a sequence or an optional, and the target needs fixed shapes");
+    if (options_.constants.contains(input.name))
+      invalid("it is a sequence or an optional, which --const cannot freeze");
+    Builder& builder = state_.builder;
+    const std::vector<std::string> names = container.port_names(input.name);
+    const auto symbol = [&](const char* what, int64_t most) { return Dim::symbol(input.name + what, {0, most}); };
+    Packed packed{.is_sequence = container.is_sequence};
+    if (container.has_presence_flag()) packed.present = builder.input(names.front(), {DType::boolean, {}});
+    const Dim count = symbol(".count", container.is_sequence ? kNoBound : 1);
+    packed.shapes = builder.input(names.end()[-2], {DType::i64, {count, kMaxRank}});
+    packed.values = builder.input(names.back(), {dtype_from_onnx(input.element_type), {symbol(".elements", kNoBound)}});
+    if (!packed.present) packed.present = builder.dim(container.is_sequence ? 1 : count, DType::boolean);
+    if (const auto flag = options_.input_shapes.find(input.name); flag != options_.input_shapes.end()) {
+      packed.element.emplace();
+      for (const Interval size : flag->second) packed.element->push_back(size.min == size.max ? size.min : -1);
+    } else if (input.shape) {
+      packed.element = declared_input(input).shape;
+    }
+    scope_.define(input.name, packed);
+    if (const auto given = given_.find(input.name); given != given_.end()) {
+      imported_.run_inputs.push_back(given->second);
+      imported_.run_inputs.back().name = input.name;
+    }
+  }
+
   void declare(const ValueDef& input) {
+    if (const Container container = input.container.value_or(Container()); !container.is_tensor())
+      return declare_container(input, container);
     const Tensor* tensor = tensor_for(input.name);
     const bool is_weight = graph_.initializers.contains(input.name);
     if (tensor != nullptr && (is_weight || frozen_.contains(input.name) || options_.constants.contains(input.name))) {
@@ -201,6 +280,8 @@ class Importer {
   std::set<std::string> declared_;
   ModelState state_;
   Scope scope_;
+  Vals results_;
+  std::vector<std::string> result_names_;
   Imported imported_;
 };
 
@@ -213,11 +294,15 @@ Imported import_model(const ModelDef& model, const ImportOptions& options) {
   for (const auto& [name, tensor] : options.constants) require_input(model.graph, name);
   for (const auto& [name, shape] : options.input_shapes) require_input(model.graph, name);
   const TensorsByName given = name_run_inputs(model.graph, options);
-  for (std::set<std::string> frozen;;) {
+  std::set<std::string> frozen;
+  for (bool is_general = true;;) {
     try {
-      return Importer(model, options, given, frozen).run(outputs);
+      return Importer(model, options, given, frozen, is_general).run(outputs);
     } catch (const FreezeRequest& request) {
       frozen.insert(request.inputs.begin(), request.inputs.end());
+    } catch (const Error& error) {
+      // More is known when compiling if each name is one size and only a static 1 broadcasts. Guards then check that.
+      if (error.status() != Status::unsupported || !error.is_about_sizes() || !std::exchange(is_general, false)) throw;
     }
   }
 }

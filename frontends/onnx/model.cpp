@@ -43,8 +43,11 @@ Opsets opsets_of(const Message& message) {
 }
 
 ValueDef value_of(const onnx::ValueInfoProto& proto) {
-  const onnx::TypeProto& type = proto.type();
-  ValueDef value{proto.name(), type.has_tensor_type(), type.tensor_type().elem_type(), {}};
+  const bool is_optional = proto.type().has_optional_type();
+  const onnx::TypeProto& held = is_optional ? proto.type().optional_type().elem_type() : proto.type();
+  const onnx::TypeProto& type = held.has_sequence_type() ? held.sequence_type().elem_type() : held;
+  ValueDef value{proto.name(), {}, type.tensor_type().elem_type(), {}};
+  if (type.has_tensor_type()) value.container = {.is_sequence = held.has_sequence_type(), .is_optional = is_optional};
   if (!type.tensor_type().has_shape()) return value;
   std::vector<AxisDef>& shape = value.shape.emplace();
   for (const auto& axis : type.tensor_type().shape().dim())
@@ -75,6 +78,7 @@ class Reader {
 
   ModelDef model() {
     ModelDef model{graph(proto_->graph()), opsets_of(*proto_), {}, external_};
+    for (const auto& entry : proto_->metadata_props()) model.metadata.emplace_back(entry.key(), entry.value());
     for (onnx::FunctionProto& proto : *proto_->mutable_functions()) {
       FunctionDef& function =
           model.functions[{domain_of(proto.domain()), proto.name(), join(raw_field(proto, kFunctionOverloadField))}];
@@ -128,6 +132,10 @@ class Reader {
     if (proto.has_f() || proto.type() == onnx::AttributeProto::FLOAT) result.reals = {proto.f()};
     if (proto.has_s() || proto.type() == onnx::AttributeProto::STRING) result.strings = {proto.s()};
     if (proto.has_t()) result.tensor = tensor(proto.t());
+    if (proto.t().data_type() == onnx::TensorProto::STRING) {
+      result.strings = {proto.t().string_data().begin(), proto.t().string_data().end()};
+      result.ints = {proto.t().dims().begin(), proto.t().dims().end()};
+    }
     if (proto.has_sparse_tensor()) result.tensor = sparse_tensor(proto.sparse_tensor());
     if (proto.has_g()) result.graph = std::make_shared<GraphDef>(graph(proto.g()));
     result.reference = proto.ref_attr_name();
@@ -152,7 +160,12 @@ class Reader {
     for (const auto& each : proto.node()) result.nodes.push_back(node(each));
     for (const auto& each : proto.input()) result.inputs.push_back(value_of(each));
     for (const auto& each : proto.output()) result.outputs.push_back(value_of(each));
-    for (const auto& each : proto.initializer()) result.initializers[each.name()] = tensor(each);
+    for (const auto& each : proto.initializer()) {
+      result.initializers[each.name()] = tensor(each);
+      if (each.data_type() != onnx::TensorProto::STRING) continue;
+      result.strings[each.name()] = {{each.dims().begin(), each.dims().end()},
+                                     {each.string_data().begin(), each.string_data().end()}};
+    }
     for (const auto& each : proto.sparse_initializer()) result.initializers[each.values().name()] = sparse_tensor(each);
     return result;
   }

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "core/base/containers.h"
 #include "core/ir/module.h"
 
 namespace ingot::onnx_import {
@@ -14,7 +15,7 @@ struct GraphDef;
 /// Validates the tensor only when called, so that an unused tensor cannot fail the import.
 using LazyBinding = std::function<BindingPtr()>;
 
-/// A single value is a list of one.
+/// A single value is a list of one. A tensor of strings is in `strings` too, with its shape in `ints`.
 struct AttributeDef {
   Ints ints;
   std::vector<double> reals;
@@ -39,16 +40,24 @@ struct AxisDef {
 
 struct ValueDef {
   std::string name;
-  bool is_tensor = false;
-
+  /// Empty for a map, a nested sequence, or no type at all.
+  std::optional<Container> container = {};
+  /// These two are of the tensors in it.
   int element_type = 0;
   std::optional<std::vector<AxisDef>> shape;
+};
+
+struct StringTensor {
+  Ints shape;
+  std::vector<std::string> texts;
 };
 
 struct GraphDef {
   std::vector<NodeDef> nodes;
   std::vector<ValueDef> inputs, outputs;
   std::map<std::string, LazyBinding> initializers;
+  /// Those of the initializers that hold strings.
+  std::map<std::string, StringTensor> strings;
 };
 
 /// By domain. The default one is "".
@@ -66,6 +75,7 @@ struct ModelDef {
   /// By domain, name and overload.
   std::map<std::tuple<std::string, std::string, std::string>, FunctionDef> functions;
   std::shared_ptr<const ExternalData> external_data;
+  std::vector<std::pair<std::string, std::string>> metadata = {};
 
   [[nodiscard]] const FunctionDef* function_for(const NodeDef& node) const;
 };

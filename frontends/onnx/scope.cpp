@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/support/text.h"
+#include "frontends/onnx/branches.h"
+#include "frontends/onnx/labels.h"
 
 namespace ingot::onnx_import {
 namespace {
@@ -98,7 +100,9 @@ const AttributeDef* Scope::resolve(const AttributeDef& attribute) const {
 
 Item Scope::lookup(const std::string& name) {
   if (name.empty()) return {};
-  if (const auto found = names_.find(name); found != names_.end()) return found->second;
+  if (const auto found = names_.find(name); found != names_.end()) return narrowed(state, found->second);
+  if (const auto texts = graph_->strings.find(name); texts != graph_->strings.end())
+    return string_constant(state.builder, texts->second);
   // Each use gets its own constant node, as the first may lie in a region that a later one cannot see.
   if (const auto weight = graph_->initializers.find(name); weight != graph_->initializers.end()) {
     BindingPtr& binding = weights_[name];
@@ -128,8 +132,7 @@ Items Scope::import_values(const GraphDef& graph, const std::vector<std::string>
         define(node->outputs[i], results[i]);
       }
     } catch (const Error& error) {
-      throw Error(error.status(),
-                  fmt::format("node {} ({}): {}", display(node->name), display(node->op_type), error.what()));
+      throw error.within(fmt::format("node {} ({})", display(node->name), display(node->op_type)));
     }
   }
   Items results;
@@ -143,12 +146,17 @@ Items Scope::import_node(const NodeDef& node) {
   Items inputs;
   for (const std::string& name : node.inputs) inputs.push_back(lookup(name));
   if (const FunctionDef* function = state.model.function_for(node)) return call_function(node, *function, inputs);
+  if (const auto open = std::ranges::find(inputs, Item::Kind::either, &Item::kind);
+      open != inputs.end() && node.op_type != "Identity")
+    return in_each_form(state, *open, [&] { return import_node(node); });
+  const std::shared_ptr<const OutputLabels> strings = strings_passed_on(node, inputs);
   const auto opset = opsets_->find(node.domain);
   if (opset == opsets_->end() && node.domain.empty()) invalid("the model names no opset for the default domain");
   Call call(*this, node, std::move(inputs), node.domain.empty() ? opset->second : kNewestOpset);
   const Operator* found = find_operator(node.domain, node.op_type);
   if (found == nullptr) unsupported("the operator is not supported");
   Items results = found->import(call);
+  if (strings) results[0].labels = strings;
   if (!node.domain.empty() || call.opset < kOldestOpset || call.opset > kNewestOpset) call.refuse_unread();
   return results;
 }

@@ -11,15 +11,27 @@ struct FreezeRequest {
   std::vector<std::string> inputs;
 };
 
+/// The value of a flag that is 0 or 1, within one of the builder's scopes.
+struct Assumption {
+  Dim flag;
+  bool value;
+  int64_t scope;
+};
+
 struct ModelState {
   const ModelDef& model;
   SymbolTable symbols;
   bool may_freeze;
   decltype(ImportOptions::rebind) rebind;
+  /// Whether a symbolic size that turns out to be 1 broadcasts.
+  bool broadcasts_at_run_time;
   Builder builder = {};
   std::unordered_map<const Value*, std::string> input_names = {};
   /// Counts a node again for each call of its function and each iteration of an unrolled loop.
   int64_t imported_nodes = 0;
+  std::vector<Assumption> assumptions = {};
+  /// The results of may_broadcast(), by the hashes of its sizes.
+  std::map<std::pair<uint64_t, uint64_t>, bool> broadcast_pairs = {};
 };
 
 /// The names of one graph, subgraph or function call.

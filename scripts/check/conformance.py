@@ -16,8 +16,8 @@ from pathlib import Path
 
 import onnx
 
-from tests.support.ingot_cli import ingot, read_outputs
-from tests.support.node_tests import CASES, REFUSED, difference, expected_output, inputs_to_freeze
+from tests.support.ingot_cli import ingot
+from tests.support.node_tests import CASES, REFUSED, expected_value, inputs_to_freeze, read_value, value_difference
 
 
 @dataclass
@@ -50,11 +50,12 @@ def try_case(target: str, case: Path) -> Outcome:
         if result.returncode != 0:
             detail = " ".join(result.stderr.replace(f"{case}/model.onnx: ", "").split())
             return Outcome(case.name, "refused" if result.returncode == 3 else "crashed", detail)
-        for index, actual in enumerate(read_outputs(Path(scratch))):
-            if detail := difference(actual, expected_output(data, index)):
-                return Outcome(case.name, "wrong", f"output {index}: {detail}")
         if len(list(Path(scratch).glob("output_*"))) != len(graph.output):
             return Outcome(case.name, "wrong", "outputs are missing")
+        for index, declared in enumerate(graph.output):
+            actual = read_value(next(Path(scratch).glob(f"output_{index}.*")), declared.type)
+            if detail := value_difference(actual, expected_value(data, index, declared.type)):
+                return Outcome(case.name, "wrong", f"output {index}: {detail}")
     return Outcome(case.name, "passed", frozen=bool(frozen))
 
 

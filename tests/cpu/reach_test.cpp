@@ -25,6 +25,7 @@ int64_t any_value(const Field& of, Dice& dice) {
   if (of.choices != nullptr) return dice.below(std::ssize(of.choices->values));
   const std::string_view field = of.name;
   if (field == "element_size") return dice.among({1, 2, 4});
+  if (field == "key_size") return dice.among({4, 8});
   if (field == "tile") return dice.among({2, 4});
   if (field.starts_with("has_") || field == "extra_pixels" || field.starts_with("pad_"))
     return dice.among({0, 0, 1, 2});
@@ -48,7 +49,8 @@ class FencedCall {
     }
     const Launch launch = formulas.launch(fields);
     if (launch.items == 0 || std::max(launch.items, launch.cost) > kMostCost) return false;
-    for (const int64_t bytes : formulas.footprint(fields)) call.operands.push_back(buffer(bytes));
+    const Footprint footprint = formulas.footprint(fields);
+    for (size_t i = 0; i < formulas.operands.size(); ++i) call.operands.push_back(buffer(footprint[i]));
     plan_.scratch_bytes = round_up(formulas.scratch(fields), kCacheLine);
     if (formulas.takes_program()) {
       const auto [outer, rows, columns] = formulas.space(fields);
@@ -71,7 +73,11 @@ class FencedCall {
     }
     Interpreter interpreter(plan_, nullptr, nullptr, isa);
     Ints sizes(plan_.sizes.size());
-    Machine machine(interpreter, memory_, sizes.data(), memory_ + place(kPlaces - 1, plan_.scratch_bytes));
+    std::array parts{memory_, memory_ + place(kPlaces - 1, plan_.scratch_bytes)};
+    const auto part_of = [](void* both, Allocator::Part part, int64_t) {
+      return static_cast<char**>(both)[part == Allocator::Part::arena ? 0 : 1];
+    };
+    Machine machine(interpreter, sizes.data(), {part_of, parts.data()});
     interpreter.execute(machine);
   }
 

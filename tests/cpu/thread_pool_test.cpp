@@ -25,12 +25,13 @@ void count_items(const void* /*context*/, Operands at, Work& work) {
 TEST_CASE("the thread pool runs every item once, also after its workers slept, and reports a bad index once") {
   for (const int threads : {1, 2, 5}) {
     std::vector<char> scratch(threads);
-    ThreadPool pool(threads, scratch.data(), 1);
+    ThreadPool pool(threads);
     for (int call = 0; call < 2000; ++call) {
       if (call % 500 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(50));
       std::vector<int> runs(1 + call * 31 % 150);
       char* const operands[] = {reinterpret_cast<char*>(runs.data())};
-      REQUIRE(pool.run({0, count_items, nullptr, operands, std::ssize(runs), INT64_MAX}) == (runs.size() <= 90));
+      REQUIRE(pool.run({0, count_items, nullptr, operands, std::ssize(runs), INT64_MAX, 1, scratch.data()}) ==
+              (runs.size() <= 90));
       REQUIRE(std::ranges::count(runs, 1) == std::ssize(runs));
     }
   }

@@ -48,11 +48,13 @@ Isa chosen_isa() {
 Interpreter::Interpreter(Plan plan, const char* weights, std::shared_ptr<const void> owner, Isa isa)
     : plan_(std::move(plan)), weights_(weights), owner_(std::move(owner)) {
   verify_and_set_scratch(plan_);
+  stacking_ = stacking_of(plan_);
+  const bool is_fixed = plan_.has_fixed_arena();
   for (const auto* ports : {&plan_.inputs, &plan_.outputs}) {
     for (const PortInfo& port : *ports) {
       const Buffer& buffer = plan_.buffers[port.buffer];
-      ports_.push_back(
-          {port.name.c_str(), port.dtype, std::ssize(port.shape), port.shape.data(), buffer.offset, buffer.bytes});
+      ports_.push_back({port.name.c_str(), port.dtype, std::ssize(port.shape), port.shape.data(), buffer.offset,
+                        buffer.bytes, port.buffer});
     }
   }
   for (const SymbolInfo& symbol : plan_.symbols)
@@ -66,6 +68,7 @@ Interpreter::Interpreter(Plan plan, const char* weights, std::shared_ptr<const v
     resolved.slots = slots_read_by(instruction);
     resolved.values.resize(resolved.slots.size());
     resolved.addresses.resize(instruction.operands.size() + program.streams.size());
+    resolved.reach.resize(resolved.addresses.size());
     resolved.function = kernel_for(isa, instruction.kernel);
     const int64_t* extents = resolved.values.data() + instruction.params.size();
     resolved.call = {
@@ -79,8 +82,11 @@ Interpreter::Interpreter(Plan plan, const char* weights, std::shared_ptr<const v
                 {symbols_.data(), std::ssize(symbols_)},
                 {label_pointers_.data(), std::ssize(label_pointers_)},
                 std::ssize(plan_.sizes),
-                plan_.arena_bytes,
-                plan_.scratch_bytes};
+                is_fixed ? plan_.arena_bytes : 0,
+                plan_.scratch_bytes,
+                {stacking_.regions.data(), std::ssize(stacking_.regions)},
+                {stacking_.below.data(), std::ssize(stacking_.below)},
+                is_fixed ? 0 : std::ssize(plan_.buffers)};
 }
 
 std::unique_ptr<Interpreter> Interpreter::in_memory(const Compiled& compiled, Isa isa) {
@@ -99,51 +105,67 @@ List<char> Interpreter::vocabulary() const {
 void Interpreter::update_sizes(int64_t* sizes) {
   ++generation_;
   for (size_t slot = 0; slot < plan_.sizes.size(); ++slot) {
-    const auto [kind, left, right] = plan_.sizes[slot];
-    switch (kind) {
-      case Size::Kind::constant: sizes[slot] = left; break;
-      case Size::Kind::symbol: break;
-      case Size::Kind::add: sizes[slot] = size_add(sizes[left], sizes[right]); break;
-      case Size::Kind::mul: sizes[slot] = size_mul(sizes[left], sizes[right]); break;
-      case Size::Kind::floor_div: sizes[slot] = size_floor_div(sizes[left], sizes[right]); break;
-      case Size::Kind::min: sizes[slot] = size_min(sizes[left], sizes[right]); break;
-      case Size::Kind::max: sizes[slot] = size_max(sizes[left], sizes[right]); break;
-    }
+    if (const Size& size = plan_.sizes[slot]; size.kind != Size::Kind::symbol) sizes[slot] = evaluate(size, sizes);
   }
+}
+
+void Interpreter::find_addresses(int64_t index, const Machine& machine) {
+  const Instruction& instruction = plan_.instructions[index];
+  Resolved& resolved = resolved_[index];
+  resolved.arena = nullptr;
+  for (size_t i = 0; i < resolved.addresses.size(); ++i) {
+    const size_t operands = instruction.operands.size();
+    const Location& location =
+        i < operands ? instruction.operands[i] : instruction.program.streams[i - operands].location;
+    if (location.buffer == kNoBuffer) continue;
+    const Buffer& buffer = plan_.buffers[location.buffer];
+    const Arena::Placement place = buffer.is_weight || signature_.has_fixed_arena()
+                                       ? Arena::Placement{buffer.offset, buffer.bytes, 0, 0}
+                                       : machine.arena.placement(location.buffer);
+    if (resolved.reach[i] > place.room)
+      invalid("{}: the tape is damaged: an instruction reaches outside its buffer", labels_[index]);
+    // The offset of an operand that is never touched was not verified.
+    resolved.addresses[i] = (buffer.is_weight ? const_cast<char*>(weights_) : machine.arena.data()) + place.offset +
+                            std::clamp<int64_t>(machine.sizes[location.byte_offset], 0, place.room);
+  }
+  resolved.arena = machine.arena.data();
 }
 
 const Interpreter::Resolved& Interpreter::resolve(int64_t index, const Machine& machine) {
   Resolved& resolved = resolved_[index];
   if (resolved.generation == generation_) return resolved;
   const auto value_of = [&](Slot slot) { return machine.sizes[slot]; };
-  if (resolved.arena != machine.arena || !std::ranges::equal(resolved.slots, resolved.values, {}, value_of)) {
-    const Instruction& instruction = plan_.instructions[index];
-    resolved.launch = in_context(labels_[index], [&] { return verify_bounds(plan_, instruction, machine.sizes); });
+  if (!resolved.is_verified || !std::ranges::equal(resolved.slots, resolved.values, {}, value_of)) {
+    resolved.is_verified = false;
+    resolved.arena = nullptr;
+    resolved.launch = in_context(
+        labels_[index], [&] { return verify_bounds(plan_.instructions[index], machine.sizes, resolved.reach); });
     std::ranges::transform(resolved.slots, resolved.values.begin(), value_of);
-    const auto address = [&](const Location& location) -> char* {
-      if (location.buffer == kNoBuffer) return nullptr;
-      const Buffer& buffer = plan_.buffers[location.buffer];
-      // The offset of an operand that is never touched was not verified.
-      return (buffer.is_weight ? const_cast<char*>(weights_) : machine.arena) + buffer.offset +
-             std::clamp<int64_t>(value_of(location.byte_offset), 0, buffer.bytes);
-    };
-    const auto streams = std::ranges::transform(instruction.operands, resolved.addresses.begin(), address).out;
-    std::ranges::transform(instruction.program.streams, streams, address, &StreamInfo::location);
-    resolved.arena = machine.arena;
+    resolved.is_verified = true;
   }
+  if (resolved.arena != machine.arena.data() || !signature_.has_fixed_arena()) find_addresses(index, machine);
   resolved.generation = generation_;
   return resolved;
 }
 
+bool Interpreter::reserve(int64_t index, Machine& machine) {
+  const Instruction& instruction = plan_.instructions[index];
+  for (size_t i = 0; i < instruction.params.size(); ++i)
+    machine.want(index, instruction.operands[i].buffer, machine.sizes[instruction.params[i]]);
+  ++generation_;
+  return machine.settle(index);
+}
+
 bool Interpreter::execute(Machine& machine) {
+  if (!signature_.has_fixed_arena()) ++generation_;
   for (int64_t next = 0; next < std::ssize(plan_.instructions);) {
     const int64_t index = next++;
     const Instruction& instruction = plan_.instructions[index];
-    const Resolved& resolved = resolve(index, machine);
+    const Resolved& resolved = instruction.action == Action::reserve ? resolved_[index] : resolve(index, machine);
     switch (instruction.action) {
       case Action::call:
         if (!machine.launch({index, resolved.function, &resolved.call, resolved.addresses.data(), resolved.launch.items,
-                             resolved.launch.cost}))
+                             resolved.launch.cost, resolved.launch.scratch_bytes}))
           return false;
         break;
       case Action::guard:
@@ -161,6 +183,9 @@ bool Interpreter::execute(Machine& machine) {
           if (!machine.set_symbol(instruction.symbols[i], resolved.values[i])) return false;
         }
         update_sizes(machine.sizes);
+        break;
+      case Action::reserve:
+        if (!reserve(index, machine)) return false;
         break;
       case Action::jump_unless:
         if (resolved.values[0] <= 0) next = instruction.target;

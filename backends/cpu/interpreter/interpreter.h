@@ -4,6 +4,7 @@
 
 #include "backends/cpu/interpreter/dispatch.h"
 #include "backends/cpu/interpreter/verify.h"
+#include "backends/cpu/plan/stacking.h"
 #include "backends/cpu/runtime/machine.h"
 
 namespace ingot::cpu {
@@ -33,6 +34,8 @@ class Interpreter final : public Model {
   struct Resolved {
     Slots slots;  // every size that it reads: params, outer extents, strides, offsets
     Ints values;  // of those slots, when the instruction was last verified
+    Ints reach;   // from verify_bounds()
+    bool is_verified = false;
     std::vector<char*> addresses;
     int64_t generation = -1;
     const char* arena = nullptr;
@@ -42,14 +45,17 @@ class Interpreter final : public Model {
   };
 
   const Resolved& resolve(int64_t index, const Machine& machine);
+  void find_addresses(int64_t index, const Machine& machine);
+  bool reserve(int64_t index, Machine& machine);
 
   Plan plan_;
   const char* weights_;
   std::shared_ptr<const void> owner_;
   std::vector<Resolved> resolved_;
-  /// Goes up whenever sizes may have changed.
+  /// Goes up whenever sizes or addresses may have changed.
   int64_t generation_ = 0;
 
+  Stacking stacking_;
   std::vector<Port> ports_;
   std::vector<Symbol> symbols_;
   std::vector<std::string> labels_;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "backends/cpu/plan/checked.h"
 #include "backends/cpu/plan/scratch.h"
-#include "core/ir/dim.h"
 #include "core/support/fail.h"
 
 namespace ingot::cpu {
@@ -67,6 +67,7 @@ void verify_call(const Plan& plan, const Instruction& call) {
     require(choices == nullptr || (size.kind == Size::Kind::constant && indexes(size.left, choices->values)),
             "a parameter that is none of its choices");
   }
+  require(call.kernel != Kernel::map || !call.program.steps.empty(), "a program is missing");
   const int64_t result = call.operands.empty() ? kNoBuffer : call.operands[0].buffer;
   require(result == kNoBuffer || !plan.buffers[result].is_weight, "a write to the weights");
   for (size_t i = 0; i < call.operands.size(); ++i)
@@ -94,6 +95,11 @@ void verify_instruction(const Plan& plan, const Instruction& instruction) {
     case Action::jump_unless:
       return require(params == 1 && instruction.target >= 0 && instruction.target <= std::ssize(plan.instructions),
                      "a jump to nowhere");
+    case Action::reserve:
+      return require(
+          params == operands &&
+              std::ranges::all_of(instruction.operands, [&](const Location& each) { return each.buffer != kNoBuffer; }),
+          "a reservation without a buffer");
     case Action::call:
       require(static_cast<int>(instruction.kernel) < kKernelCount, "an unknown kernel");
       return verify_call(plan, instruction);
@@ -101,34 +107,39 @@ void verify_instruction(const Plan& plan, const Instruction& instruction) {
   require(false, "an unknown action");
 }
 
-/// The bytes from `low` to `high`, counted from the location, must be in its buffer.
-void verify_reach(const Plan& plan, const Location& location, const int64_t* sizes, const Dim& low, const Dim& high) {
-  if (high.value() <= low.value()) return;
+/// The room that a buffer needs for the bytes from `low` to `high`, counted from the location.
+int64_t reach_of(const Location& location, const int64_t* sizes, Checked low, Checked high) {
+  if (high.value() <= low.value()) return 0;
   const int64_t offset = sizes[location.byte_offset];
-  require(location.buffer != kNoBuffer && (low + offset).value() >= 0 &&
-              (high + offset).value() <= plan.buffers[location.buffer].bytes,
-          "an instruction reaches outside its buffer");
+  require(location.buffer != kNoBuffer && (low + offset).value() >= 0, "an instruction reaches outside its buffer");
+  return (high + offset).value();
 }
 
-void verify_streams(const Plan& plan, const Program& program, const Space& space, const int64_t* sizes) {
-  Shape extents;
-  for (const Slot slot : program.outer_extents) extents.emplace_back(sizes[slot]);
-  require(product(extents) == space[0], "a program's space differs from its kernel's");
-  extents.insert(extents.end(), {space[1], space[2]});
-  require(std::ranges::all_of(extents, [](const Dim& extent) { return extent.value() > 0; }),
-          "a program's space is empty");
-  // Each point writes its own element of the arena. Without this, strides of 0 would allow a loop of any length.
-  require(product(extents).value() <= plan.arena_bytes, "a program's space is larger than any result");
+void verify_streams(const Program& program, const Space& space, const int64_t* sizes, std::span<int64_t> reach) {
+  const size_t outer_rank = program.outer_extents.size();
+  const auto extent = [&](size_t axis) {
+    return axis < outer_rank ? sizes[program.outer_extents[axis]] : space[axis - outer_rank + 1];
+  };
+  Checked outer = 1;
+  for (size_t axis = 0; axis < outer_rank + 2; ++axis) {
+    require(extent(axis) > 0, "a program's space is empty");
+    if (axis < outer_rank) outer = outer * extent(axis);
+  }
+  require(outer == space[0], "a program's space differs from its kernel's");
+  // Each point writes its own element of the result. Without this, strides of 0 would allow a loop of any length.
+  reach[0] = (outer * space[1] * space[2]).value();
   for (const Step& step : program.steps) {
     if (step.opcode != Opcode::load && step.opcode != Opcode::store) continue;
     const StreamInfo& stream = program.streams[step.immediate];
-    Dim low = 0;
-    Dim high = 1;
-    for (size_t axis = 0; axis < extents.size(); ++axis) {
+    Checked low = 0;
+    Checked high = 1;
+    for (size_t axis = 0; axis < outer_rank + 2; ++axis) {
       const int64_t stride = sizes[stream.strides[axis]];
-      (stride < 0 ? low : high) += (extents[axis] - 1) * stride;
+      Checked& end = stride < 0 ? low : high;
+      end = end + Checked(extent(axis) - 1) * stride;
     }
-    verify_reach(plan, stream.location, sizes, low * size_of(step.dtype), high * size_of(step.dtype));
+    int64_t& room = reach[step.immediate];
+    room = max(room, reach_of(stream.location, sizes, low * size_of(step.dtype), high * size_of(step.dtype)));
   }
 }
 
@@ -136,7 +147,7 @@ void verify_streams(const Plan& plan, const Program& program, const Space& space
 
 void verify_and_set_scratch(Plan& plan) {
   verify_structure(plan);
-  plan.scratch_bytes = most_scratch_bytes(plan);
+  plan.scratch_bytes = plan.has_fixed_arena() ? most_scratch_bytes(plan) : 0;
   require(plan.scratch_bytes <= kMaxBytes, "an impossible size");
 }
 
@@ -145,7 +156,7 @@ void verify_structure(const Plan& plan) {
     require(bytes >= 0 && bytes <= kMaxBytes, "an impossible size");
   for (int64_t slot = 0; slot < std::ssize(plan.sizes); ++slot) {
     const Size& size = plan.sizes[slot];
-    require(size.kind <= Size::Kind::max, "an unknown size operation");
+    require(size.kind <= Size::Kind::broadcast, "an unknown size operation");
     require(size.kind <= Size::Kind::symbol ||
                 (std::min(size.left, size.right) >= 0 && std::max(size.left, size.right) < slot),
             "a size reads ahead");
@@ -174,29 +185,36 @@ void verify_structure(const Plan& plan) {
                plan.buffers[plan.vocabulary].layout == Layout::plain),
           "a vocabulary outside the weights");
   for (const Instruction& instruction : plan.instructions) verify_instruction(plan, instruction);
+  require(!plan.has_fixed_arena() || std::ranges::count(plan.instructions, Action::reserve, &Instruction::action) == 0,
+          "a reservation in a fixed arena");
 }
 
-Launch verify_bounds(const Plan& plan, const Instruction& instruction, const int64_t* sizes) {
-  if (instruction.action == Action::measure) verify_reach(plan, instruction.operands[0], sizes, 0, sizeof(int64_t));
+Launch verify_bounds(const Instruction& instruction, const int64_t* sizes, std::span<int64_t> reach) {
+  std::ranges::fill(reach, 0);
+  if (instruction.action == Action::measure) reach[0] = reach_of(instruction.operands[0], sizes, 0, sizeof(int64_t));
   if (instruction.action != Action::call) return {};
   const KernelInfo& kernel = info(instruction.kernel);
-  const Ints fields = field_values(instruction, sizes);
+  std::array<int64_t, kMaxFields> values;
+  std::ranges::transform(instruction.params, values.begin(), [&](Slot slot) { return sizes[slot]; });
+  const Fields fields(values.data(), instruction.params.size());
   require(std::ranges::all_of(fields, [](int64_t field) { return field >= 0; }), "a negative parameter");
   if (!kernel.is_valid(fields)) invalid("the tape is damaged: {} has impossible parameters", kernel.name);
   const Launch launch = kernel.launch(fields);
   // An empty result is not computed. Its other axes take no memory, so they could be too long to loop over.
   const Space space = kernel.takes_program() ? kernel.space(fields) : Space{1, 1, kernel.footprint(fields)[0]};
   if (launch.items == 0 || std::ranges::count(space, 0) > 0) return {.items = 0, .cost = launch.cost};
-  if (kernel.takes_program() && (!instruction.program.steps.empty() || instruction.kernel == Kernel::map))
-    verify_streams(plan, instruction.program, space, sizes);
+  if (kernel.takes_program() && !instruction.program.steps.empty())
+    verify_streams(instruction.program, space, sizes, reach.subspan(instruction.operands.size()));
   // No footprint limits the stride of an axis of size 1, but kernels still multiply it by an element's size.
   require(instruction.kernel == Kernel::count_up ||
               std::ranges::all_of(fields, [](int64_t field) { return field < int64_t{1} << 56; }),
           "an impossible parameter");
-  require(kernel.scratch(fields) <= plan.scratch_bytes, "too little scratch memory");
-  const Ints footprint = kernel.footprint(fields);
-  for (size_t i = 0; i < footprint.size(); ++i) verify_reach(plan, instruction.operands[i], sizes, 0, footprint[i]);
-  return launch;
+  const int64_t scratch_bytes = kernel.scratch(fields);
+  require(scratch_bytes <= kMaxBytes, "an impossible size");
+  const Footprint footprint = kernel.footprint(fields);
+  for (size_t i = 0; i < instruction.operands.size(); ++i)
+    reach[i] = reach_of(instruction.operands[i], sizes, 0, footprint[i]);
+  return {launch.items, launch.cost, scratch_bytes};
 }
 
 }  // namespace ingot::cpu

@@ -10,7 +10,8 @@ void verify_structure(const Plan& plan);
 /// The same, and then sets `scratch_bytes` to what this build's kernels need.
 void verify_and_set_scratch(Plan& plan);
 
-/// Checks that with these sizes the instruction stays inside its buffers.
-Launch verify_bounds(const Plan& plan, const Instruction& instruction, const int64_t* sizes);
+/// Checks that the instruction can run with these sizes. `reach` gets the room that it needs in the buffer of each
+/// operand, and then of each stream.
+Launch verify_bounds(const Instruction& instruction, const int64_t* sizes, std::span<int64_t> reach);
 
 }  // namespace ingot::cpu

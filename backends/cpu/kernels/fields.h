@@ -43,6 +43,10 @@ constexpr int64_t min(int64_t a, int64_t b) { return a < b ? a : b; }
 constexpr int64_t max(int64_t a, int64_t b) { return a < b ? b : a; }
 
 inline constexpr int64_t kCacheLine = 64;
+/// The u8 product reads its input four bytes at a time, so a buffer of bytes has this many more.
+inline constexpr int64_t kByteTensorSlack = 3;
+/// Each thread's scratch memory starts on its own pair of cache lines, since CPUs fetch lines in pairs.
+inline constexpr int64_t kScratchAlignment = 2 * kCacheLine;
 /// Weights are packed in panels of this many columns, whatever the ISA. A step along a panel is one
 /// cache line: a float for each column, or four 8-bit values.
 inline constexpr int64_t kPanelColumns = 16;

@@ -21,6 +21,7 @@
   X(scatter, ScatterParams)            \
   X(top_k, TopKParams)                 \
   X(suppress, SuppressParams)          \
+  X(forest, ForestParams)              \
   X(round_rows, RoundRowsParams)       \
   X(block_product, BlockProductParams) \
   X(block_gather, BlockGatherParams)   \

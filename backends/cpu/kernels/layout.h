@@ -17,9 +17,12 @@ enum class Layout : uint8_t {
   winograd_panels,
   /// GGUF blocks, regrouped into panels as chunk_bytes() describes.
   block_panels,
+  /// The tables of decision trees, as tree_params.h describes them.
+  tree_nodes,
 };
 
-inline constexpr const char* kLayoutNames[] = {"plain", "panels", "depthwise_taps", "winograd_panels", "block_panels"};
+inline constexpr const char* kLayoutNames[] = {"plain",           "panels",       "depthwise_taps",
+                                               "winograd_panels", "block_panels", "tree_nodes"};
 
 constexpr const char* name_of(Layout layout) { return kLayoutNames[static_cast<int>(layout)]; }
 

@@ -3,6 +3,7 @@
 
 #include "backends/cpu/kernels/fields.h"
 #include "backends/cpu/kernels/language_params.h"
+#include "backends/cpu/kernels/tree_params.h"
 #include "core/base/dtype.h"
 
 // The fields of a window that slides over channels-last images. By default it is one pixel, and moves by one.

@@ -2,6 +2,8 @@
 
 #include <new>
 
+#include "core/base/dimensions.h"
+
 namespace ingot::cpu {
 namespace {
 
@@ -13,44 +15,103 @@ bool overlap(Span a, Span b) {
   return a.bytes > 0 && b.bytes > 0 && (first < second ? second - first < a.bytes : first - second < b.bytes);
 }
 
+/// The dimension itself, or an alias of it.
+bool goes_by(const Symbol& symbol, const char* name) {
+  const std::size_t length = __builtin_strlen(name);
+  return __builtin_strncmp(symbol.name, name, length) == 0 &&
+         (symbol.name[length] == '\0' || symbol.name[length] == kAliasMark);
+}
+
 }  // namespace
 
-Instance::Instance(Model& model, Span memory, char* sizes, Launcher launcher)
+char* Instance::SharedBlock::resize(void* self, Allocator::Part part, int64_t wanted) {
+  auto& block = *static_cast<SharedBlock*>(self);
+  const bool is_arena = part == Allocator::Part::arena;
+  if (wanted > block.bytes - (is_arena ? block.scratch_bytes : block.arena_bytes)) return nullptr;
+  (is_arena ? block.arena_bytes : block.scratch_bytes) = wanted;
+  return is_arena ? block.start : block.start + (block.bytes - wanted);
+}
+
+Instance::Instance(Model& model, Span memory, Allocator allocator, Launcher launcher)
     : model_(model),
       signature_(model.signature()),
       memory_(memory),
       owner_(launcher.owner),
-      machine_(model, sizes + aligned(signature_.size_count * 8), reinterpret_cast<int64_t*>(sizes),
-               sizes + aligned(signature_.size_count * 8) + aligned(signature_.arena_bytes), launcher) {}
+      block_{reinterpret_cast<char*>(this) + least_bytes(signature_) - kAlignment,
+             (static_cast<int64_t>(memory.bytes) - least_bytes(signature_)) / kAlignment * kAlignment},
+      machine_(model, reinterpret_cast<int64_t*>(this) + kOwnBytes / 8,
+               allocator.resize != nullptr ? allocator : Allocator{SharedBlock::resize, &block_}, launcher) {}
 
-Instance* Instance::create_in(Model& model, void* memory, std::size_t bytes, Launcher launcher) {
+Instance* Instance::create_in(Model& model, void* memory, std::size_t bytes, Allocator allocator, Launcher launcher) {
   static_assert(sizeof(Instance) <= kOwnBytes);
-  if (memory == nullptr || bytes < static_cast<uint64_t>(memory_bytes(model.signature()))) return nullptr;
+  if (memory == nullptr || bytes < static_cast<uint64_t>(least_bytes(model.signature()))) return nullptr;
   char* start = static_cast<char*>(memory) + -reinterpret_cast<uintptr_t>(memory) % kAlignment;
-  return new (start) Instance(model, {memory, bytes}, start + kOwnBytes, launcher);
+  auto* instance = new (start) Instance(model, {memory, bytes}, allocator, launcher);
+  return instance->machine_.has_memory() ? instance : nullptr;
 }
 
 int Instance::set_dim(const char* name, int64_t value) {
+  bool is_found = false;
   for (int64_t index = 0; index < signature_.symbols.count; ++index) {
-    if (__builtin_strcmp(signature_.symbols[index].name, name) != 0) continue;
+    if (!goes_by(signature_.symbols[index], name)) continue;
     if (!machine_.set_symbol(index, value)) return kInvalid;
-    model_.update_sizes(machine_.sizes);
-    return 0;
+    is_found = true;
   }
-  new_error() << "the model has no dimension named " << name;
-  return kInvalid;
+  if (!is_found) {
+    new_error() << "the model has no dimension named " << name;
+    return kInvalid;
+  }
+  has_outputs_ = false;
+  model_.update_sizes(machine_.sizes);
+  return 0;
+}
+
+bool Instance::check_axis(const Port& port, int64_t axis, const int64_t* shape) {
+  const int64_t slot = port.shape[axis];
+  const int64_t symbol = machine_.symbol_at(slot);
+  int64_t least = symbol < 0 ? machine_.sizes[slot] : signature_.symbols[symbol].min;
+  int64_t most = symbol < 0 ? least : signature_.symbols[symbol].max;
+  for (int64_t earlier = 0; earlier < axis; ++earlier) {
+    if (port.shape[earlier] == slot) least = most = shape[earlier];
+  }
+  if (shape[axis] >= least && shape[axis] <= most) return true;
+  Message& error = new_error() << "input " << port.name << ": on axis " << axis << ", expected " << least;
+  (most == least ? error : error << ".." << most) << ", found " << shape[axis];
+  return false;
+}
+
+int Instance::set_input_shape(int index, const int64_t* shape, int rank) {
+  if (index < 0 || index >= signature_.inputs.count) {
+    new_error() << "the model has no input " << index;
+    return kInvalid;
+  }
+  const Port& port = signature_.inputs[index];
+  if (rank != port.rank || (shape == nullptr && rank > 0)) {
+    new_error() << "input " << port.name << ": expected " << port.rank << " sizes, found "
+                << (shape == nullptr ? 0 : rank);
+    return kInvalid;
+  }
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    if (!check_axis(port, axis, shape)) return kInvalid;
+  }
+  for (int64_t axis = 0; axis < rank; ++axis) machine_.sizes[port.shape[axis]] = shape[axis];
+  has_outputs_ = false;
+  model_.update_sizes(machine_.sizes);
+  return 0;
 }
 
 int Instance::shape_of(const List<Port>& ports, int index, int64_t* shape) const {
-  if (index < 0 || index >= ports.count) return -1;
-  for (int64_t axis = 0; axis < ports[index].rank; ++axis) shape[axis] = machine_.sizes[ports[index].shape[axis]];
-  return static_cast<int>(ports[index].rank);
+  return index < 0 || index >= ports.count ? -1 : machine_.shape_of(ports[index], shape);
+}
+
+int64_t Instance::bytes_of(const List<Port>& ports, int index) const {
+  return index < 0 || index >= ports.count ? -1 : machine_.bytes_of(ports[index]);
 }
 
 bool Instance::is_usable(const char* role, const Port& port, Span buffer) {
   const char* fault = buffer.data == nullptr && buffer.bytes > 0 ? ": its data is null"
                       : overlap(buffer, memory_)                 ? ": it overlaps the instance's memory"
-                      : machine_.bytes_of(port) < 0              ? ": it does not fit the arena"
+                      : machine_.data_of(port) == nullptr        ? ": it does not fit the arena"
                                                                  : nullptr;
   if (fault != nullptr) new_error() << role << port.name << fault;
   return fault == nullptr;
@@ -66,7 +127,7 @@ bool Instance::take_inputs(const Span* inputs) {
                   << (signature_.symbols.count > 0 ? "; set its dimensions first" : "");
       return false;
     }
-    if (input.bytes > 0) __builtin_memcpy(machine_.arena + port.offset, input.data, input.bytes);
+    if (input.bytes > 0) __builtin_memcpy(machine_.data_of(port), input.data, input.bytes);
   }
   return true;
 }
@@ -90,18 +151,31 @@ bool Instance::give_outputs(const Span* outputs) {
     }
   }
   for (int64_t index = 0; index < ports.count; ++index) {
-    if (const Span to = used(index); to.bytes > 0)
-      __builtin_memcpy(to.data, machine_.arena + ports[index].offset, to.bytes);
+    if (const Span to = used(index); to.bytes > 0) __builtin_memcpy(to.data, machine_.data_of(ports[index]), to.bytes);
   }
   return true;
 }
 
-int Instance::run(const Span* inputs, const Span* outputs) {
-  if ((inputs == nullptr && signature_.inputs.count > 0) || (outputs == nullptr && signature_.outputs.count > 0)) {
-    new_error() << "the list of inputs or of outputs is null";
+int Instance::compute(const Span* inputs) {
+  has_outputs_ = false;
+  if (inputs == nullptr && signature_.inputs.count > 0) {
+    new_error() << "the list of inputs is null";
     return kInvalid;
   }
-  return take_inputs(inputs) && model_.execute(machine_) && give_outputs(outputs) ? 0 : kInvalid;
+  has_outputs_ = machine_.begin_run() && take_inputs(inputs) && model_.execute(machine_);
+  return has_outputs_ ? 0 : kInvalid;
+}
+
+int Instance::read_outputs(const Span* outputs) {
+  if (!has_outputs_ || (outputs == nullptr && signature_.outputs.count > 0)) {
+    new_error() << (has_outputs_ ? "the list of outputs is null" : "no run at these sizes has left outputs to read");
+    return kInvalid;
+  }
+  return give_outputs(outputs) ? 0 : kInvalid;
+}
+
+int Instance::run(const Span* inputs, const Span* outputs) {
+  return compute(inputs) != 0 ? kInvalid : read_outputs(outputs);
 }
 
 }  // namespace ingot::cpu

@@ -13,7 +13,8 @@ struct Span {
   std::size_t bytes;
 };
 
-/// Lives at the start of its own memory, before the sizes, the arena and each thread's scratch.
+/// Lives at the start of its own memory, before its machine's words. Without a host, the arena follows those, and the
+/// scratch memory is at the end.
 class Instance {
  public:
   static constexpr int64_t kAlignment = 64;
@@ -21,33 +22,54 @@ class Instance {
   static constexpr int64_t kOwnBytes = 1024;
 
   static constexpr int64_t aligned(int64_t bytes) { return (bytes + kAlignment - 1) / kAlignment * kAlignment; }
-  /// With room to align any address.
-  static constexpr int64_t memory_bytes(const Signature& signature, int threads = 1) {
-    return kAlignment + kOwnBytes + aligned(signature.size_count * 8) + aligned(signature.arena_bytes) +
-           signature.scratch_bytes * threads;
+  /// Without the arena and the scratch memory, and with room to align any address.
+  static constexpr int64_t least_bytes(const Signature& signature) {
+    return kAlignment + kOwnBytes + aligned(Machine::word_count(signature) * 8);
+  }
+  /// With those of a fixed arena, for one thread.
+  static constexpr int64_t memory_bytes(const Signature& signature) {
+    return least_bytes(signature) + aligned(signature.arena_bytes) + signature.scratch_bytes;
   }
 
-  /// Null if the memory is too small.
-  static Instance* create_in(Model& model, void* memory, std::size_t bytes, Launcher launcher = {});
+  /// Null if the memory is too small. With an `allocator`, it needs only least_bytes().
+  static Instance* create_in(Model& model, void* memory, std::size_t bytes, Allocator allocator = {},
+                             Launcher launcher = {});
 
   /// Each returns 0, or else a status whose cause is in error().
   int set_dim(const char* name, int64_t value);
+  int set_input_shape(int index, const int64_t* shape, int rank);
+  int compute(const Span* inputs);
+  int read_outputs(const Span* outputs);
   int run(const Span* inputs, const Span* outputs);
 
   /// Each fills `shape`, and returns the rank; or -1 if there is no such tensor.
   int input_shape(int index, int64_t* shape) const { return shape_of(signature_.inputs, index, shape); }
   int output_shape(int index, int64_t* shape) const { return shape_of(signature_.outputs, index, shape); }
+  /// -1 if there is no such tensor, or if it cannot have the current sizes.
+  [[nodiscard]] int64_t input_bytes(int index) const { return bytes_of(signature_.inputs, index); }
+  [[nodiscard]] int64_t output_bytes(int index) const { return bytes_of(signature_.outputs, index); }
 
   [[nodiscard]] const char* error() const { return machine_.error(); }
   Message& new_error() { return machine_.new_error(); }
 
-  [[nodiscard]] char* scratch() const { return machine_.arena + aligned(signature_.arena_bytes); }
+  /// The launcher's.
   [[nodiscard]] void* owner() const { return owner_; }
 
  private:
-  Instance(Model& model, Span memory, char* sizes, Launcher launcher);
+  /// The caller's memory, as far as the arena and the scratch memory share it.
+  struct SharedBlock {
+    char* start;
+    int64_t bytes;
+    int64_t arena_bytes = 0, scratch_bytes = 0;
+
+    static char* resize(void* self, Allocator::Part part, int64_t wanted);
+  };
+
+  Instance(Model& model, Span memory, Allocator allocator, Launcher launcher);
 
   int shape_of(const List<Port>& ports, int index, int64_t* shape) const;
+  [[nodiscard]] int64_t bytes_of(const List<Port>& ports, int index) const;
+  bool check_axis(const Port& port, int64_t axis, const int64_t* shape);
   bool take_inputs(const Span* inputs);
   bool give_outputs(const Span* outputs);
   bool is_usable(const char* role, const Port& port, Span buffer);
@@ -56,6 +78,9 @@ class Instance {
   const Signature& signature_;
   Span memory_;
   void* owner_;
+  SharedBlock block_;
+  /// Whether the arena holds the outputs of a run at the current sizes.
+  bool has_outputs_ = false;
   Machine machine_;
 };
 

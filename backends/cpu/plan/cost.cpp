@@ -12,8 +12,8 @@ double real(int64_t size) { return static_cast<double>(size); }
 
 /// A footprint says how far a kernel may reach. A few kernels touch only part of that.
 std::vector<double> operand_bytes(Kernel kernel, const Ints& fields) {
-  const Ints footprint = info(kernel).footprint(fields);
-  std::vector<double> bytes(footprint.begin(), footprint.end());
+  const Footprint footprint = info(kernel).footprint(fields);
+  std::vector<double> bytes(footprint.begin(), footprint.begin() + std::ssize(info(kernel).operands));
   if (kernel == Kernel::gather) bytes[1] = std::min(bytes[0], bytes[1]);
   if (kernel == Kernel::scatter) bytes[0] = std::min(bytes[0], bytes[2]);
   if (kernel == Kernel::remember) bytes[0] = bytes[1] + bytes[2];
@@ -81,6 +81,7 @@ int64_t written_buffer(const Instruction& instruction) {
 
 Ints read_buffers(const Instruction& instruction) {
   Ints buffers;
+  if (instruction.action == Action::reserve) return buffers;
   for_each_location(instruction, [&](const Location& location) { buffers.push_back(location.buffer); });
   const auto written = std::ranges::find(buffers, written_buffer(instruction));
   if (written != buffers.end()) buffers.erase(written);

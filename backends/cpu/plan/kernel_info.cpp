@@ -1,7 +1,7 @@
 #include "backends/cpu/plan/kernel_info.h"
 
 #include "backends/cpu/kernels/params.h"
-#include "core/ir/dim.h"
+#include "backends/cpu/plan/checked.h"
 
 namespace ingot::cpu {
 namespace {
@@ -21,7 +21,6 @@ std::vector<Field> fields_in(std::string_view text, std::span<const int64_t> def
   return fields;
 }
 
-/// The formulas run on Dims, whose arithmetic refuses to overflow.
 template <template <class> class Params>
 KernelInfo describe(const char* name, const char* struct_name) {
   using Plain = Params<int64_t>;
@@ -29,20 +28,20 @@ KernelInfo describe(const char* name, const char* struct_name) {
   static_assert(sizeof(Plain) == sizeof(int64_t) * (std::ranges::count(std::string_view(Plain::kFieldText), ',') + 1),
                 "every data member must be in INGOT_FIELDS");
   constexpr size_t kOperandCount = std::tuple_size_v<decltype(kDefaults.footprint())>;
+  static_assert(sizeof(Plain) <= sizeof(int64_t) * kMaxFields && kOperandCount <= Footprint().size());
 
   KernelInfo kernel{.name = name,
                     .struct_name = struct_name,
                     .fields = fields_in(Plain::kFieldText, fields_of(kDefaults)),
-                    .is_valid = [](const Ints&) { return true; },
-                    .scratch = [](const Ints&) { return int64_t{0}; }};
-  kernel.launch = [](const Ints& fields) {
-    const auto p = params_from<Params, Dim>(fields);
+                    .is_valid = [](Fields) { return true; },
+                    .scratch = [](Fields) { return int64_t{0}; }};
+  kernel.launch = [](Fields fields) {
+    const auto p = params_from<Params, Checked>(fields);
     return Launch{.items = p.work().value(), .cost = p.cost().value()};
   };
-  kernel.footprint = [](const Ints& fields) {
-    Ints bytes;
-    bytes.reserve(kOperandCount);
-    for (const Dim& reach : params_from<Params, Dim>(fields).footprint()) bytes.push_back(reach.value());
+  kernel.footprint = [](Fields fields) {
+    Footprint bytes{};
+    std::ranges::transform(params_from<Params, Checked>(fields).footprint(), bytes.begin(), &Checked::value);
     return bytes;
   };
   if constexpr (kOperandCount > 0) {
@@ -50,12 +49,12 @@ KernelInfo describe(const char* name, const char* struct_name) {
     kernel.operands = Plain::kOperands;
   }
   if constexpr (requires(Plain p) { p.is_valid(); })
-    kernel.is_valid = [](const Ints& fields) { return params_from<Params, int64_t>(fields).is_valid(); };
+    kernel.is_valid = [](Fields fields) { return params_from<Params, int64_t>(fields).is_valid(); };
   if constexpr (requires(Plain p) { p.scratch(); })
-    kernel.scratch = [](const Ints& fields) { return params_from<Params, Dim>(fields).scratch().value(); };
+    kernel.scratch = [](Fields fields) { return params_from<Params, Checked>(fields).scratch().value(); };
   if constexpr (requires(Plain p) { p.space(); }) {
-    kernel.space = [](const Ints& fields) {
-      const std::array<Dim, 3> space = params_from<Params, Dim>(fields).space();
+    kernel.space = [](Fields fields) {
+      const std::array<Checked, 3> space = params_from<Params, Checked>(fields).space();
       return Space{space[0].value(), space[1].value(), space[2].value()};
     };
   }

@@ -17,14 +17,21 @@ struct Field {
   const EnumInfo* choices;
 };
 
-/// A call's work() and cost().
+/// A call's work(), cost() and scratch().
 struct Launch {
   int64_t items = 0;
   int64_t cost = 0;
+  int64_t scratch_bytes = 0;
 };
 
 /// The extents of an elementwise program: all outer axes together, rows, columns.
 using Space = std::array<int64_t, 3>;
+
+/// A value for each of a kernel's fields.
+using Fields = std::span<const int64_t>;
+inline constexpr size_t kMaxFields = 48;
+/// For each operand, and then zeros.
+using Footprint = std::array<int64_t, 8>;
 
 struct KernelInfo {
   const char* name;
@@ -33,12 +40,12 @@ struct KernelInfo {
   std::span<const Operand> operands;
 
   // The struct's formulas. Each takes a value for every field, and throws if a result overflows.
-  bool (*is_valid)(const Ints& fields);
-  Launch (*launch)(const Ints& fields);
-  int64_t (*scratch)(const Ints& fields);
-  Ints (*footprint)(const Ints& fields);
+  bool (*is_valid)(Fields fields);
+  Launch (*launch)(Fields fields);
+  int64_t (*scratch)(Fields fields);
+  Footprint (*footprint)(Fields fields);
   /// Null unless the kernel takes a program.
-  Space (*space)(const Ints& fields);
+  Space (*space)(Fields fields);
 
   [[nodiscard]] bool takes_program() const { return space != nullptr; }
 };
@@ -56,7 +63,7 @@ std::span<const I> fields_of(const Params<I>& params) {
 
 /// The reverse: a parameter struct from a value for each field.
 template <template <class> class Params, class I>
-Params<I> params_from(const Ints& fields) {
+Params<I> params_from(Fields fields) {
   Params<I> params{};
   std::copy_n(fields.begin(), sizeof params / sizeof(I), reinterpret_cast<I*>(&params));
   return params;

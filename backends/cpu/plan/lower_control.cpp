@@ -50,16 +50,23 @@ void measure_flag(Planner& planner, const View& condition, const Dim& flag) {
 void hand_over(Planner& planner, const Node& node, const View& source, const View& home, Assignment& sizes) {
   for (size_t axis = 0; axis < home.shape.size(); ++axis)
     require_fit(planner, node, home.shape[axis], source.shape[axis]);
+  planner.plan.require_room(home.buffer, source.type());
   planner.copy(source, View::dense(home.buffer, source.type()));
   sizes.add_varying(node, home.shape, source.shape);
 }
 
+Dim flag_of(Planner& planner, const Value* condition) {
+  if (const Node* sizes = produced_by(condition, op::dims)) return sizes->dims("elements")[0];
+  Dim flag = planner.new_counter(1);
+  measure_flag(planner, planner.view(condition), flag);
+  return flag;
+}
+
 void lower_if(Planner& planner, const Node& node) {
-  const Dim flag = planner.new_counter(1);
-  measure_flag(planner, planner.view(node.inputs[0]), flag);
+  const Dim flag = flag_of(planner, node.inputs[0]);
   std::vector<View> homes;
   for (const Value& output : node.outputs)
-    planner.define(&output, homes.emplace_back(planner.plan.allocate(output.type)));
+    planner.define(&output, homes.emplace_back(planner.plan.declare(output.type)));
   const auto lower_branch = [&](const Graph& branch) {
     const std::vector<View> results = planner.lower(branch);
     planner.plan.sources = node.sources;
@@ -70,9 +77,9 @@ void lower_if(Planner& planner, const Node& node) {
   const int64_t to_else = planner.plan.control(Action::jump_unless, {flag});
   lower_branch(*node.regions[0]);
   const int64_t to_end = planner.plan.control(Action::jump_unless, {0});
-  planner.plan.instruction(to_else).target = planner.plan.position();
+  planner.plan.instruction(to_else).target = planner.plan.label();
   lower_branch(*node.regions[1]);
-  planner.plan.instruction(to_end).target = planner.plan.position();
+  planner.plan.instruction(to_end).target = planner.plan.label();
 }
 
 class LoopLowering {
@@ -91,7 +98,8 @@ class LoopLowering {
 
   void run() {
     enter();
-    const int64_t top = plan_.control(Action::jump_unless, {is_less(index_, limit_) * flag_});
+    const int64_t top = plan_.label();
+    plan_.control(Action::jump_unless, {is_less(index_, limit_) * flag_});
     // A loop that exceeds its bound must fail before it writes a row past the end of the buffer.
     if (index_.bounds().max < limit_.bounds().max) check_room();
     const int64_t first_local = plan_.buffer_count();
@@ -103,7 +111,7 @@ class LoopLowering {
     plan_.sources = node_.sources;
     advance(results, first_local);
     plan_.instruction(plan_.control(Action::jump_unless, {0})).target = top;
-    plan_.instruction(top).target = plan_.position();
+    plan_.instruction(top).target = plan_.label();
   }
 
  private:
@@ -111,7 +119,7 @@ class LoopLowering {
     Assignment sizes;
     sizes.add(index_, 0);
     for (size_t i = 0; i < node_.outputs.size(); ++i) {
-      const View& home = homes_.emplace_back(plan_.allocate(node_.outputs[i].type));
+      const View& home = homes_.emplace_back(plan_.declare(node_.outputs[i].type));
       planner_.define(&node_.outputs[i], home);
       if (i >= carried_) continue;
       planner_.define(&body_.inputs[i + 1], home);
@@ -129,6 +137,7 @@ class LoopLowering {
 
   void advance(std::vector<View>& results, int64_t first_local) {
     for (size_t i = carried_; i < homes_.size(); ++i) {
+      plan_.require_room(homes_[i].buffer, homes_[i].sliced(0, 0, counts_trips_ ? index_ + 1 : trips_).type());
       planner_.copy(results[i + 1], planner_.reshaped(homes_[i].sliced(0, index_, 1), results[i + 1].shape));
     }
     if (counts_trips_) measure_flag(planner_, results[0], flag_);

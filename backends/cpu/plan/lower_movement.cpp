@@ -70,8 +70,9 @@ void lower_dims(Planner& planner, const Node& node) {
 }
 
 std::optional<View> as_view(Planner& planner, const Node& node) {
+  if (node.is(op::drop_axes)) return planner.view(node.inputs[0]);
   if (node.is(op::transpose)) return planner.view(node.inputs[0]).transposed(node.ints("perm"));
-  if (node.is(op::broadcast)) return planner.view(node.inputs[0]).broadcast_to(node.type().shape);
+  if (node.is(op::broadcast)) return planner.view(node.inputs[0]).stretched_to(node.type().shape);
   if (node.is(op::reshape)) return planner.reshaped(planner.view(node.inputs[0]), node.type().shape);
   if (node.is(op::slice)) {
     return planner.view(node.inputs[0])

@@ -149,7 +149,7 @@ void lower_matmul(Planner& planner, Nodes chain) {
                     .columns = out.back(),
                     .pixel_stride = a.strides[1],
                     .batch_stride = a.strides[0]};
-  choose_blocks(p);
+  choose_blocks(p, planner.typical);
   emit(planner, p, a, weights, chain);
 }
 
@@ -192,7 +192,7 @@ void lower_direct_conv(Planner& planner, Nodes chain) {
   } else {
     input = readable(planner, planner.dense(node.inputs[0]));
   }
-  choose_blocks(p);
+  choose_blocks(p, planner.typical);
   emit(planner, p, input, packed_filters(planner, node.inputs[1], groups, p.taps().value()), chain);
 }
 
@@ -233,7 +233,7 @@ void lower_conv(Planner& planner, Nodes chain) {
     auto p = with_window<WinogradParams<Dim>>(node);
     p.depth = filters[3];
     p.columns = filters[0];
-    if (choose_winograd(p)) {
+    if (choose_winograd(p, planner.typical)) {
       const View input = planner.dense(node.inputs[0]);
       return emit(planner, p, input, winograd_filters(planner, node.inputs[1], p.tile.value()), chain);
     }

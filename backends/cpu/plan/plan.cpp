@@ -1,8 +1,11 @@
 #include "backends/cpu/plan/plan.h"
 
+#include <algorithm>
 #include "core/support/text.h"
 
 namespace ingot::cpu {
+
+bool Plan::has_fixed_arena() const { return std::ranges::none_of(buffers, &Buffer::grows); }
 
 std::string name_of(const Instruction& instruction) {
   return instruction.action == Action::call ? kKernelNames[static_cast<int>(instruction.kernel)]

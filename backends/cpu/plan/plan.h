@@ -2,12 +2,14 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "backends/cpu/kernels/fields.h"
 #include "backends/cpu/kernels/kernel_list.h"
 #include "backends/cpu/kernels/program.h"
+#include "backends/cpu/runtime/model.h"
 #include "core/base/tensor.h"
 
 namespace ingot::cpu {
@@ -18,13 +20,27 @@ using Slots = std::vector<Slot>;
 
 /// A constant, a symbol, or an operation on two earlier sizes.
 struct Size {
-  enum class Kind : uint8_t { constant, symbol, add, mul, floor_div, min, max };
+  enum class Kind : uint8_t { constant, symbol, add, mul, floor_div, min, max, broadcast };
   Kind kind;
   int64_t left;  // a constant's value; else with `right`, earlier slots
   int64_t right;
 };
 
-inline constexpr const char* kSizeKindNames[] = {"constant", "symbol", "add", "mul", "floor_div", "min", "max"};
+inline constexpr const char* kSizeKindNames[] = {"constant",  "symbol", "add", "mul",
+                                                 "floor_div", "min",    "max", "broadcast"};
+
+/// Of a size that is no symbol, given those before it.
+inline int64_t evaluate(const Size& size, const int64_t* sizes) {
+  switch (size.kind) {
+    case Size::Kind::add: return size_add(sizes[size.left], sizes[size.right]);
+    case Size::Kind::mul: return size_mul(sizes[size.left], sizes[size.right]);
+    case Size::Kind::floor_div: return size_floor_div(sizes[size.left], sizes[size.right]);
+    case Size::Kind::min: return size_min(sizes[size.left], sizes[size.right]);
+    case Size::Kind::max: return size_max(sizes[size.left], sizes[size.right]);
+    case Size::Kind::broadcast: return size_broadcast(sizes[size.left], sizes[size.right]);
+    default: return size.left;
+  }
+}
 
 struct SymbolInfo {
   std::string name;
@@ -40,6 +56,9 @@ struct Buffer {
   int64_t first = 0, last = 0;
   /// Of a weight.
   Layout layout = Layout::plain;
+  /// Its size is set by `reserve` instructions. A plan with such a buffer has no fixed arena: its offsets and these
+  /// buffers' bytes are those at assumed sizes, and the offsets say only which buffer lies above which.
+  bool grows = false;
 };
 
 inline constexpr int64_t kNoBuffer = -1;
@@ -67,9 +86,10 @@ enum class Action : uint8_t {
   measure,      // sets symbols[0] to the i64 at operands[0]
   assign,       // sets symbols[i] to params[i], all at once
   jump_unless,  // goes to `target` if params[0] is not positive
+  reserve,      // gives the buffer of operands[i] room for params[i] bytes; live buffers keep their contents
 };
 
-inline constexpr const char* kActionNames[] = {"call", "guard", "measure", "assign", "jump_unless"};
+inline constexpr const char* kActionNames[] = {"call", "guard", "measure", "assign", "jump_unless", "reserve"};
 
 struct Instruction {
   Action action = Action::call;
@@ -100,11 +120,13 @@ struct Plan {
   std::vector<PortInfo> inputs, outputs;
   std::vector<Instruction> instructions;
   int64_t arena_bytes = 0;
-  /// For each thread. It follows from the calls, so a tape does not store it.
+  /// For each thread, if the arena is fixed. It follows from the calls, so a tape does not store it.
   int64_t scratch_bytes = 0;
   int64_t weight_bytes = 0;
   /// The weight that holds a language model's tokenizer.
   int64_t vocabulary = kNoBuffer;
+
+  [[nodiscard]] bool has_fixed_arena() const;
 };
 
 using ByteSink = std::function<void(std::string_view)>;
@@ -113,6 +135,8 @@ using ByteSink = std::function<void(std::string_view)>;
 struct Compiled {
   Plan plan;
   std::function<void(const ByteSink&)> write_weights;
+  /// The unbounded symbols that decide buffers' sizes, with the values that the plan's figures are for.
+  std::map<std::string, int64_t> assumed_sizes = {};
 };
 
 /// "gemm", "guard"

@@ -1,7 +1,7 @@
 #include "backends/cpu/plan/plan_builder.h"
 
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include "backends/cpu/plan/memory.h"
 #include "backends/cpu/plan/scratch.h"
@@ -13,8 +13,6 @@ namespace {
 
 /// This limits address space and not memory, since pages that a run never touches cost nothing.
 constexpr int64_t kMaxArenaBytes = int64_t{1} << 45;
-/// The u8 product reads its input four bytes at a time.
-constexpr int64_t kByteTensorSlack = 3;
 
 [[noreturn]] void too_large(const std::string& what) {
   unsupported("{} may need more than {}; bound the dynamic sizes more tightly with --dim NAME=MIN..MAX", what,
@@ -34,7 +32,9 @@ int64_t most_bytes(const Type& type) {
 
 }  // namespace
 
-PlanBuilder::PlanBuilder() { slot(0); }  // so that a slot left at 0 means zero
+PlanBuilder::PlanBuilder(AssumedSizes assumed) : assumed_(std::move(assumed)) {
+  slot(0);  // so that a slot left at 0 means zero
+}
 
 Slot PlanBuilder::add_size(Size::Kind kind, int64_t left, int64_t right) {
   const auto [known, is_new] = known_sizes_.try_emplace({kind, left, right}, std::ssize(plan_.sizes));
@@ -54,7 +54,8 @@ Slot PlanBuilder::atom_slot(const Atom& atom) {
   const Slot right = slot(atom.right);
   return add_size(atom.kind == Atom::Kind::floor_div ? Size::Kind::floor_div
                   : atom.kind == Atom::Kind::min     ? Size::Kind::min
-                                                     : Size::Kind::max,
+                  : atom.kind == Atom::Kind::max     ? Size::Kind::max
+                                                     : Size::Kind::broadcast,
                   left, right);
 }
 
@@ -84,10 +85,36 @@ int64_t PlanBuilder::symbol_index(const Dim& symbol) {
   return symbol_indices_.at(*symbol.symbol_name());
 }
 
-View PlanBuilder::allocate(const Type& type) {
+int64_t PlanBuilder::assumed_bytes(const Type& type) {
+  constexpr double kMostAssumed = 0x1p32;
+  auto bytes = static_cast<double>(size_of(type.dtype));
+  for (const Dim& dim : type.shape) {
+    bytes *= static_cast<double>(std::max<int64_t>(assumed_.of(dim), 1));
+    for (const Atom* symbol : dim.symbols()) {
+      if (symbol->bounds.max >= kNoBound) assumed_sizes_[declared_name(symbol->name)] = assumed_.of(*symbol);
+    }
+  }
+  return static_cast<int64_t>(std::min(bytes, kMostAssumed));
+}
+
+View PlanBuilder::declare(const Type& type) {
+  const bool varies = !is_static(type.shape);
+  const int64_t bytes =
+      is_unbounded(type.shape) ? assumed_bytes(type) : std::max<int64_t>(most_bytes(type), varies ? 1 : 0);
   const int64_t slack = type.dtype == DType::u8 ? kByteTensorSlack : 0;
-  plan_.buffers.push_back({.bytes = round_up(most_bytes(type) + slack, kCacheLine), .first = INT64_MAX, .last = -1});
+  plan_.buffers.push_back(
+      {.bytes = round_up(bytes + slack, kCacheLine), .first = INT64_MAX, .last = -1, .grows = varies});
   return View::dense(buffer_count() - 1, type);
+}
+
+void PlanBuilder::require_room(int64_t buffer, const Type& type) {
+  if (plan_.buffers[buffer].grows) blocks_.back().needs.emplace_back(buffer, type);
+}
+
+View PlanBuilder::allocate(const Type& type) {
+  View view = declare(type);
+  require_room(view.buffer, type);
+  return view;
 }
 
 View PlanBuilder::allocate_state(const Type& type) {
@@ -122,9 +149,7 @@ PortInfo PlanBuilder::port(const std::string& name, const View& view) {
 void PlanBuilder::reserve_scratch(Kernel kernel, const Shape& params) {
   Ints upper_bounds;
   for (const Dim& param : params) upper_bounds.push_back(param.bounds().max);
-  const int64_t bytes = most_scratch_bytes(kernel, std::move(upper_bounds));
-  if (bytes > kMaxArenaBytes / 1024) too_large("a kernel's working memory");
-  plan_.scratch_bytes = std::max(plan_.scratch_bytes, bytes);
+  plan_.scratch_bytes = std::max(plan_.scratch_bytes, most_scratch_bytes(kernel, std::move(upper_bounds)));
 }
 
 Instruction& PlanBuilder::add_call(Kernel kernel, const Shape& params, const std::vector<View>& operands,
@@ -147,73 +172,67 @@ int64_t PlanBuilder::control(Action action, const Shape& params, const Shape& sy
   for (const Dim& symbol : symbols) added.symbols.push_back(symbol_index(symbol));
   for (const View& operand : operands) added.operands.push_back(locate(operand));
   plan_.instructions.push_back(std::move(added));
+  if (action != Action::call && action != Action::guard) label();
   return position() - 1;
 }
 
-void PlanBuilder::find_lifetimes() {
-  const auto touch = [&](int64_t index, int64_t time) {
-    Buffer& buffer = plan_.buffers[index];
-    if (buffer.is_weight) return;
-    buffer.first = std::min(buffer.first, time);
-    buffer.last = std::max(buffer.last, time);
-  };
-  for (const int64_t buffer : state_) {
-    touch(buffer, -1);
-    touch(buffer, position());
-  }
-  for (const PortInfo& input : plan_.inputs) touch(input.buffer, -1);
-  for (const PortInfo& output : plan_.outputs) touch(output.buffer, position());
-  for (int64_t time = 0; time < position(); ++time) {
-    for_each_location(instruction(time), [&](const Location& location) { touch(location.buffer, time); });
-  }
-  // A buffer used both inside and outside a loop must stay live through all iterations. Inner loops come first.
-  for (int64_t end = 0; end < position(); ++end) {
-    const int64_t begin = instruction(end).target;
-    if (instruction(end).action != Action::jump_unless || begin > end) continue;
-    for (int64_t time = begin; time < end; ++time) {
-      for_each_location(instruction(time), [&](const Location& location) {
-        const Buffer& buffer = plan_.buffers[location.buffer];
-        if (buffer.first >= begin && buffer.last <= end) return;
-        touch(location.buffer, begin);
-        touch(location.buffer, end);
-      });
-    }
-  }
+int64_t PlanBuilder::label() {
+  blocks_.push_back({position()});
+  return position();
 }
 
-void PlanBuilder::merge_in_place() {
-  Ints home(plan_.buffers.size());
-  std::iota(home.begin(), home.end(), 0);
-  for (const InPlace& wish : in_place_) {
-    Buffer& result = plan_.buffers[wish.result];
-    Buffer& source = plan_.buffers[home[wish.source]];
-    int readers = 0;
-    for_each_location(instruction(wish.instruction),
-                      [&](const Location& location) { readers += location.buffer == wish.source ? 1 : 0; });
-    if (home[wish.result] != wish.result || result.first != wish.instruction || source.last != wish.instruction ||
-        readers != 1)
-      continue;
-    home[wish.result] = home[wish.source];
-    source.last = result.last;
-    source.bytes = std::max(source.bytes, result.bytes);
-    result.bytes = 0;
+Instruction PlanBuilder::reservation(const Block& block) {
+  Instruction reserve{.action = Action::reserve};
+  for (const auto& [buffer, type] : block.needs) {
+    // Axis by axis, because a product saturates where the terms of a polynomial might cancel.
+    Slot bytes = slot(size_of(type.dtype));
+    for (const Dim& dim : type.shape) bytes = dim == 1 ? bytes : add_size(Size::Kind::mul, bytes, slot(dim));
+    reserve.params.push_back(bytes);
+    reserve.operands.push_back({buffer});
   }
+  return reserve;
+}
+
+void PlanBuilder::arrange_blocks() {
+  std::vector<Instruction> old = std::exchange(plan_.instructions, {});
+  Ints new_index(old.size() + 1);
+  Ints new_target(old.size() + 1);
+  for (size_t number = 0; number < blocks_.size(); ++number) {
+    const Block& block = blocks_[number];
+    const int64_t end = number + 1 < blocks_.size() ? blocks_[number + 1].start : std::ssize(old);
+    const auto take = [&](bool guards) {
+      for (int64_t index = block.start; index < end; ++index) {
+        if ((old[index].action == Action::guard) != guards) continue;
+        new_index[index] = position();
+        plan_.instructions.push_back(std::move(old[index]));
+      }
+    };
+    new_target[block.start] = position();
+    take(true);
+    if (!assumed_sizes_.empty() && !block.needs.empty() && end > block.start)
+      plan_.instructions.push_back(reservation(block));
+    take(false);
+  }
+  new_index.back() = position();
   for (Instruction& each : plan_.instructions) {
-    for (Location& operand : each.operands)
-      operand.buffer = operand.buffer == kNoBuffer ? kNoBuffer : home[operand.buffer];
-    for (StreamInfo& stream : each.program.streams) stream.location.buffer = home[stream.location.buffer];
+    if (each.action == Action::jump_unless) each.target = new_target[each.target];
   }
-  for (PortInfo& output : plan_.outputs) output.buffer = home[output.buffer];
+  for (InPlace& wish : in_place_) wish.instruction = new_index[wish.instruction];
 }
 
 Compiled PlanBuilder::finish() {
-  find_lifetimes();
-  merge_in_place();
+  const bool is_fixed = assumed_sizes_.empty();
+  arrange_blocks();
+  find_lifetimes(plan_, state_);
+  merge_in_place(plan_, in_place_);
   for (Buffer& buffer : plan_.buffers) {
-    if (buffer.first > buffer.last) buffer = {};
+    if (buffer.first > buffer.last) buffer = {.grows = buffer.grows};
+    buffer.grows &= !is_fixed;
   }
   plan_.arena_bytes = place_buffers(plan_.buffers);
   if (plan_.arena_bytes > kMaxArenaBytes) too_large("the arena");
+  if (!is_fixed) plan_.scratch_bytes = 0;
+  if (plan_.scratch_bytes > kMaxArenaBytes / 1024) too_large("a kernel's working memory");
   weights_.emplace_back(plan_.weight_bytes, [](const ByteSink&) {});
   const auto write_weights = [weights = std::move(weights_)](const ByteSink& sink) {
     int64_t written = 0;
@@ -227,7 +246,7 @@ Compiled PlanBuilder::finish() {
       write(counting);
     }
   };
-  return {std::move(plan_), write_weights};
+  return {std::move(plan_), write_weights, assumed_sizes_};
 }
 
 }  // namespace ingot::cpu

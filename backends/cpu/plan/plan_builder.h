@@ -5,7 +5,9 @@
 #include <unordered_map>
 
 #include "backends/cpu/plan/kernel_info.h"
+#include "backends/cpu/plan/lifetimes.h"
 #include "backends/cpu/plan/view.h"
+#include "core/ir/symbols.h"
 
 namespace ingot::cpu {
 
@@ -20,7 +22,7 @@ inline int64_t float_bits(double value) { return std::bit_cast<uint32_t>(static_
 /// Collects instructions, buffers and sizes, and at the end lays out memory.
 class PlanBuilder {
  public:
-  PlanBuilder();
+  explicit PlanBuilder(AssumedSizes assumed);
 
   Slot slot(const Dim& dim);
   Slots slots(const Shape& dims);
@@ -28,8 +30,11 @@ class PlanBuilder {
   int64_t symbol_index(const Dim& symbol);
   [[nodiscard]] bool has_symbol(const std::string& name) const { return symbol_indices_.contains(name); }
 
-  /// Sized for the largest that the type can be.
+  /// For a tensor whose sizes are set by now. In a fixed arena, it has room for the largest that the type can be.
   View allocate(const Type& type);
+  /// The same in two steps, for a tensor whose sizes are set later: require_room() must come before each write.
+  View declare(const Type& type);
+  void require_room(int64_t buffer, const Type& type);
   /// Memory that keeps its contents from one run to the next.
   View allocate_state(const Type& type);
   void add_vocabulary(const std::shared_ptr<const std::string>& vocabulary);
@@ -49,6 +54,8 @@ class PlanBuilder {
   int64_t control(Action action, const Shape& params, const Shape& symbols = {},
                   const std::vector<View>& operands = {});
   Instruction& instruction(int64_t index) { return plan_.instructions[index]; }
+  /// The position, for a jump to go to.
+  int64_t label();
   [[nodiscard]] int64_t position() const { return std::ssize(plan_.instructions); }
 
   void add_input(const std::string& name, const View& view) { plan_.inputs.push_back(port(name, view)); }
@@ -59,8 +66,11 @@ class PlanBuilder {
   Sources sources;
 
  private:
-  struct InPlace {
-    int64_t instruction, result, source;
+  /// Instructions that run straight through, and during which no size changes.
+  struct Block {
+    int64_t start = 0;
+    /// The buffers that grow and are written in it, each with what it must hold.
+    std::vector<std::pair<int64_t, Type>> needs = {};
   };
 
   Slot add_size(Size::Kind kind, int64_t left, int64_t right = 0);
@@ -70,10 +80,15 @@ class PlanBuilder {
   void reserve_scratch(Kernel kernel, const Shape& params);
   Instruction& add_call(Kernel kernel, const Shape& params, const std::vector<View>& operands,
                         const ProgramViews& program);
-  void find_lifetimes();
-  void merge_in_place();
+  int64_t assumed_bytes(const Type& type);
+  Instruction reservation(const Block& block);
+  /// Starts each block with its guards, so that memory is reserved once for all its calls, and only for valid sizes.
+  void arrange_blocks();
 
   Plan plan_;
+  AssumedSizes assumed_;
+  std::map<std::string, int64_t> assumed_sizes_;
+  std::vector<Block> blocks_{1};
   std::map<std::tuple<Size::Kind, int64_t, int64_t>, Slot> known_sizes_;
   std::unordered_map<Dim, Slot, DimHash> known_dims_;
   std::unordered_map<std::string, int64_t> symbol_indices_;

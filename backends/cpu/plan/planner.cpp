@@ -1,8 +1,15 @@
 #include "backends/cpu/plan/planner.h"
 
+#include "backends/cpu/runtime/model.h"
 #include "core/support/fail.h"
 
 namespace ingot::cpu {
+
+/// Where sizes have no bound, a batch of one matters most, and images are larger than made-up ones.
+constexpr int64_t kTypicalLength = 512;
+
+Planner::Planner(const Module& module)
+    : plan(AssumedSizes(*module.program)), typical(*module.program, kTypicalLength), module_(module) {}
 
 std::optional<double> Planner::scalar(const Value* value) const {
   const BindingPtr constant = binding(value);
@@ -107,6 +114,8 @@ void Planner::lower(const Node& node) {
     lower_chain(*this, chain);
   } else if (node.is(op::max_pool) || node.is(op::avg_pool)) {
     lower_pool(*this, node);
+  } else if (node.is(op::forest)) {
+    lower_forest(*this, node);
   } else if (!lower_language(*this, chain) && !lower_movement(*this, node) && !lower_rows(*this, node) &&
              !lower_control(*this, node)) {
     bug("the CPU has no kernel for it");
@@ -118,7 +127,7 @@ Compiled make_plan(const Module& module) {
   Planner planner(module);
   for (size_t i = 0; i < module.input_names.size(); ++i) {
     const Value& input = module.program->inputs[i];
-    planner.define(&input, planner.plan.allocate(input.type));
+    planner.define(&input, planner.plan.declare(input.type));  // the machine makes room for inputs
     planner.plan.add_input(module.input_names[i], planner.view(&input));
   }
   const std::vector<View> outputs = planner.lower(*module.program);
@@ -126,7 +135,12 @@ Compiled make_plan(const Module& module) {
     const View& view = outputs[i];
     planner.plan.sources = {module.output_names[i]};
     const bool in_place = view.is_dense() && view.offset == 0 && !planner.plan.is_weight(view);
-    planner.plan.add_output(module.output_names[i], in_place ? view : planner.copy_of(view));
+    View port = in_place ? view : planner.copy_of(view);
+    if (const Node* marked = produced_by(module.program->outputs[i], op::drop_axes)) {
+      for (size_t axis = 0; axis < port.shape.size(); ++axis)
+        port.shape[axis] += marked->dims("absent")[axis] * (kAbsentAxis - 1);
+    }
+    planner.plan.add_output(module.output_names[i], port);
   }
   if (module.vocabulary) planner.plan.add_vocabulary(module.vocabulary);
   return planner.plan.finish();

@@ -15,7 +15,7 @@ using Nodes = std::span<const Node* const>;
 
 class Planner {
  public:
-  explicit Planner(const Module& module) : module_(module) {}
+  explicit Planner(const Module& module);
 
   [[nodiscard]] BindingPtr binding(const Value* value) const { return module_.binding_of(value); }
   /// The number, if `value` is a constant of one element.
@@ -48,6 +48,8 @@ class Planner {
   Dim new_counter(int64_t most);
 
   PlanBuilder plan;
+  /// What algorithms are chosen for.
+  const AssumedSizes typical;
 
  private:
   void lower(const Node& node);
@@ -77,6 +79,10 @@ void lower_product(Planner& planner, Nodes chain);
 /// Whether a conv is 3×3, with no stride, dilation or groups.
 bool suits_winograd(const Node& conv);
 void lower_pool(Planner& planner, const Node& node);
+
+// lower_forest.cpp
+
+void lower_forest(Planner& planner, const Node& node);
 
 // Each is in a file of its name, and returns false for an op that is not its own.
 bool lower_language(Planner& planner, Nodes chain);

@@ -7,15 +7,13 @@
 namespace ingot::cpu {
 namespace {
 
-/// Each thread's memory starts on its own pair of cache lines, since CPUs fetch lines in pairs.
-constexpr int64_t kScratchAlignment = 2 * kCacheLine;
-
 Interval bounds_of(Size::Kind operation, Interval a, Interval b) {
   switch (operation) {
     case Size::Kind::add: return a + b;
     case Size::Kind::mul: return a * b;
     case Size::Kind::floor_div: return quotient_bounds(a, b);
     case Size::Kind::min: return {min(a.min, b.min), min(a.max, b.max)};
+    case Size::Kind::broadcast: return {min(a.min, b.min), max(a.max, b.max)};
     default: return {max(a.min, b.min), max(a.max, b.max)};
   }
 }

@@ -3,14 +3,14 @@
 #pragma once
 
 #include "backends/cpu/kernels/params.h"
-#include "core/ir/dim.h"
+#include "core/ir/symbols.h"
 
 namespace ingot::cpu {
 
-/// Sets `block_rows` and `columns_first`.
-void choose_blocks(GemmParams<Dim>& p);
+/// Sets `block_rows` and `columns_first`, which follow the number of rows also where that is symbolic.
+void choose_blocks(GemmParams<Dim>& p, const AssumedSizes& typical);
 
 /// Sets `tile` and `block_tiles`, and returns whether Winograd beats the direct product.
-bool choose_winograd(WinogradParams<Dim>& p);
+bool choose_winograd(WinogradParams<Dim>& p, const AssumedSizes& typical);
 
 }  // namespace ingot::cpu

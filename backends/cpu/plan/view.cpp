@@ -45,6 +45,14 @@ View View::broadcast_to(const Shape& target) const {
   return view;
 }
 
+View View::stretched_to(const Shape& target) const {
+  View view = broadcast_to(target);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] != target[axis]) view.strides[axis] *= is_less(1, shape[axis]);
+  }
+  return view;
+}
+
 std::optional<View> View::reshaped(const Shape& target) const {
   std::vector<View> merged{*this};
   merge_axes(merged);

@@ -7,7 +7,8 @@
 
 namespace ingot::cpu {
 
-/// A tensor as an offset and strides into a buffer. Transposes, slices, broadcasts and most reshapes only make new views.
+/// A tensor as an offset and strides into a buffer. Transposes, slices, broadcasts and most reshapes only make new
+/// views.
 struct View {
   int64_t buffer = kNoBuffer;
   DType dtype = DType::f32;
@@ -24,7 +25,10 @@ struct View {
 
   [[nodiscard]] View transposed(const Ints& perm) const;
   [[nodiscard]] View sliced(int64_t axis, const Dim& start, const Dim& size, int64_t step = 1) const;
+  /// Sizes other than a static 1 must equal the target's.
   [[nodiscard]] View broadcast_to(const Shape& target) const;
+  /// The same, but they may also be 1 when the program runs.
+  [[nodiscard]] View stretched_to(const Shape& target) const;
   /// Empty if no strides can give that shape.
   [[nodiscard]] std::optional<View> reshaped(const Shape& target) const;
 };

@@ -64,7 +64,8 @@ std::vector<std::string> names_of(const List<Port>& ports) {
 
 void print_help(const char* program, const Signature& signature) {
   std::printf("Usage: %s", program);
-  for (const Port& port : signature.inputs) std::printf(" --input %s=FILE", port.name);
+  for (const PortGroup& input : group_ports(names_of(signature.inputs)))
+    std::printf(" --input %s=FILE", input.name.c_str());
   std::printf(
       " [--output-dir DIR] [--threads N] [--repeat N]\n\n"
       "A model compiled by Ingot. Inputs are .npy or .pb files; outputs are DIR/output_0.npy and so on.\n"
@@ -96,7 +97,9 @@ int executable_main(int argc, char** argv, Isa isa, Model& model) {
     }
     const Arguments arguments = parse(argc, argv);
     if (arguments.help) return print_help(argv[0], model.signature());
-    const std::vector<Tensor> inputs = match_inputs(read_inputs(arguments.inputs), names_of(model.signature().inputs));
+    std::vector<DType> dtypes;
+    for (const Port& port : model.signature().inputs) dtypes.push_back(port.dtype);
+    const Tensors inputs = match_inputs(read_inputs(arguments.inputs), names_of(model.signature().inputs), dtypes);
     Session session(model, static_cast<int>(arguments.threads));
     if (!arguments.measure.empty()) {
       require_replaceable_tensor(arguments.measure + ".npy", paths_in(arguments.inputs));
@@ -106,7 +109,7 @@ int executable_main(int argc, char** argv, Isa isa, Model& model) {
     for (int64_t turn = 0; turn < arguments.warm_ups; ++turn) session.run(inputs);
     const int64_t repeat = arguments.repeat == kChooseCount ? 1 : arguments.repeat;
     std::fputs(run_repeatedly(repeat, [&] { session.run(inputs); }).c_str(), stderr);
-    report_outputs(session.outputs(), names_of(model.signature().outputs), arguments.output_dir,
+    report_outputs(session.borrowed_outputs(), names_of(model.signature().outputs), arguments.output_dir,
                    paths_in(arguments.inputs));
   });
 }

@@ -24,11 +24,13 @@ struct Place {
   int64_t offset = 0;
   enum : int32_t { nowhere, arena, weights } memory = nowhere;
   int32_t plus_size = -1;  // a slot, if the offset depends on one
+  int32_t buffer = -1;     // that the offset counts from, in an arena that is not fixed
 };
 
 inline char* address(const Machine& machine, const Place& place) {
   if (place.memory == Place::nowhere) return nullptr;
-  return (place.memory == Place::arena ? machine.arena : ingot_weights) + place.offset +
+  return (place.memory == Place::arena ? machine.arena.data() : ingot_weights) + place.offset +
+         (place.buffer < 0 ? 0 : machine.arena.placement(place.buffer).offset) +
          (place.plus_size < 0 ? 0 : machine.sizes[place.plus_size]);
 }
 
@@ -44,6 +46,16 @@ void measure(const int64_t* sizes, Call& call) {
   const auto params = ParamsFor(sizes);
   call.items = params.work();
   call.cost = params.cost();
+  if constexpr (requires { params.scratch(); }) call.scratch_bytes = params.scratch();
+}
+
+struct Reservation {
+  int32_t buffer, bytes_slot;
+};
+
+[[gnu::noinline]] inline bool reserve(Machine& machine, int64_t instruction, List<Reservation> reservations) {
+  for (const Reservation& each : reservations) machine.want(instruction, each.buffer, machine.sizes[each.bytes_slot]);
+  return machine.settle(instruction);
 }
 
 /// Runs the instructions from `first` on. `places` lists their operands end to end.

@@ -65,8 +65,8 @@ void summarize(std::vector<TimedRun> runs, Measurement& measurement) {
   }
 }
 
-std::array<Ints*, 6> lists_of(Measurement& m) {
-  return {&m.latencies, &m.calls, &m.times, &m.starts, &m.durations, &m.sizes};
+std::array<Ints*, 8> lists_of(Measurement& m) {
+  return {&m.latencies, &m.calls, &m.times, &m.starts, &m.durations, &m.sizes, &m.offsets, &m.rooms};
 }
 
 }  // namespace
@@ -102,6 +102,10 @@ Measurement measure(Session& session, std::span<const Tensor> inputs, int64_t wa
   std::ranges::sort(measurement.latencies);
   summarize(std::move(timed), measurement);
   for (int64_t slot = 0; slot < session.signature().size_count; ++slot) measurement.sizes.push_back(session.size(slot));
+  for (int64_t buffer = 0; buffer < session.signature().buffer_count; ++buffer) {
+    measurement.offsets.push_back(session.arena().placement(buffer).offset);
+    measurement.rooms.push_back(session.arena().placement(buffer).room);
+  }
   return measurement;
 }
 
@@ -126,6 +130,7 @@ Measurement to_measurement(const Tensor& tensor) {
   }
   Measurement measurement{next(), next()};
   for (Ints* list : lists_of(measurement)) {
+    if (list == &measurement.offsets && at == tensor.count()) break;  // as a stored executable's may end
     for (int64_t left = next(); left > 0; --left) list->push_back(next());
   }
   return measurement;

@@ -18,6 +18,8 @@ struct Measurement {
   Ints starts, durations;
   /// The model's sizes, as the last run left them.
   Ints sizes;
+  /// Each buffer's place in that run, unless the arena is fixed.
+  Ints offsets, rooms;
 };
 
 inline constexpr int64_t kChooseCount = -1;

@@ -47,8 +47,8 @@ void require_replaceable_tensor(const std::string& path, const std::vector<std::
                                    "it; write them elsewhere, or remove it");
 }
 
-std::vector<std::string> write_outputs(const std::string& folder, const Tensors& outputs,
-                                       const std::vector<std::string>& read) {
+std::vector<std::string> write_outputs(const std::string& folder, const std::vector<PortGroup>& groups,
+                                       const Tensors& outputs, const std::vector<std::string>& read) {
   make_folders(folder);
   std::set<std::string> stale = outputs_in(folder);
   for (const std::string& path : stale) require_replaceable_tensor(path, read);
@@ -56,11 +56,11 @@ std::vector<std::string> write_outputs(const std::string& folder, const Tensors&
   std::vector<std::string> paths;
   std::list<OutputFile> files;
   std::vector<OutputFile*> all;
-  for (const Tensor& output : outputs) {
-    paths.push_back(tensor_path(folder + "/" + std::string(kStem) + std::to_string(paths.size()), output));
+  for (const PortGroup& group : groups) {
+    paths.push_back(value_path(folder + "/" + std::string(kStem) + std::to_string(paths.size()), group, outputs));
     stale.erase(paths.back());
     all.push_back(&files.emplace_back(paths.back()));
-    write_tensor(files.back(), output);
+    write_value(files.back(), group, outputs);
     files.back().finish();
   }
   commit_together(all);

@@ -4,15 +4,15 @@
 #include <string>
 #include <vector>
 
-#include "core/base/tensor.h"
+#include "core/base/containers.h"
 
 namespace ingot::cpu {
 
 /// The user did not type `path`, so it may replace only a tensor that a run wrote, and none of the files `read`.
 void require_replaceable_tensor(const std::string& path, const std::vector<std::string>& read);
 
-/// Afterwards the folder holds these outputs and none of an earlier run. Returns their paths.
-std::vector<std::string> write_outputs(const std::string& folder, const Tensors& outputs,
-                                       const std::vector<std::string>& read);
+/// Afterwards the folder holds these outputs and none of an earlier run. Returns the path of each group.
+std::vector<std::string> write_outputs(const std::string& folder, const std::vector<PortGroup>& groups,
+                                       const Tensors& outputs, const std::vector<std::string>& read);
 
 }  // namespace ingot::cpu

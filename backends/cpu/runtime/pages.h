@@ -11,10 +11,8 @@ namespace ingot::cpu {
 class Pages {
  public:
   explicit Pages(int64_t bytes) : mapping_(map_zeros(bytes)) {
-    if (mapping_.data != nullptr) return;
-    throw Error(Status::invalid,
-                "cannot reserve " + std::to_string(bytes >> 20) +
-                    " MB of memory; if the model has dynamic sizes, compile it with tighter --dim bounds");
+    if (mapping_.data == nullptr)
+      throw Error(Status::invalid, "cannot reserve " + std::to_string(bytes >> 20) + " MB of memory");
   }
   Pages(const Pages&) = delete;
   Pages& operator=(const Pages&) = delete;

@@ -35,6 +35,16 @@ std::string first_values(const Tensor& tensor) {
   return text + (tensor.count() > kShown ? " ..." : "");
 }
 
+/// "(f32[2], f32[5])", or "none".
+std::string contents_text(const Contents& contents) {
+  constexpr size_t kShown = 4;
+  std::string text;
+  for (size_t i = 0; i < std::min(contents.elements.size(), kShown); ++i)
+    text.append(i > 0 ? ", " : "").append(describe(contents.elements[i]));
+  if (contents.elements.size() > kShown) text += " and " + std::to_string(contents.elements.size() - kShown) + " more";
+  return contents.is_present ? "(" + text + ")" : "none";
+}
+
 /// The outputs of a route that ends in top-k or in boxes.
 class Ranking {
  public:
@@ -103,7 +113,8 @@ NamedTensors read_inputs(const std::vector<std::string>& arguments,
     const std::string name = end != std::string::npos ? argument.substr(0, end)
                              : goes_by_own_name       ? tensor_name(path)
                                                       : "";
-    inputs.push_back({name, needs_decoding ? read_image(path) : read_tensor(path)});
+    inputs.push_back(needs_decoding ? NamedTensor{"", read_image(path)} : read_value(path));
+    inputs.back().name = name;
   }
   return inputs;
 }
@@ -118,13 +129,17 @@ std::vector<std::string> paths_in(const std::vector<std::string>& arguments) {
 
 void report_outputs(const std::vector<Tensor>& outputs, const std::vector<std::string>& names,
                     const std::string& folder, const std::vector<std::string>& read) {
+  const std::vector<PortGroup> groups = group_ports(names);
   const std::vector<std::string> paths =
-      folder.empty() ? std::vector<std::string>() : write_outputs(folder, outputs, read);
+      folder.empty() ? std::vector<std::string>() : write_outputs(folder, groups, outputs, read);
   const Ranking ranking(outputs, names);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    if (folder.empty() && ranking.shows(outputs[i])) continue;
-    const std::string detail = folder.empty() ? first_values(outputs[i]) : " " + paths[i];
-    std::printf("%s %s%s\n", names[i].c_str(), describe(outputs[i]).c_str(), detail.c_str());
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const Tensor& values = outputs[groups[i].first + groups[i].count - 1];
+    if (folder.empty() && ranking.shows(values)) continue;
+    const std::string type =
+        groups[i].container.is_tensor() ? describe(values) : contents_text(contents_of(groups[i], outputs));
+    const std::string detail = folder.empty() ? first_values(values) : " " + paths[i];
+    std::printf("%s %s%s\n", groups[i].name.c_str(), type.c_str(), detail.c_str());
   }
   ranking.print();
 }

@@ -4,9 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "backends/cpu/runtime/model.h"
-#include "backends/cpu/runtime/pages.h"
-#include "backends/cpu/runtime/thread_pool.h"
+#include "backends/cpu/runtime/host.h"
 #include "core/base/tensor.h"
 
 namespace ingot::cpu {
@@ -23,13 +21,16 @@ class Session {
  public:
   Session(Model& model, int threads);
 
-  /// Inputs come in the model's order. Allocates nothing while their shapes fit.
+  /// Inputs come in the model's order. At sizes that it has run before, it allocates nothing.
   void run(std::span<const Tensor> inputs);
   /// For a symbol that no input sets. It holds until it is set again.
   void set_symbol(int64_t symbol, int64_t value);
   [[nodiscard]] const Signature& signature() const { return signature_; }
   /// Copies of the last run's results.
   [[nodiscard]] std::vector<Tensor> outputs() const;
+  /// The results themselves, which last until the next run.
+  [[nodiscard]] std::vector<Tensor> borrowed_outputs() const;
+  [[nodiscard]] const Arena& arena() const { return machine_.arena; }
 
   /// One of the model's sizes, as the last run left it.
   [[nodiscard]] int64_t size(int64_t slot) const { return size_values_[slot]; }
@@ -44,13 +45,10 @@ class Session {
 
   void bind_sizes(const Port& port, const Tensor& tensor);
   [[nodiscard]] std::string describe_port(const Port& port) const;
-  [[nodiscard]] int64_t symbol_at(int64_t slot) const;
 
   Model& model_;
   const Signature& signature_;
-  Pages arena_pages_;
-  Pages scratch_pages_;
-  ThreadPool pool_;
+  Host host_;
   std::vector<int64_t> size_values_;
   Machine machine_;
   /// For each symbol, the input that set it in this run.

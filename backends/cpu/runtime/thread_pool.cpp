@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "backends/cpu/runtime/cpu_quota.h"
+#include "backends/cpu/runtime/quotas.h"
 
 namespace ingot::cpu {
 namespace {
@@ -41,11 +41,10 @@ uint32_t count_forks() {
 int available_threads() {
   cpu_set_t cores;
   const int allowed = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-  return std::clamp(std::min(allowed, CpuQuota().cores()), 1, kMaxThreads);
+  return std::clamp(std::min(allowed, cpu_quota()), 1, kMaxThreads);
 }
 
-ThreadPool::ThreadPool(int threads, char* scratch, int64_t scratch_bytes)
-    : scratch_(scratch), scratch_bytes_(scratch_bytes), forks_at_start_(count_forks()) {
+ThreadPool::ThreadPool(int threads) : forks_at_start_(count_forks()) {
   const auto start = [](void* member) -> void* {
     static_cast<Member*>(member)->pool->serve(*static_cast<Member*>(member));
     return nullptr;
@@ -84,7 +83,7 @@ void ThreadPool::await_epoch_after(uint32_t seen) {
 
 bool ThreadPool::run(const Call& call) {
   if (!has_workers() || call.items == 1 || call.cost < kSharedCost) {
-    Work work{0, call.items, scratch_};
+    Work work{0, call.items, call.scratch};
     call.function(call.context, call.operands, work);
     return !work.bad_index;
   }
@@ -119,7 +118,7 @@ bool ThreadPool::claim(Work& work) {
 }
 
 void ThreadPool::take_part(Member& member) {
-  Work work{0, 0, scratch_ + (&member - members_) * scratch_bytes_, claim, &member};
+  Work work{0, 0, job_.scratch + (&member - members_) * job_.scratch_bytes, claim, &member};
   job_.function(job_.context, job_.operands, work);
   if (work.bad_index) bad_index_.store(true, std::memory_order_relaxed);
 }

@@ -20,8 +20,8 @@ int available_threads();
 /// workers, the caller does all the work.
 class ThreadPool {
  public:
-  /// The caller is one of the threads. Each gets `scratch_bytes` of `scratch`.
-  ThreadPool(int threads, char* scratch, int64_t scratch_bytes);
+  /// The caller is one of the threads.
+  explicit ThreadPool(int threads);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
@@ -50,8 +50,6 @@ class ThreadPool {
   void serve(Member& member);
   void take_part(Member& member);
 
-  char* scratch_;
-  int64_t scratch_bytes_;
   int threads_ = 1;
   uint32_t forks_at_start_ = 0;
   std::atomic<bool> bad_index_{false};

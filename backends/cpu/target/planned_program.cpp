@@ -6,6 +6,7 @@
 #include "backends/cpu/plan/memory.h"
 #include "backends/cpu/runtime/run_io.h"
 #include "backends/cpu/target/plan_view.h"
+#include "backends/cpu/target/valid_sizes.h"
 #include "backends/cpu/text/generate.h"
 
 namespace ingot::cpu {
@@ -41,6 +42,20 @@ std::vector<compiler::KernelTime> kernel_times(const Plan& plan, const Measureme
                      .duration = measurement.durations[index]});
   }
   return times;
+}
+
+/// The plan with the layout that it had in the runs.
+Plan as_laid_out(Plan plan, const Measurement& measurement) {
+  if (plan.has_fixed_arena()) return plan;
+  plan.arena_bytes = 0;
+  for (size_t index = 0; index < measurement.offsets.size(); ++index) {
+    Buffer& buffer = plan.buffers[index];
+    if (buffer.is_weight) continue;
+    buffer.offset = measurement.offsets[index];
+    buffer.bytes = measurement.rooms[index];
+    plan.arena_bytes = std::max(plan.arena_bytes, buffer.offset + buffer.bytes);
+  }
+  return plan;
 }
 
 class InterpretedProgram final : public PlannedProgram {
@@ -91,19 +106,25 @@ class InterpretedProgram final : public PlannedProgram {
 
 compiler::Signature PlannedProgram::signature() const { return signature_of(plan()); }
 
+std::vector<compiler::SizeChoice> PlannedProgram::valid_sizes(const compiler::SizeChoice& wished,
+                                                              const compiler::SizeChoice& fixed) const {
+  return find_valid_sizes(plan(), wished, fixed);
+}
+
 compiler::Profile PlannedProgram::profile(const Tensors& inputs, const compiler::ProfileOptions& options) {
   const int threads = threads_or_all(options.threads);
   const Measurement measured = measure(inputs, {threads, options.warm_up_runs, options.runs});
-  const Roofline roofline = roofline_for(plan(), isa(), threads);
+  const Plan laid_out = as_laid_out(plan(), measured);
+  const Roofline roofline = roofline_for(laid_out, isa(), threads);
   compiler::Profile result{.isa = name_of(isa()),
                            .threads = threads,
                            .warm_up_runs = measured.warm_ups,
                            .peak_memory_bytes = measured.peak_bytes,
-                           .arena_bytes = plan().arena_bytes,
-                           .arena_lower_bound = arena_lower_bound(plan().buffers),
+                           .arena_bytes = laid_out.arena_bytes,
+                           .arena_lower_bound = arena_lower_bound(laid_out.buffers),
                            .weight_bytes = plan().weight_bytes,
                            .rates = rates_of(roofline),
-                           .plan = report_plan(plan(), measured.sizes),
+                           .plan = report_plan(laid_out, measured.sizes),
                            .kernels = kernel_times(plan(), measured, roofline),
                            .kernel_sum_ms = in_milliseconds(std::reduce(measured.times.begin(), measured.times.end()))};
   for (size_t i = 0; i < inputs.size(); ++i) result.input_shapes.emplace_back(plan().inputs[i].name, inputs[i].shape());

@@ -12,6 +12,8 @@ namespace ingot::cpu {
 class PlannedProgram : public compiler::Program {
  public:
   [[nodiscard]] compiler::Signature signature() const final;
+  [[nodiscard]] std::vector<compiler::SizeChoice> valid_sizes(const compiler::SizeChoice& wished,
+                                                              const compiler::SizeChoice& fixed) const final;
   compiler::Profile profile(const Tensors& inputs, const compiler::ProfileOptions& options) final;
 
   /// Streams a language model's text to stdout. `flags` are the parsed `arguments`, which name no model.

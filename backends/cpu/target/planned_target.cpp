@@ -39,8 +39,10 @@ Compiled compile_reporting_fusions(const Module& module, compiler::Job& job) {
   return compiled;
 }
 
-void record_plan(compiler::Contract& contract, const Plan& plan) {
+void record_plan(compiler::Contract& contract, const Compiled& compiled) {
+  const Plan& plan = compiled.plan;
   compiler::Stats& stats = contract.stats;
+  stats.assumed_sizes = compiled.assumed_sizes;
   stats.instructions = std::ssize(plan.instructions);
   stats.arena_bytes = plan.arena_bytes;
   stats.arena_lower_bound = arena_lower_bound(plan.buffers);
@@ -70,7 +72,7 @@ Compiled PlannedTarget::make_plan(compiler::Job& job) {
   const Module module = job.precision() == compiler::Precision::f32 ? job.with_stages(job.model())
                                                                     : job.with_stages(in_lower_precision(job));
   Compiled compiled = compile_reporting_fusions(module, job);
-  record_plan(job.contract(), compiled.plan);
+  record_plan(job.contract(), compiled);
   return compiled;
 }
 
@@ -84,8 +86,9 @@ std::vector<compiler::Listing> LoweredPlan::listings() const {
 
 std::string LoweredPlan::contents() const {
   const Plan& planned = compiled_.plan;
-  return fmt::format("{} instructions, {} of weights, an arena of {}", planned.instructions.size(),
-                     byte_text(planned.weight_bytes), byte_text(planned.arena_bytes));
+  return fmt::format("{} instructions, {} of weights, an arena {}", planned.instructions.size(),
+                     byte_text(planned.weight_bytes),
+                     planned.has_fixed_arena() ? "of " + byte_text(planned.arena_bytes) : "that grows with the sizes");
 }
 
 }  // namespace ingot::cpu

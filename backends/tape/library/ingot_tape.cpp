@@ -46,12 +46,32 @@ int ingot_tape_set_dim(ingot_tape_instance* instance, const char* name, int64_t 
   return instance->running->set_dim(name, value);
 }
 
-int ingot_tape_run(ingot_tape_instance* instance, const ingot_tape_buffer* inputs,
-                   const ingot_tape_buffer* outputs) try {
-  return instance->running->run(reinterpret_cast<const Span*>(inputs), reinterpret_cast<const Span*>(outputs));
+int ingot_tape_set_input_shape(ingot_tape_instance* instance, int index, const int64_t* shape, int rank) {
+  return instance->running->set_input_shape(index, shape, rank);
+}
+
+int ingot_tape_compute(ingot_tape_instance* instance, const ingot_tape_buffer* inputs) try {
+  return instance->running->compute(reinterpret_cast<const Span*>(inputs));
 } catch (const std::exception& error) {
   instance->running->new_error() << error.what();
   return static_cast<int>(ingot::Status::invalid);
+}
+
+int ingot_tape_read_outputs(ingot_tape_instance* instance, const ingot_tape_buffer* outputs) {
+  return instance->running->read_outputs(reinterpret_cast<const Span*>(outputs));
+}
+
+int ingot_tape_run(ingot_tape_instance* instance, const ingot_tape_buffer* inputs, const ingot_tape_buffer* outputs) {
+  const int status = ingot_tape_compute(instance, inputs);
+  return status != 0 ? status : ingot_tape_read_outputs(instance, outputs);
+}
+
+int64_t ingot_tape_input_bytes(const ingot_tape_instance* instance, int index) {
+  return instance->running->input_bytes(index);
+}
+
+int64_t ingot_tape_output_bytes(const ingot_tape_instance* instance, int index) {
+  return instance->running->output_bytes(index);
 }
 
 int ingot_tape_input_shape(const ingot_tape_instance* instance, int index, int64_t* shape) {

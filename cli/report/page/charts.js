@@ -50,7 +50,7 @@ function drawArena(plan, stats) {
   const bound = y(stats.arena_lower_bound);
   svg(picture, "path", { class: "roof dashed", d: `M${CHART.left},${bound} H${CHART.width - CHART.right}` });
   svg(picture, "text", { x: CHART.width - CHART.right, y: bound - 4, "text-anchor": "end" }, `lower bound, ${bytes(stats.arena_lower_bound)}`);
-  byId("arena-note").textContent = "A box is a slot, at its offset, for as long as it is live. Slots have room for the largest sizes. Gray ones are inputs or state.";
+  byId("arena-note").textContent = "A box is a slot, at its offset, for as long as it is live. Slots have room for the largest sizes, or where there is no bound, for those at hand. Gray ones are inputs or state.";
 }
 
 function drawRoofline(instructions, roofline, isMeasured) {

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "frontends/onnx/broadcasting.h"
 #include "frontends/onnx/ops/helpers.h"
 
 namespace ingot::onnx_import {
@@ -23,7 +24,7 @@ Val attention_bias(Call& c, DType dtype, const Dim& queries, const Dim& keys) {
   const auto window = [&](const char* name) {
     const int64_t size = c.integer(name, -1);
     if (size < -1) invalid("{} is {}, and must be -1 or more", name, size);
-    return size < 0 || size >= keys.bounds().max + queries.bounds().max ? Val() : c.builder.dim(size);
+    return size < 0 || size >= inherited_bound(keys + queries) ? Val() : c.builder.dim(size);
   };
   if (const Val left = window("left_window_size")) allow(less_equal(place - left, key));
   if (const Val right = window("right_window_size")) allow(less_equal(key, place + right));
@@ -47,7 +48,8 @@ Items import_attention(Call& c) {
   const double softcap = c.real("softcap", 0);
   const int64_t reported_stage = c.integer("qk_matmul_output_mode", 0);
   const DType precision = c.dtype("softmax_precision", dtype);
-  const Val bias = attention_bias(c, dtype, q.dim(2), k.dim(2));
+  Val bias = attention_bias(c, dtype, q.dim(2), k.dim(2));
+  if (bias) bias = broadcast_onto(c, bias, {q.dim(0), q.dim(1), q.dim(2), k.dim(2)});
   // A causal mask alone never masks a whole row, since every query sees the first key.
   const bool may_mask_rows = bias && (c.has(3) || c.has(6) || c.integer("left_window_size", -1) >= 0);
   const auto merged = [&](Val y) { return packed ? merge_heads(y) : y; };

@@ -1,244 +1,36 @@
 #include <algorithm>
 
+#include "frontends/onnx/branches.h"
+#include "frontends/onnx/loops.h"
 #include "frontends/onnx/ops/helpers.h"
 
 namespace ingot::onnx_import {
 namespace {
 
-constexpr int64_t kEndless = int64_t{1} << 62;
-constexpr int64_t kMaxUnrolled = 4096;
-/// The scan outputs of a loop that may stop early are sized for its trip limit, if that is at most this. Otherwise they
-/// get the default bound for data-dependent sizes.
-constexpr int64_t kMaxTrustedLimit = 1 << 16;
-
-bool is_tensor(const Item& item) { return item.kind == Item::Kind::tensor; }
-
-Vals tensors_of(const Items& items, size_t begin = 0) {
-  Vals values;
-  for (size_t i = begin; i < items.size(); ++i) {
-    if (!is_tensor(items[i])) unsupported("a sequence cannot pass through here, as its length would depend on data");
-    values.push_back(items[i].tensor);
-  }
-  return values;
-}
-
 Items import_if(Call& c) {
   const std::array graphs{&c.graph("then_branch"), &c.graph("else_branch")};
-  const auto inlined = [&] { return c.import_subgraph(*graphs[c.known(c[0]).integer(0) != 0 ? 0 : 1], {}); };
-  if (c[0].is(op::constant)) return inlined();
-
-  const SymbolTable symbols_before = c.symbols();
-  Regions branches;
-  bool all_tensors = true;
-  for (const GraphDef* graph : graphs) {
-    branches.push_back(c.builder.region({}, [&](const Vals&) {
-      const Items results = c.import_subgraph(*graph, {});
-      all_tensors &= std::ranges::all_of(results, is_tensor);
-      return all_tensors ? tensors_of(results) : Vals();
-    }));
-  }
-  const auto rank = [](const Value* value) { return value->type.rank(); };
-  if (!all_tensors || !std::ranges::equal(branches[0]->outputs, branches[1]->outputs, {}, rank, rank)) {
-    c.symbols() = symbols_before;
-    return in_context("its branches differ in rank or give sequences", inlined);
-  }
-  Shape sizes;
-  Shape symbols;
-  for (size_t i = 0; i < branches[0]->outputs.size(); ++i) {
-    for (int64_t axis = 0; axis < rank(branches[0]->outputs[i]); ++axis) {
-      const Dim& yes = branches[0]->outputs[i]->type.shape[axis];
-      const Dim& no = branches[1]->outputs[i]->type.shape[axis];
-      if (yes != no)
-        symbols.push_back(c.symbols().of_data({0, std::max(yes.bounds().max, no.bounds().max)}, false, c.place()));
-      sizes.push_back(yes == no ? yes : symbols.back());
-    }
-  }
-  return c.builder.emit_all(op::if_, {c[0]}, {{"sizes", sizes}, {"symbols", symbols}}, branches);
+  return branch(c.state(), c[0], [&](bool holds) { return c.import_subgraph(*graphs[holds ? 0 : 1], {}); });
 }
 
-class LoopImporter {
- public:
-  explicit LoopImporter(Call& call)
-      : c_(call), body_(call.graph("body")), yes_(call.builder.scalar(DType::boolean, 1)) {
-    for (size_t i = 2; i < call.input_count(); ++i) initial_.push_back(call.item(i));
-    if (body_.outputs.size() <= initial_.size()) invalid("its body does not give every carried value");
-    if (call.has(0)) limit_ = min(max(call.size(call[0], Interval{0, kEndless}), 0), kEndless);
-    condition_ = call.has(1) ? reshape(call[1], {}) : yes_;
-  }
-
-  Items run() {
-    if (!std::ranges::all_of(initial_, is_tensor) && limit_.is_static() && limit_.value() <= kMaxUnrolled)
-      return unroll();
-    for (const Item& item : initial_) {
-      if (is_tensor(item)) types_.push_back(item.tensor.type());
-    }
-    // A carried size that the body changes becomes a symbol, which may in turn make others change.
-    std::shared_ptr<Graph> region;
-    for (bool settled = false; !settled;) {
-      symbols_before_body_ = c_.symbols();
-      region = import_body();
-      const auto changing = changing_axes(*region);
-      settled = changing.empty();
-      if (!settled) c_.symbols() = symbols_before_body_;
-      for (const auto& [value, axis] : changing) {
-        Dim& size = types_[value].shape[axis];
-        size = symbols_.emplace_back(
-            c_.symbols().of_data({0, std::max(size.bounds().max, kDefaultDataSize)}, true, c_.place()));
-      }
-    }
-    if (const size_t count = varying_row_sizes(*region).size(); count > 0) region = import_body_with_row_check(count);
-    return emit(region);
-  }
-
- private:
-  /// The body's condition, its carried values, then the values to stack.
-  Items turn(Val index, const Items& carried) {
-    Items arguments{index, yes_};
+Items loop_of(Call& c) {
+  const GraphDef& body = c.graph("body");
+  const Val yes = c.builder.scalar(DType::boolean, 1);
+  Loop loop;
+  for (size_t i = 2; i < c.input_count(); ++i) loop.initial.push_back(c.item(i));
+  if (body.outputs.size() <= loop.initial.size()) invalid("its body does not give every carried value");
+  loop.stacked_count = body.outputs.size() - 1 - loop.initial.size();
+  if (c.has(0)) loop.limit = min(max(c.size(c[0], Interval{0, kEndless}), 0), kEndless);
+  loop.condition = c.has(1) ? reshape(c[1], {}) : yes;
+  loop.turn = [&](Val index, const Items& carried) {
+    Items arguments{index, yes};
     arguments.insert(arguments.end(), carried.begin(), carried.end());
-    Items results = c_.import_subgraph(body_, arguments);
-    results[0] = c_.has(1) ? reshape(tensors_of({results[0]})[0], {}) : yes_;
+    Items results = c.import_subgraph(body, arguments);
+    // A condition has one element in any of its forms.
+    results[0] = !c.has(1) ? yes : reshape(results[0].holds_tensor() ? results[0].tensor : tensors_of(results)[0], {});
     return results;
-  }
-
-  Items unroll() {
-    Items carried = initial_;
-    std::vector<Vals> scans(body_.outputs.size() - 1 - carried.size());
-    for (int64_t i = 0; i < limit_.value() && c_.known(condition_).integer(0) != 0; ++i) {
-      const Items results = turn(c_.builder.dim(i), carried);
-      condition_ = results[0].tensor;
-      std::copy_n(results.begin() + 1, carried.size(), carried.begin());
-      const Vals rows = tensors_of(results, 1 + carried.size());
-      for (size_t k = 0; k < rows.size(); ++k) scans[k].push_back(rows[k]);
-    }
-    for (const Vals& rows : scans) carried.emplace_back(stack(rows, 0));
-    return carried;
-  }
-
-  /// A carried sequence that grows by one tensor in each iteration becomes a scan output, placed before the model's
-  /// own.
-  std::shared_ptr<Graph> import_body(const std::function<void(const Vals& arguments, Vals& outputs)>& amend = {}) {
-    std::vector<Type> inputs{{DType::i64, {}}};
-    inputs.insert(inputs.end(), types_.begin(), types_.end());
-    return c_.builder.region(inputs, [&](const Vals& arguments) {
-      Items carried;
-      auto next = arguments.begin() + 1;
-      for (const Item& item : initial_)
-        carried.push_back(is_tensor(item) ? Item(*next++) : Item(Item::Kind::appending, {}));
-      const Items results = turn(arguments[0], carried);
-      Vals outputs{results[0].tensor};
-      Vals stacked;
-      for (size_t i = 0; i < initial_.size(); ++i) {
-        const Item& result = results[i + 1];
-        if (is_tensor(initial_[i])) {
-          const Val value = tensors_of({result})[0];
-          outputs.push_back(value.rank() != initial_[i].tensor.rank() && value.count() == 1
-                                ? reshape(value, initial_[i].tensor.shape())
-                                : value);
-        } else if (result.kind == Item::Kind::appending && result.elements.size() == 1) {
-          stacked.push_back(result.elements[0]);
-        } else {
-          unsupported(
-              "a loop whose length is not known when compiling may only append one tensor to a sequence each turn");
-        }
-      }
-      for (const Vals& more : {stacked, tensors_of(results, 1 + initial_.size())})
-        outputs.insert(outputs.end(), more.begin(), more.end());
-      if (amend) amend(arguments, outputs);
-      return outputs;
-    });
-  }
-
-  /// The sizes of the stacked rows that are set within the loop.
-  [[nodiscard]] Shape varying_sizes(const Shape& row) const {
-    Shape sizes;
-    std::ranges::copy_if(row, std::back_inserter(sizes), [&](const Dim& size) {
-      return c_.symbols().depends_on_data_after(size, symbols_before_body_.data_count() - symbols_.size());
-    });
-    return sizes;
-  }
-
-  [[nodiscard]] Shape varying_row_sizes(const Graph& region) const {
-    Shape sizes;
-    for (size_t i = types_.size() + 1; i < region.outputs.size(); ++i)
-      sizes = joined(sizes, varying_sizes(region.outputs[i]->type.shape));
-    return sizes;
-  }
-
-  /// Rows must all have one shape. Where that cannot be proved, the loop also carries the last row's sizes, to compare.
-  std::shared_ptr<Graph> import_body_with_row_check(size_t count) {
-    c_.symbols() = symbols_before_body_;
-    last_row_sizes_ = filled(c_.builder, DType::i64, {static_cast<int64_t>(count)}, 0);
-    types_.push_back(last_row_sizes_.type());
-    return import_body([&](const Vals& arguments, Vals& outputs) {
-      Shape sizes;
-      for (size_t i = types_.size(); i < outputs.size(); ++i) sizes = joined(sizes, varying_sizes(outputs[i].shape()));
-      const Val now = c_.builder.dims(sizes);
-      const Dim changed = c_.symbols().of_data({0, 1}, false, c_.place());
-      measure(less(0, arguments[0]) & logical_not(reduce(op::reduce_min, equal(now, arguments.back()), {0})), changed);
-      c_.builder.require_at_most(changed, 0, "the tensors that the loop collects differ in shape");
-      outputs.insert(outputs.begin() + std::ssize(types_), now);
-    });
-  }
-
-  [[nodiscard]] std::vector<std::pair<size_t, size_t>> changing_axes(const Graph& region) const {
-    std::vector<std::pair<size_t, size_t>> changing;
-    for (size_t i = 0; i < types_.size(); ++i) {
-      const Shape& before = types_[i].shape;
-      const Shape& after = region.outputs[i + 1]->type.shape;
-      if (before.size() != after.size())
-        unsupported("a carried value changes its rank, from {} to {}", to_text(before), to_text(after));
-      for (size_t axis = 0; axis < before.size(); ++axis) {
-        if (before[axis] != after[axis] && std::ranges::count(symbols_, before[axis]) == 0)
-          changing.emplace_back(i, axis);
-      }
-    }
-    return changing;
-  }
-
-  Items emit(const std::shared_ptr<Graph>& region) {
-    const bool stacks = region->outputs.size() > types_.size() + 1;
-
-    const bool runs_to_limit = condition_.scalar() == 1 && Val(&c_.builder, region->outputs[0]).scalar() == 1;
-    const bool needs_default =
-        stacks && limit_.bounds().max > kMaxTrustedLimit && !(runs_to_limit && limit_.bounds().max < kEndless);
-    Dim trips = limit_;
-    if (!runs_to_limit || needs_default) {
-      trips = symbols_.emplace_back(
-          c_.symbols().of_data({0, needs_default ? kDefaultDataSize : limit_.bounds().max}, needs_default, c_.place()));
-    }
-    Vals operands{condition_};
-    for (const Item& item : initial_) {
-      if (is_tensor(item)) operands.push_back(item.tensor);
-    }
-    if (last_row_sizes_) operands.push_back(last_row_sizes_);
-    const Vals values = c_.builder.emit_all(
-        op::loop, operands, {{"limit", Shape{limit_}}, {"trips", Shape{trips}}, {"symbols", symbols_}}, {region});
-    auto carried = values.begin();
-    auto stacked = values.begin() + std::ssize(types_);
-    Items results;
-    for (const Item& item : initial_) {
-      if (is_tensor(item)) {
-        results.emplace_back(*carried++);
-      } else {
-        const Val earlier = item.elements.empty() ? item.tensor : stack(item.elements, 0);
-        results.emplace_back(Item::Kind::stack, Vals(), earlier ? concat({earlier, *stacked++}, 0) : *stacked++);
-      }
-    }
-    results.insert(results.end(), stacked, values.end());
-    return results;
-  }
-
-  Call& c_;
-  const GraphDef& body_;
-  Val yes_;
-  Val condition_;
-  Dim limit_ = kEndless;
-  Items initial_;
-  std::vector<Type> types_;  // of the carried tensors
-  Shape symbols_;
-  SymbolTable symbols_before_body_ = c_.symbols();
-  Val last_row_sizes_;
-};
+  };
+  return import_loop(c, loop);
+}
 
 Vals scan(Call& c, const Vals& inputs) {
   const int64_t scanned = c.integer("num_scan_inputs");
@@ -285,9 +77,8 @@ Vals import_scan(Call& c) {
 
 Operators control_operators() {
   return {
-      {"If", import_if, "branches that differ in rank need a condition that is known when compiling"},
-      {"Loop", [](Call& c) { return LoopImporter(c).run(); },
-       "a carried sequence needs a known trip count, or one tensor of a fixed shape appended each turn"},
+      {"If", import_if},
+      {"Loop", loop_of, "a carried tensor keeps its rank"},
       {"Scan", import_scan, "no `sequence_lens` (opset 8)"},
   };
 }

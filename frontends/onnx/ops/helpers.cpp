@@ -92,15 +92,7 @@ Val true_places(Call& call, Val mask) {
   Builder& builder = call.builder;
   const Dim length = mask.dim(0);
   const Val ones = cast(mask, DType::i64);
-  const Val total = reduce(op::reduce_sum, ones, {0});
-  // Call::size() might freeze an input to make the count known, which is not needed here.
-  Dim count;
-  if (const std::optional<Shape> known = total.known_elements()) {
-    count = (*known)[0];
-  } else {
-    count = call.symbols().of_data({0, length.bounds().max}, false, call.place());
-    measure(total, count);
-  }
+  const Dim count = call.measured(reduce(op::reduce_sum, ones, {0}), {0, inherited_bound(length)});
   // The false elements are all scattered to one extra slot at the end, which is then dropped.
   const Val slots = select(mask, builder.emit(op::cumsum, {ones}, {{"axis", int64_t{0}}}) - 1, builder.dim(length));
   return slice(scatter(filled(builder, DType::i64, {length + 1}, 0), slots, iota(builder, length)), 0, 0, count);
@@ -110,6 +102,12 @@ Val numpy_matmul(Val a, Val b, const std::function<Val(Val, Val)>& multiply) {
   if (a.rank() == 0 || b.rank() == 0) invalid("cannot multiply {} by {}", a.type().text(), b.type().text());
   if (a.rank() == 1) return squeeze(numpy_matmul(unsqueeze(a, 0), b, multiply), b.rank() == 1 ? -1 : -2);
   if (b.rank() == 1) return squeeze(numpy_matmul(a, unsqueeze(b, 1), multiply), -1);
+  // A kernel is faster for a depth that it knows.
+  if (!a.dim(-1).is_static() && b.dim(-2).is_static()) {
+    const Dim depth = a.builder().require_equal(
+        a.dim(-1), b.dim(-2), fmt::format("the inner sizes of {} and {}", to_text(a.shape()), to_text(b.shape())));
+    a = slice(a, -1, 0, depth);
+  }
   const int64_t rank = std::max(a.rank(), b.rank());
   return multiply(with_rank(a, rank), b.rank() == 2 ? b : with_rank(b, rank));
 }

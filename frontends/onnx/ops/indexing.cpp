@@ -8,6 +8,8 @@ namespace {
 /// Larger than any size, yet safe from overflow. Indices are clamped to it, as exporters write INT64_MAX for "to the
 /// end".
 constexpr int64_t kFar = kMaxTensorElements;
+/// Others write 2^31 - 1 or 10^9. No bound shows such an index to be past the end, so a guard does.
+constexpr int64_t kMeansTheEnd = 1'000'000'000;
 
 Ints axes_or_all(Ints axes, int64_t count, int64_t rank) {
   if (axes.empty()) axes = axis_range(0, count);
@@ -22,6 +24,11 @@ Val slice_axis(Val x, int64_t axis, const Dim& start, const Dim& end, int64_t st
   const Dim extent = x.dim(axis);
   const auto place = [&](Dim index, int64_t lowest) {
     if (index.is_static()) index = std::clamp(index.constant(), -kFar, kFar);
+    if (index.is_static() && std::abs(index.constant()) >= kMeansTheEnd && is_unbounded(extent)) {
+      if (std::abs(index.constant()) < kFar)
+        x.builder().require_at_most(extent, std::abs(index.constant()) - 1, "the slice must reach the end");
+      return index.constant() < 0 ? min(lowest, step > 0 ? extent : extent - 1) : step > 0 ? extent : extent - 1;
+    }
     return min(max(index + extent * is_less(index, 0), lowest), step > 0 ? extent : extent - 1);
   };
   const Dim first = place(start, 0);
@@ -32,7 +39,7 @@ Val slice_axis(Val x, int64_t axis, const Dim& start, const Dim& end, int64_t st
 Val import_slice(Call& c) {
   Val x = c[0];
   int64_t longest = 0;
-  for (const Dim& size : x.shape()) longest = std::max(longest, size.bounds().max);
+  for (const Dim& size : x.shape()) longest = std::max(longest, inherited_bound(size));
   const Interval limits{-longest - 1, longest};
   const Shape starts = c.opset < 10 ? to_shape(c.ints("starts")) : c.sizes(c[1], limits);
   const Shape ends = c.opset < 10 ? to_shape(c.ints("ends")) : c.sizes(c[2], limits);
@@ -58,7 +65,7 @@ Val pad_from_inside(Val x, int64_t axis, const Dim& before, const Dim& after, co
 
 Val import_pad(Call& c) {
   Val x = c[0];
-  const Shape amounts = c.opset < 11 ? to_shape(c.ints("pads")) : c.sizes(c[1], {}, -kDefaultDataSize);
+  const Shape amounts = c.opset < 11 ? to_shape(c.ints("pads")) : c.sizes(c[1], {}, -kNoBound);
   const Ints axes = axes_or_all(c.known_ints(3), c.has(3) ? std::ssize(amounts) / 2 : x.rank(), x.rank());
   if (amounts.size() != 2 * axes.size()) invalid("expected {} pads, found {}", 2 * axes.size(), amounts.size());
   Shape before(x.rank());

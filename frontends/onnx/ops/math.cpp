@@ -1,6 +1,8 @@
 #include <cmath>
 
 #include "core/base/minifloat.h"
+#include "frontends/onnx/broadcasting.h"
+#include "frontends/onnx/labels.h"
 #include "frontends/onnx/ops/helpers.h"
 #include "frontends/onnx/ops/real_sizes.h"
 
@@ -11,17 +13,39 @@ Operator unary(std::string_view name, const OpDef& op) {
   return {name, [&op](Call& c) { return apply(op, c[0]); }};
 }
 
-Operator binary(std::string_view name, const OpDef& op, bool swapped = false) {
-  return {name, [&op, swapped](Call& c) { return swapped ? apply(op, c[1], c[0]) : apply(op, c[0], c[1]); }};
+Vals operands_of(Call& c, size_t count) {
+  Vals operands;
+  while (operands.size() < count) operands.push_back(c[operands.size()]);
+  return broadcast_together(c, operands);
 }
 
-Val fold_inputs(Call& c, const OpDef& op) { return c.input_count() > 1 ? combined(op, c.tensors()) : c[0]; }
+Operator binary(std::string_view name, const OpDef& op, bool swapped = false) {
+  return {name, [&op, swapped](Call& c) {
+            const Vals x = operands_of(c, 2);
+            return swapped ? apply(op, x[1], x[0]) : apply(op, x[0], x[1]);
+          }};
+}
+
+Val fold_inputs(Call& c, const OpDef& op) {
+  return c.input_count() > 1 ? combined(op, operands_of(c, c.input_count())) : c[0];
+}
 
 Val power(Call& c) {
-  const DType dtype = c[0].dtype();
-  if (!is_float(dtype) && is_float(c[1].dtype()))
-    return cast(apply(op::pow, cast(c[0], DType::f64), cast(c[1], DType::f64)), dtype);
-  return apply(op::pow, c[0], cast(c[1], dtype));
+  const Vals x = operands_of(c, 2);
+  const DType dtype = x[0].dtype();
+  if (!is_float(dtype) && is_float(x[1].dtype()))
+    return cast(apply(op::pow, cast(x[0], DType::f64), cast(x[1], DType::f64)), dtype);
+  return apply(op::pow, x[0], cast(x[1], dtype));
+}
+
+Val modulo(Call& c) {
+  const Vals x = operands_of(c, 2);
+  return c.flag("fmod") ? apply(op::rem, x[0], x[1]) : floored_remainder(x[0], x[1]);
+}
+
+Val where(Call& c) {
+  const Vals x = operands_of(c, 3);
+  return select(x[0], x[1], x[2]);
 }
 
 Val is_infinite(Call& c) {
@@ -62,6 +86,12 @@ Val convert(Call& c, DType to) {
       return cast(c.builder.dims(*sizes, to_ints(x.shape())), to);
   }
   return cast(x, to);
+}
+
+Val import_cast(Call& c) {
+  if (!c.item(0).holds_strings()) return convert(c, c.dtype("to", c[0].dtype()));
+  if (c.integer("to") != kStringType) unsupported("strings cannot be cast to numbers");
+  return c[0];
 }
 
 }  // namespace
@@ -112,19 +142,19 @@ Operators math_operators() {
       {"BitwiseNot", [](Call& c) { return c[0] ^ -1; }},
       {"BitShift",
        [](Call& c) {
-         return apply(c.choice("direction", {"LEFT", "RIGHT"}) == "LEFT" ? op::shl : op::shr, c[0], c[1]);
+         return combined(c.choice("direction", {"LEFT", "RIGHT"}) == "LEFT" ? op::shl : op::shr, operands_of(c, 2));
        }},
-      {"Mod", [](Call& c) { return c.flag("fmod") ? apply(op::rem, c[0], c[1]) : floored_remainder(c[0], c[1]); }},
+      {"Mod", modulo},
       {"Pow", power},
       {"Sum", [](Call& c) { return fold_inputs(c, op::add); }},
       {"Mean", [](Call& c) { return fold_inputs(c, op::add) / static_cast<double>(c.input_count()); }},
       {"Min", [](Call& c) { return fold_inputs(c, op::min); }},
       {"Max", [](Call& c) { return fold_inputs(c, op::max); }},
       {"Clip", clip},
-      {"Where", [](Call& c) { return select(c[0], c[1], c[2]); }},
+      {"Where", where},
       {"IsNaN", [](Call& c) { return logical_not(equal(c[0], c[0])); }},
       {"IsInf", is_infinite},
-      {"Cast", [](Call& c) { return convert(c, c.dtype("to", c[0].dtype())); }, "not to or from strings"},
+      {"Cast", import_cast, "not to or from strings"},
       {"CastLike", [](Call& c) { return convert(c, c[1].dtype()); }},
       {"BitCast",
        [](Call& c) {

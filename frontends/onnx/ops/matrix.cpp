@@ -2,6 +2,7 @@
 #include <cctype>
 
 #include "core/support/text.h"
+#include "frontends/onnx/broadcasting.h"
 #include "frontends/onnx/ops/helpers.h"
 
 namespace ingot::onnx_import {
@@ -18,7 +19,13 @@ Val gemm(Call& c) {
   const Val product = scaled(matmul(operand(0, "transA"), operand(1, "transB")), c.real("alpha", 1));
   const double beta = c.real("beta", 1);
   const Val addend = c.optional(2);
-  return addend && beta != 0 ? product + scaled(addend, beta) : product;
+  if (!addend || beta == 0) return product;
+  return combined(op::add, broadcast_together(c, {product, scaled(addend, beta)}));
+}
+
+Val import_matmul(Call& c) {
+  const Vals x = broadcast_together(c, {c[0], c[1]}, 2);
+  return numpy_matmul(x[0], x[1]);
 }
 
 /// A tensor with a letter for each axis. The axes of an ellipsis get the codes 1, 2, … from the right.
@@ -69,7 +76,7 @@ Labelled simplified(Labelled x, const std::string& needed) {
   return x;
 }
 
-Labelled contract(Labelled a, Labelled b, const std::string& needed) {
+Labelled contract(Call& c, Labelled a, Labelled b, const std::string& needed) {
   std::string batch;
   std::string summed;
   std::string rows;
@@ -80,7 +87,7 @@ Labelled contract(Labelled a, Labelled b, const std::string& needed) {
   for (auto [x, other] : {std::pair(&a, &b), std::pair(&b, &a)}) {
     Shape shape = x->value.shape();
     for (const char label : batch + summed) {
-      if (x->size(label) == 1) shape[x->labels.find(label)] = other->size(label);
+      shape[x->labels.find(label)] = joint_size(c, x->size(label), other->size(label)).value_or(x->size(label));
     }
     x->value = broadcast(x->value, shape);
   }
@@ -126,8 +133,8 @@ Val einsum(Call& c) {
   for (size_t i = 1; i < operands.size(); ++i) {
     std::string needed = output;
     for (size_t later = i + 1; later < operands.size(); ++later) needed += operands[later].labels;
-    result = contract(simplified(result, needed + operands[i].labels), simplified(operands[i], needed + result.labels),
-                      needed);
+    result = contract(c, simplified(result, needed + operands[i].labels),
+                      simplified(operands[i], needed + result.labels), needed);
   }
   return simplified(result, output).ordered(output);
 }
@@ -158,7 +165,7 @@ Val determinant(Call& c) {
 
 Operators matrix_operators() {
   return {
-      {"MatMul", [](Call& c) { return numpy_matmul(c[0], c[1]); }},
+      {"MatMul", import_matmul},
       {"Gemm", gemm},
       {"Einsum", einsum},
       {"Det", determinant},

@@ -119,7 +119,7 @@ Items group_query_attention(Call& c) {
                         : split_by(split_heads(c[0], heads + 2 * key_heads), 1, {heads, key_heads, key_heads});
   const Dim fresh = parts[0].dim(2);
   const Dim past = c.has(3) ? c[3].dim(2) : 0;
-  const Dim total = c.size(c[6], Interval{0, (past + fresh).bounds().max});
+  const Dim total = c.size(c[6], Interval{0, inherited_bound(past + fresh)});
   const Val lengths = along_axis(cast(c[5], DType::i64), 0, 3) + 1;
   // A first prompt starts at 0, however its sequences are padded.
   const Val continues = less(c.builder.dim(fresh), c.builder.dim(total));

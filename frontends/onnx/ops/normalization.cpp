@@ -106,7 +106,7 @@ Val local_response_normalization(Call& c) {
   const int64_t size = c.integer("size");
   if (size < 1) invalid("size must be at least 1");
   // A window that is any wider adds only padding.
-  const int64_t channels = x.dim(1).bounds().max;
+  const int64_t channels = inherited_bound(x.dim(1));
   const int64_t taps = size / 2 > channels ? 2 * channels + 1 : size;
   require_few_taps({taps});
   const Val squares = pad_axis(x * x, 1, (taps - 1) / 2, taps / 2);

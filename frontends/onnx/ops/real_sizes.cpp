@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include "core/ir/symbols.h"
 
 namespace ingot::onnx_import {
 namespace {
@@ -47,7 +48,8 @@ std::optional<Fractions> constant_fractions(const Tensor& tensor) {
   return result;
 }
 
-std::optional<Fractions> fractions_of(Val x, int depth) {
+/// `to_check` gets the unbounded numerators, which must stay small for the result to hold.
+std::optional<Fractions> fractions_of(Val x, int depth, Shape& to_check) {
   if (depth == 0 || x.rank() > 1 || x.value()->producer == nullptr || x.count().bounds().max > kMaxRank)
     return std::nullopt;
   Fractions result;
@@ -61,7 +63,7 @@ std::optional<Fractions> fractions_of(Val x, int depth) {
   if (x.is(op::constant)) return constant_fractions(x.binding()->load());
   std::vector<Fractions> operands;
   for (const Val operand : x.operands()) {
-    const std::optional<Fractions> known = fractions_of(operand, depth - 1);
+    const std::optional<Fractions> known = fractions_of(operand, depth - 1, to_check);
     if (!known) return std::nullopt;
     operands.push_back(*known);
     result.insert(result.end(), known->begin(), known->end());
@@ -72,20 +74,28 @@ std::optional<Fractions> fractions_of(Val x, int depth) {
   for (int64_t i = 0; i < x.count().value(); ++i) {
     const std::optional<Fraction> next =
         combine(x, operands.front()[i % operands.front().size()], operands.back()[i % operands.back().size()]);
-    if (!next || abs(next->top).bounds().max > kMaxNumerator || next->bottom > kMaxNumerator) return std::nullopt;
+    if (!next || next->bottom > kMaxNumerator) return std::nullopt;
+    if (const Dim magnitude = abs(next->top); magnitude.bounds().max > kMaxNumerator) {
+      if (!is_usually_within(magnitude, {0, kMaxNumerator})) return std::nullopt;
+      to_check.push_back(magnitude);
+    }
     result.push_back(*next);
   }
   return result;
 }
 
 std::optional<Shape> sizes_of(Val x, bool must_be_whole) {
-  const std::optional<Fractions> fractions = fractions_of(x, kMaxDepth);
+  Shape to_check;
+  const std::optional<Fractions> fractions = fractions_of(x, kMaxDepth, to_check);
   if (!fractions) return std::nullopt;
   Shape sizes;
   for (const Fraction& fraction : *fractions) {
     sizes.push_back(fraction.bottom == 1 ? fraction.top : fraction.truncated());
     if (must_be_whole && sizes.back() * fraction.bottom != fraction.top) return std::nullopt;
   }
+  for (const Dim& magnitude : to_check)
+    x.builder().require_at_most(magnitude, kMaxNumerator,
+                                "the model computes a size in floats, which must hold it exactly");
   return sizes;
 }
 

@@ -9,7 +9,14 @@
 namespace ingot::onnx_import {
 namespace {
 
-Dim scaled_size(const Dim& size, double scale) {
+/// The product is an f32, as in ONNX Runtime.
+Dim measured_size(Call& c, const Dim& size, Val scale, int64_t most) {
+  Dim scaled = c.symbols().of_data({0, most});
+  measure(cast(size_as(c.builder, size, DType::f32) * cast(scale, DType::f32), DType::i64), scaled);
+  return scaled;
+}
+
+Dim scaled_size(Call& c, const Dim& size, double scale) {
   if (!(scale > 0) || scale > 1e9) invalid("cannot scale by {}", scale);
   if (size.is_static()) return static_cast<int64_t>(static_cast<float>(size.value()) * static_cast<float>(scale));
   for (int64_t divisor = 1; divisor <= 1024; ++divisor) {
@@ -17,7 +24,27 @@ Dim scaled_size(const Dim& size, double scale) {
     if (static_cast<float>(multiple / static_cast<double>(divisor)) == scale)
       return floor_div(size * static_cast<int64_t>(multiple), divisor);
   }
-  unsupported("the scale {} of the dynamic size {} is no simple fraction; fix the size with --dim", scale, size.text());
+  return measured_size(c, size, c.builder.scalar(DType::f32, scale),
+                       inherited_bound(size * std::lround(std::ceil(scale))));
+}
+
+/// Each as a scalar, and as a constant where it is known. Exporters join constant ones to those that they compute.
+Vals scales_in(Call& c, Val list) {
+  Vals scales;
+  if (const std::optional<Tensor> known = c.try_known(list)) {
+    for (const double scale : known->reals()) scales.push_back(c.builder.scalar(DType::f64, scale));
+  } else if (list.is(op::concat)) {
+    for (const Val part : list.operands()) std::ranges::copy(scales_in(c, part), std::back_inserter(scales));
+  } else {
+    for (int64_t i = 0; i < list.count().value(); ++i) scales.push_back(cast(pick(flatten(list), 0, i), DType::f64));
+  }
+  return scales;
+}
+
+void scale_axis(Call& c, const Dim& extent, Val scale, ResizedAxis& axis) {
+  axis.scale = scale.scalar();
+  if (!axis.scale) axis.run_time_scale = scale;
+  axis.size = axis.scale ? scaled_size(c, extent, *axis.scale) : measured_size(c, extent, scale, kNoBound);
 }
 
 void keep_aspect_ratio(Val x, bool not_larger, std::vector<ResizedAxis>& axes) {
@@ -63,9 +90,10 @@ std::vector<ResizedAxis> read_axes(Call& c, bool is_legacy, bool crops) {
   const Ints numbers = c.ints("axes", axis_range(0, x.rank()));
   const Val scales_input = c.optional(is_legacy ? 1 : 2);
   const Val roi = is_legacy ? Val() : c.optional(1);
-  std::vector<double> scales;
-  if (const AttributeDef* listed = c.attribute("scales")) scales = listed->reals;
-  if (scales_input && scales_input.count() != 0) scales = c.known(scales_input).reals();
+  Vals scales;
+  if (const AttributeDef* listed = c.attribute("scales"))
+    scales = scales_in(c, c.builder.constant(Tensor::of_reals(DType::f64, {std::ssize(listed->reals)}, listed->reals)));
+  if (scales_input && scales_input.count() != 0) scales = scales_in(c, scales_input);
   const std::string policy = c.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   const Shape sizes = !c.has(3) ? Shape() : policy == "stretch" ? c.sizes(c[3]) : to_shape(c.known_ints(3));
   if ((sizes.empty() ? scales.size() : sizes.size()) != numbers.size())
@@ -73,8 +101,11 @@ std::vector<ResizedAxis> read_axes(Call& c, bool is_legacy, bool crops) {
   std::vector<ResizedAxis> axes;
   for (int64_t i = 0; i < std::ssize(numbers); ++i) {
     ResizedAxis& each = axes.emplace_back(ResizedAxis{normalize_axis(numbers[i], x.rank())});
-    each.size = sizes.empty() ? scaled_size(x.dim(each.axis), scales[i]) : sizes[i];
-    if (sizes.empty()) each.scale = scales[i];
+    if (sizes.empty()) {
+      scale_axis(c, x.dim(each.axis), scales[i], each);
+    } else {
+      each.size = sizes[i];
+    }
     if (!crops) continue;
     if (!roi) invalid("tf_crop_and_resize needs a region of interest");
     each.roi_start = cast(pick(roi, 0, i), DType::f64);
@@ -103,7 +134,7 @@ Val import_resize(Call& c, bool is_legacy) {
 Operators resize_operators() {
   return {
       {"Resize", [](Call& c) { return import_resize(c, c.opset < 11); },
-       "scales must be known when compiling; sizes need not be"},
+       "`keep_aspect_ratio_policy` needs sizes that are known when compiling"},
       {"Upsample", [](Call& c) { return import_resize(c, true); }},
   };
 }

@@ -113,7 +113,7 @@ Val roi_align(Call& c) {
       Dim grid = ratio;
       if (ratio <= 0) {
         constexpr int64_t kLargestRegion = 8;  // times the image's side
-        grid = c.symbols().of_data({0, ceil_div(size * kLargestRegion, pooled[axis]).bounds().max}, false, c.place());
+        grid = c.symbols().of_data({0, inherited_bound(ceil_div(size * kLargestRegion, pooled[axis]))});
         measure(maximum(apply(op::ceil, bin), 0), grid);
       }
       samples *= grid;

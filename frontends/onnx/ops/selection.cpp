@@ -18,7 +18,7 @@ Items import_top_k(Call& c) {
   c.attribute("sorted");
   // The limits are one too wide at each end, so that an invalid k fails the guard instead of being clamped to a valid
   // one.
-  const Dim k = c.opset < 10 ? c.integer("k") : c.size(c[1], Interval{-1, rows.dim(-1).bounds().max + 1});
+  const Dim k = c.opset < 10 ? c.integer("k") : c.size(c[1], Interval{-1, inherited_bound(rows.dim(-1)) + 1});
   const Val indices = top_k(rows, k, c.flag("largest", true));
   return {move_axis(gather_elements(rows, indices, -1), -1, axis), move_axis(indices, -1, axis)};
 }

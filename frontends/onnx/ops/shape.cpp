@@ -1,12 +1,19 @@
 #include <algorithm>
 
+#include "frontends/onnx/branches.h"
+#include "frontends/onnx/broadcasting.h"
+#include "frontends/onnx/labels.h"
 #include "frontends/onnx/ops/helpers.h"
 #include "frontends/onnx/ops/real_sizes.h"
 
 namespace ingot::onnx_import {
 namespace {
 
-Val constant(Call& c) {
+Items constant(Call& c) {
+  if (const AttributeDef* value = c.attribute("value"); value != nullptr && !value->strings.empty())
+    return {string_constant(c.builder, {value->ints, value->strings})};
+  if (const std::vector<std::string> texts = c.texts("value_strings"); !texts.empty())
+    return {string_constant(c.builder, {{std::ssize(texts)}, texts})};
   for (const char* name : {"value", "sparse_value"}) {
     if (const AttributeDef* value = c.attribute(name); value != nullptr && value->tensor)
       return c.builder.constant(value->tensor());
@@ -47,9 +54,9 @@ Val import_reshape(Call& c) {
     if (x.count().is_static() && product(shape).is_static() &&
         (product(shape) == 0 || x.count().value() % product(shape).value() != 0)) {
       *rest = -1;
-      invalid("cannot reshape {} to {}", to_text(x.shape()), to_text(shape));
+      refuse_sizes(Status::invalid, "cannot reshape {} to {}", to_text(x.shape()), to_text(shape));
     }
-    *rest = floor_div(x.count(), product(shape));
+    *rest = remaining_size(x.count(), product(shape));
   }
   return reshape(x, shape);
 }
@@ -67,18 +74,16 @@ Ints sorted_axes(Ints axes, int64_t rank) {
   return axes;
 }
 
-Val import_squeeze(Call& c) {
+Items import_squeeze(Call& c) {
   const Val x = c[0];
   const Ints axes = sorted_axes(c.known_ints(1, "axes"), x.rank());
+  if (axes.empty()) return {without_ones(x)};
   Shape shape;
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
-    const Dim& size = x.dim(axis);
     if (std::ranges::binary_search(axes, axis)) {
-      c.builder.require_equal(size, 1, "the size of a squeezed axis and 1");
-    } else if (!axes.empty() || size != 1) {
-      if (axes.empty())
-        c.builder.require_at_most(1, abs(size - 1), "with no axes given, a dynamic size of 1 would change the rank");
-      shape.push_back(size);
+      c.builder.require_equal(x.dim(axis), 1, "the size of a squeezed axis and 1");
+    } else {
+      shape.push_back(x.dim(axis));
     }
   }
   return reshape(x, shape);
@@ -102,12 +107,12 @@ Val expand(Call& c) {
   const Val x = with_rank(c[0], std::max(c[0].rank(), std::ssize(shape)));
   shape.insert(shape.begin(), x.rank() - shape.size(), 1);
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
-    const Dim& own = x.dim(axis);
-    const bool stays = shape[axis] == 1 || (own.bounds().min > 1 && !shape[axis].is_static());
-    if (!stays) continue;
-    c.builder.require_at_most(min(abs(shape[axis] - 1), abs(shape[axis] - own)), 0,
-                              "a size that is not 1 cannot be expanded");
-    shape[axis] = own;
+    const Dim wanted = shape[axis];
+    const std::optional<Dim> joint = joint_size(c, x.dim(axis), wanted);
+    shape[axis] = joint ? *joint : c.builder.require_equal(wanted, x.dim(axis), "sizes that are not 1");
+    if (joint && wanted != 1 && wanted != *joint)
+      c.builder.require_at_most(min(abs(wanted - 1), abs(wanted - *joint)), 0,
+                                "a size that is not 1 cannot be expanded");
   }
   return broadcast(x, shape);
 }
@@ -136,7 +141,7 @@ Val import_concat(Call& c) {
 Items split(Call& c) {
   const int64_t axis = c.integer("axis", 0);
   const Dim extent = c[0].dim(axis);
-  Shape sizes = c.has(1) ? c.sizes(c[1], Interval{0, extent.bounds().max}) : to_shape(c.ints("split"));
+  Shape sizes = c.has(1) ? c.sizes(c[1], Interval{0, inherited_bound(extent)}) : to_shape(c.ints("split"));
   const int64_t parts = c.integer("num_outputs", c.output_count());
   if (parts != static_cast<int64_t>(c.output_count()))
     invalid("num_outputs is {}, but it has {} outputs", parts, c.output_count());

@@ -1,9 +1,8 @@
-// Fourier transforms, windows and noise.
+// Fourier transforms and windows.
 #include <cmath>
 #include <numbers>
 
 #include "core/ir/fold.h"
-#include "core/support/hash.h"
 #include "frontends/onnx/ops/helpers.h"
 
 namespace ingot::onnx_import {
@@ -141,28 +140,6 @@ Val mel_weight_matrix(Call& c) {
               c.dtype("output_datatype", DType::f32));
 }
 
-/// SplitMix64 of each element's number, then Box and Muller's transform.
-Val normal_noise(Call& c, const Shape& shape, DType dtype) {
-  if (c.is_in_loop()) unsupported("it would draw the same noise in every turn of its loop; make the noise an input");
-  const auto word = [&](uint64_t bits) { return cast(c.builder.dim(static_cast<int64_t>(bits)), DType::u64); };
-  const std::string seed =
-      Hasher()
-          .add(c.attribute("seed") != nullptr ? std::to_string(c.real("seed")) : std::to_string(c.serial_number()))
-          .hex();
-  Val z = cast(iota(c.builder, product(shape)), DType::u64) * word(0x9E3779B97F4A7C15) +
-          word(std::stoull(seed.substr(0, 16), nullptr, 16));
-  z = (z ^ apply(op::shr, z, 30)) * word(0xBF58476D1CE4E5B9);
-  z = (z ^ apply(op::shr, z, 27)) * word(0x94D049BB133111EB);
-  z = z ^ apply(op::shr, z, 31);
-  const auto uniform = [&](int shift) {
-    return (cast(apply(op::shr, z, shift) & 0x7FFFFF, DType::f32) + 0.5) * 0x1p-23;
-  };
-  const Val noise = sqrt(log(uniform(0)) * -2) * apply(op::cos, uniform(32) * kTurn);
-  c.symbols().warnings.push_back({"fixed-noise", c.place() + " gives the same noise on every run",
-                                  "make the noise an input of the model if it must vary"});
-  return cast(reshape(noise * c.real("scale", 1) + c.real("mean", 0), shape), c.dtype("dtype", dtype));
-}
-
 }  // namespace
 
 Operators signal_operators() {
@@ -173,10 +150,6 @@ Operators signal_operators() {
       cosine_window("HammingWindow", 25.0 / 46, 21.0 / 46, 0),
       cosine_window("BlackmanWindow", 0.42, 0.5, 0.08),
       {"MelWeightMatrix", mel_weight_matrix},
-      {"RandomNormal", [](Call& c) { return normal_noise(c, to_shape(c.ints("shape")), DType::f32); },
-       "each run starts from the same seed, with a warning; not inside a loop"},
-      {"RandomNormalLike", [](Call& c) { return normal_noise(c, c[0].shape(), c[0].dtype()); },
-       "each run starts from the same seed, with a warning; not inside a loop"},
   };
 }
 

@@ -7,6 +7,7 @@
 #include "backends/cpu/kernels/cached_attention.h"
 #include "backends/cpu/kernels/count_up.h"
 #include "backends/cpu/kernels/depthwise.h"
+#include "backends/cpu/kernels/forest.h"
 #include "backends/cpu/kernels/gather.h"
 #include "backends/cpu/kernels/gemm.h"
 #include "backends/cpu/kernels/map.h"

@@ -1,7 +1,8 @@
-#include "backends/cpu/runtime/cpu_quota.h"
+#include "backends/cpu/runtime/quotas.h"
 
 #include <doctest/doctest.h>
 
+#include <climits>
 #include <map>
 
 #include "core/base/file.h"
@@ -11,15 +12,18 @@ namespace ingot::cpu {
 namespace {
 
 /// With `files` as a made-up /proc/self and its mounts. An @ in them stands for their folder.
-int cores_with(const std::map<std::string, std::string>& files) {
+template <class Number>
+Number quota_with(Number (*quota)(const char*), const std::map<std::string, std::string>& files) {
   const TemporaryFolder folder;
   for (auto [name, text] : files) {
     for (size_t at; (at = text.find('@')) != std::string::npos;) text.replace(at, 1, folder.path());
     make_folders((folder.path() / name).parent_path());
     write_file(folder.path() / name, text);
   }
-  return CpuQuota(folder.path().c_str()).cores();
+  return quota(folder.path().c_str());
 }
+
+int cores_with(const std::map<std::string, std::string>& files) { return quota_with(cpu_quota, files); }
 
 }  // namespace
 
@@ -41,6 +45,17 @@ TEST_CASE("a container with a namespace of its own has its quota at the root") {
   CHECK(cores_with({{"cgroup", "0::/\n"},
                     {"mountinfo", "30 22 0:26 / @/fs ro - cgroup2 cgroup rw\n"},
                     {"fs/cpu.max", "400000 100000\n"}}) == 4);
+}
+
+TEST_CASE("the least memory limit counts, in both versions") {
+  CHECK(quota_with(memory_quota, {{"cgroup", "0::/pod/container\n"},
+                                  {"mountinfo", "30 22 0:26 / @/fs ro - cgroup2 cgroup rw\n"},
+                                  {"fs/pod/memory.max", "5000000000\n"},
+                                  {"fs/pod/container/memory.max", "max\n"}}) == 5'000'000'000);
+  CHECK(quota_with(memory_quota, {{"cgroup", "4:memory:/\n"},
+                                  {"mountinfo", "32 22 0:28 / @/fs ro - cgroup cgroup rw,memory\n"},
+                                  {"fs/memory.limit_in_bytes", "1048576\n"}}) == 1 << 20);
+  CHECK(quota_with(memory_quota, {}) == INT64_MAX);
 }
 
 TEST_CASE("version 1, where a container sees only its own group") {

@@ -1,0 +1,76 @@
+#include "backends/cpu/plan/lifetimes.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace ingot::cpu {
+namespace {
+
+/// Making room for a buffer is no use of it.
+void for_each_use(const Instruction& instruction, const std::function<void(const Location&)>& visit) {
+  if (instruction.action != Action::reserve) for_each_location(instruction, visit);
+}
+
+}  // namespace
+
+void find_lifetimes(Plan& plan, const Ints& state) {
+  const int64_t count = std::ssize(plan.instructions);
+  const auto touch = [&](int64_t index, int64_t time) {
+    Buffer& buffer = plan.buffers[index];
+    if (buffer.is_weight) return;
+    buffer.first = std::min(buffer.first, time);
+    buffer.last = std::max(buffer.last, time);
+  };
+  for (const int64_t buffer : state) {
+    touch(buffer, -1);
+    touch(buffer, count);
+  }
+  for (const PortInfo& input : plan.inputs) touch(input.buffer, -1);
+  for (const PortInfo& output : plan.outputs) touch(output.buffer, count);
+  for (int64_t time = 0; time < count; ++time) {
+    for_each_use(plan.instructions[time], [&](const Location& location) { touch(location.buffer, time); });
+  }
+  // A buffer used both inside and outside a loop must stay live through all iterations. Inner loops come first.
+  for (int64_t end = 0; end < count; ++end) {
+    const int64_t begin = plan.instructions[end].target;
+    if (plan.instructions[end].action != Action::jump_unless || begin > end) continue;
+    for (int64_t time = begin; time < end; ++time) {
+      for_each_use(plan.instructions[time], [&](const Location& location) {
+        const Buffer& buffer = plan.buffers[location.buffer];
+        if (buffer.first >= begin && buffer.last <= end) return;
+        touch(location.buffer, begin);
+        touch(location.buffer, end);
+      });
+    }
+  }
+}
+
+void merge_in_place(Plan& plan, std::span<const InPlace> wishes) {
+  Ints home(plan.buffers.size());
+  std::iota(home.begin(), home.end(), 0);
+  for (const InPlace& wish : wishes) {
+    if (wish.instruction == std::ssize(plan.instructions)) continue;  // an empty result, for which nothing was called
+    Buffer& result = plan.buffers[wish.result];
+    Buffer& source = plan.buffers[home[wish.source]];
+    int readers = 0;
+    for_each_location(plan.instructions[wish.instruction],
+                      [&](const Location& location) { readers += location.buffer == wish.source ? 1 : 0; });
+    if (home[wish.result] != wish.result || result.first != wish.instruction || source.last != wish.instruction ||
+        readers != 1)
+      continue;
+    home[wish.result] = home[wish.source];
+    source.last = result.last;
+    source.bytes = std::max(source.bytes, result.bytes);
+    source.grows |= std::exchange(result.grows, false);
+    result.bytes = 0;
+  }
+  for (Instruction& each : plan.instructions) {
+    for (Location& operand : each.operands)
+      operand.buffer = operand.buffer == kNoBuffer ? kNoBuffer : home[operand.buffer];
+    for (StreamInfo& stream : each.program.streams) stream.location.buffer = home[stream.location.buffer];
+  }
+  for (PortInfo& output : plan.outputs) output.buffer = home[output.buffer];
+}
+
+}  // namespace ingot::cpu
