@@ -19,7 +19,7 @@ demo: build $(PYTHON)
 
 # The tests of the build in the folder $(1).
 define run_tests
-	ninja -C $(1) ingot ingot_tests ingot-tape
+	ninja -C $(1) ingot ingot_tests ingot-tape ingot_tape_c
 	$(1)/ingot_tests
 	$(1)/ingot check golden --target tape
 	$(1)/ingot check golden --target native
@@ -49,8 +49,9 @@ test-sanitized: build/build.ninja $(PYTHON) build/sanitized/build.ninja
 	$(call run_tests,build/sanitized)
 
 fuzz: build $(PYTHON) build/sanitized/build.ninja
-	ninja -C build ingot-tape
+	ninja -C build ingot-tape ingot_tape_c
 	$(PYTHON) -m scripts.fuzz.graphs tape 20000
+	$(PYTHON) -m scripts.fuzz.sizes tape 5000
 	for target in native reference json tosa-fp tosa-bi; do $(PYTHON) -m scripts.fuzz.graphs $$target 500 || exit; done
 	$(PYTHON) -m scripts.fuzz.nodes tape 3000
 	INGOT_DAMAGED_COPIES=400 $(PYTHON) -m pytest -q -n auto tests/oracles/test_damaged_files.py
@@ -83,13 +84,20 @@ conformance: build $(PYTHON)
 models-test: build $(PYTHON) $(EXPORT_PYTHON)
 	$(EXPORT_PYTHON) -m scripts.export.models $(MODELS)
 	$(EXPORT_PYTHON) -m scripts.export.families $(MODELS)
+	$(EXPORT_PYTHON) -m scripts.export.classical $(MODELS)/classical
 	$(PYTHON) -m scripts.check.models $(MODELS)
+	$(PYTHON) -m scripts.check.classical $(MODELS)/classical
 
 bench: build $(PYTHON) $(EXPORT_PYTHON)
 	CMAKE_ARGS="-DGGML_NATIVE=ON -DLLAVA_BUILD=OFF" $(PYTHON) -m pip install --quiet --no-deps -r scripts/requirements/bench.txt
 	$(EXPORT_PYTHON) -m scripts.export.models $(MODELS) $$($(PYTHON) -m scripts.bench.models --list)
 	for suite in f32 int8 bf16 avx2 demo start; do $(PYTHON) -m scripts.bench.models $(MODELS) --suite $$suite --write || exit; done
 	$(PYTHON) -m scripts.bench.language $(MODELS) --write
+	ninja -C build ingot-tape ingot_tape_c
+	$(EXPORT_PYTHON) -m scripts.export.sizes $(MODELS)/sizes
+	$(PYTHON) -m scripts.bench.sizes $(MODELS)/sizes --write
+	$(EXPORT_PYTHON) -m scripts.export.classical $(MODELS)/classical
+	$(PYTHON) -m scripts.bench.trees $(MODELS)/classical --write
 
 packages:
 	@scripts/install_packages.sh

@@ -30,7 +30,7 @@ def dim_flags(model: onnx.ModelProto, samples: list[dict[str, Array]]) -> list[s
     return [f"--dim={name}=1..{2 * size}" for name, size in largest.items()]
 
 
-def check(folder: Path, targets: list[str]) -> bool:
+def check(folder: Path, targets: list[str], is_bounded: bool) -> bool:
     path = folder / "model.onnx"
     model = onnx.load(path, load_external_data=False)
     is_quantized = any("Quantize" in node.op_type for node in model.graph.node)
@@ -38,10 +38,11 @@ def check(folder: Path, targets: list[str]) -> bool:
     # Quantized models run without ONNX Runtime's optimizer, because its fusions change where values are rounded.
     session = plain_session(onnx.load(path)) if is_quantized else onnxruntime.InferenceSession(path)
     expected = [output for feeds in samples for output in session.run(None, feeds)]
+    flags = dim_flags(model, samples) if is_bounded else []
     passed = True
     for target in targets:
         with tempfile.TemporaryDirectory() as scratch:
-            artifact = compile_model(path, target, Path(scratch) / "artifact", *dim_flags(model, samples))
+            artifact = compile_model(path, target, Path(scratch) / "artifact", *flags)
             pairs = list(
                 zip([y for feeds in samples for y in run(artifact, feeds, Path(scratch))], expected, strict=True)
             )
@@ -63,6 +64,7 @@ def main() -> int:
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", help="default: every model in the folder")
     parser.add_argument("--target", choices=["tape", "native"], action="append")
+    parser.add_argument("--bounded", action="store_true", help="compile with --dim bounds, for a fixed arena")
     arguments = parser.parse_args()
     onnxruntime.set_default_logger_severity(3)
     names = arguments.names or sorted(each.parent.name for each in arguments.folder.glob("*/inputs_0.npz"))
@@ -71,7 +73,7 @@ def main() -> int:
     failed = False
     for name in names:
         try:
-            failed |= not check(arguments.folder / name, arguments.target or ["tape", "native"])
+            failed |= not check(arguments.folder / name, arguments.target or ["tape", "native"], arguments.bounded)
         except RuntimeError as error:
             print(f"FAIL {name}: {error}", flush=True)
             failed = True

@@ -5,8 +5,10 @@
 #include "backends/cpu/interpreter/interpreter.h"
 #include "backends/cpu/runtime/session.h"
 #include "backends/tape/tape.h"
+#include "core/base/dimensions.h"
 #include "core/eval/evaluator.h"
 #include "core/ir/printer.h"
+#include "core/ops/forest.h"
 #include "core/ops/language.h"
 #include "tests/helpers.h"
 
@@ -24,7 +26,8 @@ class Trial : public Dice {
     if (below(3) > 0) return size;
     const std::string name = "n" + std::to_string(sizes_.size());
     sizes_[name] = size;
-    return Dim::symbol(name, {below(2) == 0 ? size : std::min<int64_t>(size, 1), size + among({1, 50})});
+    return Dim::symbol(name,
+                       {below(2) == 0 ? size : std::min<int64_t>(size, 1), among({size + 1, size + 50, kNoBound})});
   }
 
   /// Integers are from `low` to `high`. Some inputs are stored backwards, or with their last axes swapped.
@@ -282,6 +285,36 @@ Val any_count(Trial& t) {
   return x + iota(t.builder, x.dim(0));
 }
 
+/// Of trees that are deep or shallow, and whose nodes may have several parents. Inputs often equal a threshold.
+Val any_forest(Trial& t) {
+  const DType dtype = t.below(3) == 0 ? DType::f64 : DType::f32;
+  const int64_t features = t.edge();
+  const int64_t width = t.among({1, 1, 2, 5});
+  const int64_t columns = width + t.below(3);
+  const int64_t count = t.among({1, 30, 300});
+  const int64_t leaf_rows = t.edge();
+  const int64_t reach = t.among({2, 10, count});
+  Ints nodes;
+  std::vector<double> thresholds;
+  for (int64_t index = 0; index < count; ++index) {
+    const auto child = [&] { return index + 1 + t.below(std::min(reach, count - index - 1)); };
+    const bool is_leaf = index + 1 == count || t.below(10) == 0;
+    const Ints node = is_leaf ? Ints{TreeNode::kLeaf, t.below(leaf_rows), 0, 0}
+                              : Ints{t.below(features), child(), child(), t.below(2)};
+    nodes.insert(nodes.end(), node.begin(), node.end());
+    thresholds.push_back(std::array<double, 8>{-1, -0.0, 0, 0.5, 1, INFINITY, -INFINITY, NAN}[t.below(8)]);
+  }
+  Ints trees;
+  for (int64_t left = t.edge(); left > 0; --left)
+    trees.insert(trees.end(), {t.below(count), t.below(columns - width + 1)});
+  const Shape shape{t.dynamic(t.among({1, 7, 8, 9, 300})), features};
+  const Val numerators = cast(t.input(DType::i32, shape, -2, 2), dtype);
+  const Val x = numerators / cast(t.input(DType::i32, shape, -2, 2), dtype);
+  return forest(x, {Tensor::of_reals(dtype, {count}, thresholds), Tensor::of_integers(DType::i32, {count, 4}, nodes),
+                    Tensor::of_integers(DType::i32, {std::ssize(trees) / 2, 2}, trees),
+                    t.constant(dtype, {leaf_rows, width}).binding()->load(), columns});
+}
+
 /// A maker of random models. Between them, these must call every kernel.
 struct Family {
   const char* name;
@@ -303,6 +336,7 @@ constexpr Family kFamilies[] = {
     {"elementwise programs and copies", any_elementwise},
     {"GGUF blocks", any_block_op},
     {"non-maximum suppression", any_suppression, 50},
+    {"decision trees", any_forest, 60},
     {"counting", any_count, 25},
 };
 

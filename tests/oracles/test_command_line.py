@@ -112,11 +112,11 @@ def test_cut_off_and_damaged_tapes_end_cleanly(artifacts, tmp_path):
 
 def test_unsupported_operators_are_listed_at_once(tmp_path):
     model = parse(
-        "g (float[2] x) => (float[2] y) { a = Bernoulli(x) b = local.Mystery(a) y = Bernoulli(b) unused = Other(x) }"
+        "g (float[2] x) => (float[2] y) { a = Adagrad(x) b = local.Mystery(a) y = Adagrad(b) unused = Other(x) }"
     )
     result = ingot("compile", save(model, tmp_path), "--target", "tape", "-o", tmp_path / "t", check=False)
     assert result.returncode == 3
-    assert result.stderr.splitlines()[1:] == ["  Bernoulli: nodes a, y", "  local.Mystery: node b"]
+    assert result.stderr.splitlines()[1:] == ["  Adagrad: nodes a, y", "  local.Mystery: node b"]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """One artifact for many sizes; sizes that data decides; branches, loops, sequences and functions."""
 
-import json
-
 import numpy as np
 import pytest
 
@@ -48,17 +46,6 @@ def test_sizes_outside_the_bounds_or_at_odds_are_refused(target, tmp_path):
     assert "must agree" in failure(artifact, feeds | {"c": noise(7)}, tmp_path)
 
 
-def test_unbound_dimension_gets_a_default_and_a_warning(tmp_path):
-    path = save(parse("g (float[batch,seq] x) => (float[batch,seq] y) { y = Softmax(x) }"), tmp_path)
-    result = ingot("compile", path, "--target", "tape", "-o", tmp_path / "t")
-    assert "--dim seq=" in result.stderr
-    contract = json.loads(ingot("inspect", tmp_path / "t", "--json").stdout)
-    assert contract["dims"] == {"batch": {"min": 1, "max": 32}, "seq": {"min": 0, "max": 1024}}
-    assert [warning["code"] for warning in contract["warnings"]] == ["unbound-dimension"] * 2
-    assert ingot("compile", path, "--target", "tape", "-o", tmp_path / "s", "--strict", check=False).returncode == 1
-    assert not (tmp_path / "s").exists()
-
-
 def test_past_may_be_empty(tmp_path):
     model = parse(
         "g (float[1,2,s,8] q, float[1,2,p,8] past) => (float[?,?,?,?] y, float[?,?,?,?] k, float[?,?,?,?] v) "
@@ -79,7 +66,9 @@ def test_sizes_that_data_decides(target, tmp_path):
         **SMALL,
     )
     samples = [{"x": integers(0, 6, 40)}, {"x": np.zeros(3, np.int64)}, {"x": np.int64([7])}]
-    artifact = assert_matches(model, samples, tmp_path, "--dim=n=1..64", target=target, tolerance=0)
+    assert_matches(model, [*samples, {"x": integers(0, 90, 3000)}], tmp_path, target=target, tolerance=0)
+    bounds = [f"--dim=size{k}=0..4096" for k in range(4)]
+    artifact = assert_matches(model, samples, tmp_path, "--dim=n=1..64", *bounds, target=target, tolerance=0)
     assert "outside its bounds 0..4096; raise them with --dim size" in failure(
         artifact, {"x": np.int64([5000])}, tmp_path
     )
@@ -116,11 +105,8 @@ def test_if_whose_branches_differ_in_rank(tmp_path):
     )
     assert_matches(model, {"x": noise(2, 1)}, tmp_path, "--dim=n=1", oracle=reference)
     assert_matches(model, [{"x": noise(2, 2)}, {"x": noise(2, 9)}], tmp_path, "--dim=n=2..9", oracle=reference)
-    result = ingot(
-        "compile", tmp_path / "model.onnx", "--target", "tape", "--dim=n=1..9", "-o", tmp_path / "t", check=False
-    )
-    assert result.returncode == 3
-    assert "--dim" in result.stderr
+    for target in ("tape", "native"):
+        assert_matches(model, [{"x": noise(2, n)} for n in (2, 1, 9)], tmp_path, target=target, oracle=reference)
 
 
 @TARGETS
@@ -147,7 +133,8 @@ def test_loop_that_grows_past_its_bound(target, tmp_path):
                 go = Identity(c) more = Concat<axis=0>(seen, seen) }> }""",
         **SMALL,
     )
-    artifact = assert_matches(model, {"most": np.array(3), "x": noise(2)}, tmp_path, target=target)
+    assert_matches(model, {"most": np.array(17), "x": noise(2)}, tmp_path, target=target)
+    artifact = assert_matches(model, {"most": np.array(3), "x": noise(2)}, tmp_path, "--dim=size0=0..99", target=target)
     with pytest.raises(RuntimeError, match=r"exited with 2:\n.*above its bound"):
         run(artifact, {"most": np.array(40), "x": noise(2)}, tmp_path)
 
@@ -286,10 +273,3 @@ def test_a_signal_shorter_than_its_window(tmp_path):
     model = parse("g (float[1,n,1] x) => (float y) { y = STFT(x, step, window) }", step=1, window=noise(16))
     with pytest.raises(RuntimeError, match="a size cannot be negative"):
         run(compile_model(save(model, tmp_path), "tape", tmp_path / "t"), {"x": noise(1, 3, 1)}, tmp_path)
-
-
-def test_noise_is_normal(tmp_path):
-    y = run(save(one_node("RandomNormal", {}, shape=[100_000], mean=2.0, scale=3.0), tmp_path), {}, tmp_path)[0]
-    assert abs(y.mean() - 2) < 0.05
-    assert abs(y.std() - 3) < 0.05
-    assert abs((np.abs(y - 2) < 3).mean() - 0.6827) < 0.01

@@ -45,7 +45,7 @@ def test_pages_that_the_code_names_exist():
 
 def test_every_op_and_layer_of_json_models_is_named():
     core = "".join(file.read_text() for file in ROOT.glob("core/**/*.cpp"))
-    ops = {name.rstrip("_") for name in re.findall(r"^const OpDef (\w+)", core, re.MULTILINE)}
+    ops = {name.rstrip("_") for name in re.findall(r"^const OpDef (?:op::)?(\w+)", core, re.MULTILINE)}
     layers = set(re.findall(r'^ +\{"(\w+)", \{', (ROOT / "frontends/json/layers.cpp").read_text(), re.MULTILINE))
     # The patterns above must still find the definitions.
     assert {"add", "if", "reduce_sum", "cached_attention"} <= ops

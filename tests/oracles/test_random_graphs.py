@@ -1,9 +1,10 @@
-"""Short runs of scripts/fuzz/graphs.py and scripts/fuzz/nodes.py."""
+"""Short runs of scripts/fuzz/graphs.py, sizes.py and nodes.py."""
 
 import pytest
 
-from tests.support import fuzz_nodes
+from tests.support import fuzz_nodes, random_sizes
 from tests.support.fuzz_graphs import try_seed
+from tests.support.limited import needs_library
 
 
 @pytest.mark.parametrize("first", range(0, 300, 20))
@@ -18,6 +19,14 @@ def test_other_target(target, count):
     reports = [try_seed(target, seed) for seed in range(count)]
     assert not any(reports)
     assert reports.count("") > count / 2
+
+
+@needs_library
+@pytest.mark.parametrize(("target", "seeds"), [("tape", range(100)), ("tape", range(100, 200)), ("native", range(4))])
+def test_sizes_that_grow_and_shrink_on_one_instance(target, seeds):
+    outcomes = [random_sizes.try_seed(target, seed) for seed in seeds]
+    assert not [fault for _, fault in outcomes if fault]
+    assert sum(agreed for agreed, _ in outcomes) > 5 * len(seeds)
 
 
 @pytest.mark.parametrize("first", [0, 100])

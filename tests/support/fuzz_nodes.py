@@ -32,7 +32,9 @@ def cases_by_operator() -> dict[str, list[Path]]:
     refused, found = REFUSED.read_text().split(), defaultdict(list)
     for case in sorted(CASES.iterdir()):
         if case.name not in refused and not re.search("expanded|bernoulli|random|training", case.name):
-            found[onnx.load(case / "model.onnx").graph.node[-1].op_type].append(case)
+            graph = onnx.load(case / "model.onnx").graph
+            if all(port.type.HasField("tensor_type") for port in [*graph.input, *graph.output]):
+                found[graph.node[-1].op_type].append(case)
     return found
 
 

@@ -11,7 +11,7 @@ from tests.support.plain_onnx_runtime import plain_session
 def parse(text, opset=18, **weights):
     """`text` is a graph, and any functions, in ONNX's text syntax. `weights` become initializers."""
     model = onnx.parser.parse_model(
-        f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1, "local": 1]> {text}'
+        f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1, "ai.onnx.ml": 3, "local": 1]> {text}'
     )
     model.graph.initializer.extend(
         onnx.numpy_helper.from_array(np.asarray(value), name) for name, value in weights.items()

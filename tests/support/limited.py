@@ -3,10 +3,13 @@
 import resource
 import subprocess
 
+import pytest
+
 from tests.support.ingot_cli import INGOT
 
 # The sanitizers reserve terabytes, and are many times slower.
 IS_SANITIZED = "sanitized" in INGOT.parts
+needs_library = pytest.mark.skipif(IS_SANITIZED, reason="Python cannot load a sanitized library")
 
 
 def limited(*arguments, program=INGOT, limit=resource.RLIMIT_AS, to=4 << 30):

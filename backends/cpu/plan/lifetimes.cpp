@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
 namespace ingot::cpu {
 namespace {
@@ -57,12 +56,12 @@ void merge_in_place(Plan& plan, std::span<const InPlace> wishes) {
     for_each_location(plan.instructions[wish.instruction],
                       [&](const Location& location) { readers += location.buffer == wish.source ? 1 : 0; });
     if (home[wish.result] != wish.result || result.first != wish.instruction || source.last != wish.instruction ||
-        readers != 1)
+        readers != 1 || (result.grows && !source.grows))
       continue;
     home[wish.result] = home[wish.source];
     source.last = result.last;
     source.bytes = std::max(source.bytes, result.bytes);
-    source.grows |= std::exchange(result.grows, false);
+    result.grows = false;
     result.bytes = 0;
   }
   for (Instruction& each : plan.instructions) {

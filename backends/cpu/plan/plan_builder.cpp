@@ -224,10 +224,10 @@ Compiled PlanBuilder::finish() {
   const bool is_fixed = assumed_sizes_.empty();
   arrange_blocks();
   find_lifetimes(plan_, state_);
+  for (Buffer& buffer : plan_.buffers) buffer.grows &= !is_fixed;
   merge_in_place(plan_, in_place_);
   for (Buffer& buffer : plan_.buffers) {
     if (buffer.first > buffer.last) buffer = {.grows = buffer.grows};
-    buffer.grows &= !is_fixed;
   }
   plan_.arena_bytes = place_buffers(plan_.buffers);
   if (plan_.arena_bytes > kMaxArenaBytes) too_large("the arena");
