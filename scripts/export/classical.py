@@ -44,7 +44,7 @@ def scaled(model: Any) -> Any:
 def classifiers() -> dict[str, Any]:
     return {
         "logistic": scaled(linear_model.LogisticRegression()),
-        "linear-svc": scaled(svm.LinearSVC()),
+        "linear-svc": svm.LinearSVC(),
         "sgd": scaled(linear_model.SGDClassifier(loss="log_loss")),
         "svc": svm.SVC(),
         "svc-probabilities": scaled(svm.SVC(probability=True)),
@@ -86,7 +86,7 @@ def cases() -> Iterator[Case]:
         yield f"lightgbm-{kind}", lightgbm.LGBMClassifier(n_estimators=30, verbose=-1), holes, labels
     x, y = datasets.load_diabetes(return_X_y=True)
     yield from ((f"{name}-regression", model, x, y) for name, model in regressors().items())
-    columns = [("kinds", preprocessing.OneHotEncoder(), [1]), ("bins", preprocessing.KBinsDiscretizer(), [0, 2])]
+    columns = [("kinds", preprocessing.OneHotEncoder(), [1]), ("bins", preprocessing.KBinsDiscretizer(encode="onehot-dense"), [0, 2])]
     steps = compose.ColumnTransformer([*columns, ("rest", preprocessing.MinMaxScaler(), [3, 4])])
     yield "columns-regression", make_pipeline(steps, linear_model.Ridge()), np.round(x * 40), y
     x, y = datasets.make_classification(10_000, 40, n_informative=20, random_state=0)

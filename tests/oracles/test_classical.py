@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 from tests.support.classical import as_tensors
-from tests.support.graphs import assert_close, integers, noise, one_node, onnx_runtime, save
+from tests.support.graphs import assert_close, assert_matches, integers, noise, one_node, onnx_runtime, reference, save
 from tests.support.ingot_cli import compile_model, ingot, run
 
 FEATURES = 6
@@ -69,27 +69,41 @@ def test_tree_regressor(aggregate, targets, dtype, tmp_path):
 
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
-@pytest.mark.parametrize("targets", [1, 3])
-def test_tree_regressor_with_a_transform(transform, targets, tmp_path):
-    attributes = trees("target", range(targets)) | {"n_targets": targets, "post_transform": transform}
-    assert_like_onnx_runtime(ml_node("TreeEnsembleRegressor", tree_rows(), **attributes), tree_rows(), tmp_path)
+def test_trees_with_a_transform(transform, tmp_path):
+    x, shared = tree_rows(), {"post_transform": transform, "base_values": floats(4)}
+    regressor = ml_node("TreeEnsembleRegressor", x, n_targets=4, **trees("target", range(4)), **shared)
+    assert_like_onnx_runtime(regressor, x, tmp_path)
+    assert_like_onnx_runtime(classifier([3, 9, 1, 2], **trees("class", range(4)), **shared), x, tmp_path)
 
 
-@pytest.mark.parametrize("transform", TRANSFORMS)
-@pytest.mark.parametrize("is_signed", [False, True])
+def classifier(labels, **attributes):
+    return ml_node("TreeEnsembleClassifier", tree_rows(), 2, classlabels_int64s=labels, **attributes)
+
+
+@pytest.mark.parametrize("base", [{}, {"base_values": [-0.1]}])
+@pytest.mark.parametrize(("is_signed", "transform"), [(False, "NONE"), (True, "NONE"), (True, "LOGISTIC")])
+def test_trees_with_one_score_for_two_classes(is_signed, transform, base, tmp_path):
+    model = classifier([5, 7], post_transform=transform, **trees("class", [0], is_signed=is_signed), **base)
+    assert_like_onnx_runtime(model, tree_rows(), tmp_path)
+
+
+def test_trees_with_two_scores_for_two_classes(tmp_path):
+    """ONNX Runtime's label contradicts its scores here. ONNX's reference treats NaN differently."""
+    model = classifier([5, 7], post_transform="SOFTMAX", base_values=floats(2), **trees("class", [0, 1]))
+    assert_matches(model, {"x": np.nan_to_num(tree_rows())}, tmp_path, oracle=reference)
+
+
 @pytest.mark.parametrize(
-    ("classes", "ids", "bases"),
-    [(4, range(4), 0), (4, range(4), 4), (2, [0], 0), (2, [0], 1), (2, [0], 2), (2, [1], 0), (2, [0, 1], 0), (2, [0, 1], 2)],
+    "model",
+    [
+        classifier([0, 1], **trees("class", [1])),
+        classifier([0, 1], base_values=floats(2), **trees("class", [0])),
+        ml_node("TreeEnsembleRegressor", tree_rows(), n_targets=1, post_transform="LOGISTIC", **trees("target", [0])),
+    ],
 )
-def test_tree_classifier_is_right_or_refused(classes, ids, bases, is_signed, transform, tmp_path):
-    attributes = trees("class", ids, is_signed=is_signed) | ({"base_values": floats(bases)} if bases else {})
-    attributes |= {"classlabels_strings": [f"class {k}" for k in range(classes)], "post_transform": transform}
-    model = ml_node("TreeEnsembleClassifier", tree_rows(), 2, **attributes)
+def test_trees_on_which_runtimes_differ_are_refused(model, tmp_path):
     result = ingot("inspect", save(model, tmp_path), check=False)
-    if result.returncode == 3 and classes == 2:
-        assert "two classes" in result.stderr
-    else:
-        assert_like_onnx_runtime(model, tree_rows(), tmp_path)
+    assert (result.returncode, "runtimes differ" in result.stderr) == (3, True)
 
 
 @pytest.mark.parametrize("target", ["tape", "native"])

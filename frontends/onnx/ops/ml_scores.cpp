@@ -44,6 +44,8 @@ Transform post_transform(Call& call) {
 }
 
 Val transformed(Val scores, Transform transform) {
+  if (scores.dim(-1) == 1 && transform != Transform::none && transform != Transform::probit)
+    unsupported("runtimes differ on whether this post_transform applies to one score; write it as a node of its own");
   switch (transform) {
     case Transform::softmax: return softmax(scores);
     case Transform::logistic: return sigmoid(scores);

@@ -102,7 +102,9 @@ Items tree_classifier(Call& c) {
   std::vector<double> base = reals_or_tensor(c, "base_values");
   // Converters write a binary model's one score, which is the second class's, under the first.
   const bool has_one_score =
-      classes.count() == 2 && base.size() < 2 && std::ranges::count(voted, 0) == std::ssize(voted);
+      classes.count() == 2 && std::ranges::adjacent_find(voted, std::not_equal_to()) == voted.end();
+  if (has_one_score && (base.size() > 1 || std::ranges::count(voted, 1) > 0))
+    unsupported("runtimes differ on one score for two classes, unless it has class 0 and at most one base value");
   const SourceTrees trees = trees_by_ids(c, "class", has_one_score ? 1 : classes.count());
   const Val sums = plus_base_values(aggregated_trees(feature_rows(c, tree_dtype(c)), trees, Aggregate::sum), base);
   if (!has_one_score) return {classes.best(sums), transformed(cast(sums, DType::f32), transform)};
