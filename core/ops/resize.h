@@ -67,7 +67,7 @@ struct ImageSpan {
   Dim source, resized, offset, taken;
 };
 
-/// `planes` is f32[channels, height, width], from 0 to 255. Padding is set to `fill`, which is needed if there is any.
+/// From u8[channels, height, width] to f32. Padding is set to `fill`, which is needed if there is any.
 /// With antialiasing, the result is whole numbers.
 Val resize_image(Val planes, const ImageSpan& rows, const ImageSpan& columns, const ResizeFilter& filter,
                  std::optional<double> fill);

@@ -65,23 +65,25 @@ class WeightMatrix {
 };
 
 /// Most weights are zero, so each block of the result is made from only the band of pixels that its filters cover.
+/// A large image is thus never whole in f32.
 Val along_rows(Val planes, const ImageSpan& span, const ResizeFilter& filter) {
-  constexpr int64_t kBlock = 64;
+  constexpr int64_t kBlock = 16;
   const WeightMatrix matrix(weights(planes.builder(), span, filter), filter);
   const auto source_at = [&](int64_t place, int64_t reaches) {
     return floor_div(((span.offset + place) * 2 + 1) * span.source + reach(span, filter) * reaches, span.resized * 2);
   };
+  const Dim lines = planes.dim(0) * planes.dim(1);
   Vals blocks;
   for (int64_t first = 0; first < span.taken.value(); first += kBlock) {
     const int64_t count = std::min(kBlock, span.taken.value() - first);
     const Dim start = min(max(source_at(first, -2), 0), span.source - 1);
     const Dim length = max(min(source_at(first + count - 1, 2) + 1, span.source) - start, 1);
+    const Val band = cast(reshape(slice(planes, 2, start, length), {lines, length}), DType::f32);
     blocks.push_back(matrix.apply([&](Val all) {
-      return matmul(slice(planes, 2, start, length),
-                    transpose(slice(slice(all, 0, first, count), 1, start, length), {1, 0}));
+      return matmul(band, transpose(slice(slice(all, 0, first, count), 1, start, length), {1, 0}));
     }));
   }
-  return concat(blocks, 2);
+  return reshape(concat(blocks, 1), {planes.dim(0), planes.dim(1), span.taken});
 }
 
 Val is_not_padding(Builder& builder, const ImageSpan& span) { return is_inside(places(builder, span), span.resized); }

@@ -42,8 +42,8 @@ Val nv12_to_rgb(Val frame) {
   const Val u = chroma(0);
   const Val v = chroma(1);
   Vals planes{luma + 1.402 * v, luma - 0.344136 * u - 0.714136 * v, luma + 1.772 * u};
-  for (Val& plane : planes) plane = reshape(bytes_of(plane), {1, half_height * 2, width});
-  return concat(planes, 0);
+  for (Val& plane : planes) plane = reshape(cast(bytes_of(plane), DType::u8), {1, half_height * 2, width});
+  return cast(concat(planes, 0), DType::f32);
 }
 
 class ImageStages {

@@ -39,7 +39,7 @@ Val resample(Val planes, const Geometry& geometry, const ImageRequest& request) 
                                     : name == "bicubic" ? cubic
                                                         : linear,
                             .antialias = !request.no_antialias};
-  return resize_image(planes, geometry.rows, geometry.columns, filter,
+  return resize_image(cast(planes, DType::u8), geometry.rows, geometry.columns, filter,
                       request.resize == "letterbox" ? std::optional(request.fill) : std::nullopt);
 }
 

@@ -59,10 +59,12 @@ def memory_row(folder: Path, scratch: Path) -> list[str]:
     for target in ("native", "tape"):
         artifact = compile_model(model, target, scratch / target, *ROUTE * (folder.name == "photo"))
         program: list[object] = [artifact] if target == "native" else [INGOT.with_name("ingot-tape"), artifact]
-        peaks.append(peak_megabytes([*program, *input_flags(feeds, scratch), f"--threads={THREADS}", "-o", scratch / "out"]))
+        peaks.append(
+            peak_megabytes([*program, *input_flags(feeds, scratch), f"--threads={THREADS}", "-o", scratch / "out"])
+        )
         errors.append(error_over_range(read_outputs(scratch / "out")[0], np.load(scratch / "expected.npy")))
     if not max(errors) <= TOLERANCE:
-        print(f"{folder.name} does not match ONNX Runtime: errors of {errors}", file=sys.stderr)
+        sys.exit(f"{folder.name} does not match ONNX Runtime: errors of {errors}")
     shape = " × ".join(map(str, next(iter(feeds.values())).shape))
     return [folder.name, shape, *(f"{each:,.0f}" for each in (*peaks, theirs)), f"{max(errors):.0e}"]
 
@@ -93,7 +95,11 @@ def speed_row(folder: Path, target: str, scratch: Path, rounds: int) -> list[str
 
     turns = [[turn(*pair) for pair in zip(fixed, samples, strict=True)] for _ in range(rounds)]
     first, again, changed, same = np.min(turns, axis=0).T
-    return [folder.name, target, *(f"{ratios.min():.2f}× to {ratios.max():.2f}×" for ratios in (again / same, first / changed))]
+    return [
+        folder.name,
+        target,
+        *(f"{ratios.min():.2f}× to {ratios.max():.2f}×" for ratios in (again / same, first / changed)),
+    ]
 
 
 def main() -> None:
@@ -113,7 +119,11 @@ def main() -> None:
             else:
                 columns = ["Model", "Target", "At the same size", "At a new size"]
                 timed = [folder for folder in folders if (folder / "inputs_1.npz").exists()]
-                rows = [speed_row(folder, target, Path(scratch), arguments.rounds) for folder in timed for target in ("native", "tape")]
+                rows = [
+                    speed_row(folder, target, Path(scratch), arguments.rounds)
+                    for folder in timed
+                    for target in ("native", "tape")
+                ]
         print(table(columns, rows))
         if arguments.write:
             replace_section(suite, table(columns, rows))

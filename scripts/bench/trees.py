@@ -57,7 +57,15 @@ def time_model(path: Path, scratch: Path, rounds: int) -> list[list[str]]:
         turns = [[time_calls(partial(call_each, calls), 3) for calls in runners] for _ in range(rounds)]
         native, tape, peer = np.min(turns, axis=0) * 1000 / len(batches)
         times = [f"{each:,.1f}" for each in (native, tape, peer)]
-        rows.append([path.stem.removesuffix("-500"), f"{len(batches[0]):,}", *times, f"{peer / native:.1f}×", f"{peer / tape:.1f}×"])
+        rows.append(
+            [
+                path.stem.removesuffix("-500"),
+                f"{len(batches[0]):,}",
+                *times,
+                f"{peer / native:.1f}×",
+                f"{peer / tape:.1f}×",
+            ]
+        )
     return rows
 
 

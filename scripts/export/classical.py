@@ -78,7 +78,10 @@ def regressors() -> dict[str, Any]:
 
 def cases() -> Iterator[Case]:
     cancer, wine = datasets.load_breast_cancer(), datasets.load_wine()
-    for kind, data, labels in (("binary", cancer, cancer.target * 3 + 2), ("named", wine, wine.target_names[wine.target])):
+    for kind, data, labels in (
+        ("binary", cancer, cancer.target * 3 + 2),
+        ("named", wine, wine.target_names[wine.target]),
+    ):
         yield from ((f"{name}-{kind}", model, data.data, labels) for name, model in classifiers().items())
         holes = np.where(np.random.default_rng(0).random(data.data.shape) < 0.1, np.nan, data.data)
         yield f"imputed-{kind}", make_pipeline(impute.SimpleImputer(), scaled(svm.SVC())), holes, labels
@@ -86,7 +89,10 @@ def cases() -> Iterator[Case]:
         yield f"lightgbm-{kind}", lightgbm.LGBMClassifier(n_estimators=30, verbose=-1), holes, labels
     x, y = datasets.load_diabetes(return_X_y=True)
     yield from ((f"{name}-regression", model, x, y) for name, model in regressors().items())
-    columns = [("kinds", preprocessing.OneHotEncoder(), [1]), ("bins", preprocessing.KBinsDiscretizer(encode="onehot-dense"), [0, 2])]
+    columns = [
+        ("kinds", preprocessing.OneHotEncoder(), [1]),
+        ("bins", preprocessing.KBinsDiscretizer(encode="onehot-dense"), [0, 2]),
+    ]
     steps = compose.ColumnTransformer([*columns, ("rest", preprocessing.MinMaxScaler(), [3, 4])])
     yield "columns-regression", make_pipeline(steps, linear_model.Ridge()), np.round(x * 40), y
     x, y = datasets.make_classification(10_000, 40, n_informative=20, random_state=0)

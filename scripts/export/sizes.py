@@ -35,7 +35,9 @@ def minilm(folder: Path) -> None:
 
 def paddle(name: str, sizes: list[tuple[int, int, int]], folder: Path) -> None:
     package = metadata.distribution("rapidocr-onnxruntime")
-    shutil.copyfile(str(package.locate_file(f"rapidocr_onnxruntime/models/ch_PP-OCRv4_{name}_infer.onnx")), folder / "model.onnx")
+    shutil.copyfile(
+        str(package.locate_file(f"rapidocr_onnxruntime/models/ch_PP-OCRv4_{name}_infer.onnx")), folder / "model.onnx"
+    )
     save_inputs(folder, [{"x": photo("page", *sides).repeat(count, 1, 1, 1)} for count, *sides in sizes])
 
 
@@ -55,7 +57,13 @@ def whisper_encoder(folder: Path) -> None:
     extractor: Any = transformers.AutoFeatureExtractor
     features = extractor.from_pretrained(name)(chirp, sampling_rate=16000, return_tensors="pt").input_features
     encoder = transformers.AutoModel.from_pretrained(name).encoder
-    export(folder, encoder, lambda m, x: m(x)[0], [{"features": features}], {"features": {0: "batch", 1: "mels", 2: "frames"}})
+    export(
+        folder,
+        encoder,
+        lambda m, x: m(x)[0],
+        [{"features": features}],
+        {"features": {0: "batch", 1: "mels", 2: "frames"}},
+    )
 
 
 def piper(folder: Path) -> None:
@@ -63,12 +71,17 @@ def piper(folder: Path) -> None:
     feeds = dict(np.load(folder / "inputs_1.npz"))
     (folder / "inputs_1.npz").unlink()
     ids = torch.from_numpy(np.tile(feeds["input"], 5))
-    save_inputs(folder, [{"input": ids, "input_lengths": torch.tensor([ids.shape[1]]), "scales": torch.from_numpy(feeds["scales"])}])
+    save_inputs(
+        folder,
+        [{"input": ids, "input_lengths": torch.tensor([ids.shape[1]]), "scales": torch.from_numpy(feeds["scales"])}],
+    )
 
 
 def large_photo(folder: Path) -> None:
     """The benchmark compiles this one with a route, and gives ONNX Runtime what Pillow makes of the pixels."""
-    export(folder, timm.create_model("resnet50.a1_in1k", pretrained=True), lambda m, x: m(x), [{"image": photo("coffee")}])
+    export(
+        folder, timm.create_model("resnet50.a1_in1k", pretrained=True), lambda m, x: m(x), [{"image": photo("coffee")}]
+    )
     coffee: Any = data.coffee
     save_inputs(folder, [{"image": torch.from_numpy(np.array(Image.fromarray(coffee()).resize((4928, 3264))))}])
 

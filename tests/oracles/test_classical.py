@@ -48,14 +48,21 @@ def trees(votes, ids, count=21, depth=7, modes=MODES, is_signed=True):
         levels = [0]
         for node, level in enumerate(levels):
             if level < depth and random.random() < 0.8:
-                split = (random.choice(modes), random.integers(FEATURES), random.integers(-3, 4) / 2, random.integers(2))
+                split = (
+                    random.choice(modes),
+                    random.integers(FEATURES),
+                    random.integers(-3, 4) / 2,
+                    random.integers(2),
+                )
                 nodes.append((tree, node, *split, len(levels), len(levels) + 1))
                 levels += [level + 1] * 2
             else:
                 nodes.append((tree, node, "LEAF", 0, 0.0, 0, 0, 0))
                 leaves += [(tree, node, k, random.normal() if is_signed else random.random() / count) for k in ids]
     names = "treeids nodeids modes featureids values missing_value_tracks_true truenodeids falsenodeids".split()
-    columns = [f"nodes_{name}" for name in names] + [f"{votes}_{name}" for name in ("treeids", "nodeids", "ids", "weights")]
+    columns = [f"nodes_{name}" for name in names] + [
+        f"{votes}_{name}" for name in ("treeids", "nodeids", "ids", "weights")
+    ]
     return dict(zip(columns, [*zip(*nodes, strict=True), *zip(*leaves, strict=True)], strict=True))
 
 
@@ -111,7 +118,9 @@ def test_deep_forest_with_named_classes_and_a_zip_map(target, tmp_path):
     names = ["setosa", 'a "b"', "字"]
     attributes = trees("class", range(3), count=9, depth=16, modes=MODES[:1], is_signed=False)
     model = ml_node("TreeEnsembleClassifier", tree_rows(), 2, classlabels_strings=names, **attributes)
-    model.graph.node.append(onnx.helper.make_node("ZipMap", ["y1"], ["z"], domain="ai.onnx.ml", classlabels_strings=names))
+    model.graph.node.append(
+        onnx.helper.make_node("ZipMap", ["y1"], ["z"], domain="ai.onnx.ml", classlabels_strings=names)
+    )
     model.graph.output[1].name = "z"
     artifact = assert_like_onnx_runtime(model, tree_rows(), tmp_path, target)
     label, scores = json.loads(ingot("inspect", artifact, "--json").stdout)["outputs"]

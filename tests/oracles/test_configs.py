@@ -61,7 +61,16 @@ def test_the_command_line_wins_over_a_config_and_that_over_its_preset(batched, t
     assert (origins["seq=7"], origins["none"]) == ("command line", "preset debug")
     assert re.search(r"config.json:1:\d+$", origins["batch=2"])
     assert "fusion = none  (preset debug)" in ingot("inspect", batched, *flags).stdout
-    strict = ["compile", batched, "--target", "tosa-fp", "--dim=seq=4", "-o", tmp_path / "t", *config(tmp_path, {"strict": True})]
+    strict = [
+        "compile",
+        batched,
+        "--target",
+        "tosa-fp",
+        "--dim=seq=4",
+        "-o",
+        tmp_path / "t",
+        *config(tmp_path, {"strict": True}),
+    ]
     assert [ingot(*strict, *more, check=False).returncode for more in ([], ["--strict=false"])] == [1, 0]
 
 

@@ -7,7 +7,7 @@ import onnx
 import onnxruntime
 from onnx import numpy_helper
 
-onnxruntime.set_default_logger_severity(3)
+onnxruntime.set_default_logger_severity(4)
 
 # For each integer product: where its activation's zero point is, or None if it makes a u8 one itself, and where each
 # of its weights and their zero point are.

@@ -85,7 +85,9 @@ def samples_for(model: onnx.ModelProto, seed: int) -> list[dict[str, Array]]:
 
     return [
         {
-            value.name: random.standard_normal([size(axis, usual) for axis in value.type.tensor_type.shape.dim], np.float32)
+            value.name: random.standard_normal(
+                [size(axis, usual) for axis in value.type.tensor_type.shape.dim], np.float32
+            )
             for value in model.graph.input
         }
         for usual in SIZES * (2 if is_mixed else 1)

@@ -99,7 +99,7 @@ int executable_main(int argc, char** argv, Isa isa, Model& model) {
     if (arguments.help) return print_help(argv[0], model.signature());
     std::vector<DType> dtypes;
     for (const Port& port : model.signature().inputs) dtypes.push_back(port.dtype);
-    const Tensors inputs = match_inputs(read_inputs(arguments.inputs), names_of(model.signature().inputs), dtypes);
+    Tensors inputs = match_inputs(read_inputs(arguments.inputs), names_of(model.signature().inputs), dtypes);
     Session session(model, static_cast<int>(arguments.threads));
     if (!arguments.measure.empty()) {
       require_replaceable_tensor(arguments.measure + ".npy", paths_in(arguments.inputs));
@@ -108,7 +108,12 @@ int executable_main(int argc, char** argv, Isa isa, Model& model) {
     }
     for (int64_t turn = 0; turn < arguments.warm_ups; ++turn) session.run(inputs);
     const int64_t repeat = arguments.repeat == kChooseCount ? 1 : arguments.repeat;
-    std::fputs(run_repeatedly(repeat, [&] { session.run(inputs); }).c_str(), stderr);
+    const auto run = [&] {
+      session.set_inputs(inputs);
+      if (repeat == 1) inputs.clear();
+      session.compute();
+    };
+    std::fputs(run_repeatedly(repeat, run).c_str(), stderr);
     report_outputs(session.borrowed_outputs(), names_of(model.signature().outputs), arguments.output_dir,
                    paths_in(arguments.inputs));
   });

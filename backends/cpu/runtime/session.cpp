@@ -68,6 +68,11 @@ void Session::bind_sizes(const Port& port, const Tensor& tensor) {
 }
 
 void Session::run(std::span<const Tensor> inputs) {
+  set_inputs(inputs);
+  compute();
+}
+
+void Session::set_inputs(std::span<const Tensor> inputs) {
   if (std::ssize(inputs) != signature_.inputs.count) {
     refuse("expected " + std::to_string(signature_.inputs.count) + " inputs, found " + std::to_string(inputs.size()));
   }
@@ -82,6 +87,9 @@ void Session::run(std::span<const Tensor> inputs) {
       refuse(std::string("input ") + port.name + " does not fit the arena");
     std::memcpy(data, inputs[i].data<char>(), inputs[i].byte_size());
   }
+}
+
+void Session::compute() {
   if (!model_.execute(machine_)) refuse(machine_.error());
 }
 

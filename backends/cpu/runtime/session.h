@@ -23,6 +23,9 @@ class Session {
 
   /// Inputs come in the model's order. At sizes that it has run before, it allocates nothing.
   void run(std::span<const Tensor> inputs);
+  /// The two halves of a run. Between them, the inputs may be freed.
+  void set_inputs(std::span<const Tensor> inputs);
+  void compute();
   /// For a symbol that no input sets. It holds until it is set again.
   void set_symbol(int64_t symbol, int64_t value);
   [[nodiscard]] const Signature& signature() const { return signature_; }
