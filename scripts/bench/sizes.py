@@ -32,7 +32,8 @@ before = resource.getrusage(0).ru_maxrss
 feeds = dict(numpy.load(sys.argv[2]))
 if feeds.get("image", numpy.zeros(0)).dtype == numpy.uint8:
     small = numpy.array(Image.fromarray(feeds["image"]).resize((224, 224), Image.BILINEAR))
-    feeds["image"] = ((small / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).transpose(2, 0, 1)[None].astype("f")
+    scaled = (small / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    feeds["image"] = scaled.transpose(2, 0, 1)[None].astype("f")
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = {THREADS}
 outputs = onnxruntime.InferenceSession(sys.argv[1], options).run(None, feeds)

@@ -1,6 +1,7 @@
 """Times Ingot and ONNX Runtime on the ensembles of 500 trees of scripts.export.classical, on one thread."""
 
 import argparse
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -12,8 +13,9 @@ import onnxruntime
 
 from scripts.bench.report import replace_section, table
 from scripts.bench.timers import time_calls
+from scripts.check.models import TOLERANCE
 from tests.support.c_api import Instance, buffers, compile_for_api
-from tests.support.graphs import assert_close
+from tests.support.closeness import error_over_range
 from tests.support.ingot_cli import Array
 
 
@@ -47,7 +49,8 @@ def time_model(path: Path, scratch: Path, rounds: int) -> list[list[str]]:
     dtypes = [each.dtype for each in expected]
     instances = [Instance(compile_for_api(path, target, scratch / path.stem), dtypes) for target in ("native", "tape")]
     for instance in instances:
-        assert_close(instance.run([x]), expected)
+        if not all(error_over_range(*pair) <= TOLERANCE for pair in zip(instance.run([x]), expected, strict=True)):
+            sys.exit(f"{path.name} does not match ONNX Runtime")
     rows = []
     # At a batch of 1 each call gets another row, so that no branch is learnt.
     for batches in (np.split(x, len(x)), [x]):

@@ -99,7 +99,8 @@ def cases() -> Iterator[Case]:
     yield "random-forest-500", ensemble.RandomForestClassifier(500, n_jobs=-1), x, y
     yield "xgboost-500", xgboost.XGBClassifier(n_estimators=500), x, y
     yield "lightgbm-500", lightgbm.LGBMClassifier(n_estimators=500, verbose=-1), x, y
-    yield "digits-forest-500", ensemble.RandomForestClassifier(500, n_jobs=-1), *datasets.load_digits(return_X_y=True)
+    x, y = datasets.load_digits(return_X_y=True)
+    yield "digits-forest-500", ensemble.RandomForestClassifier(500, n_jobs=-1), x, y
 
 
 def converted(model: Any, x: Array) -> Any:

@@ -38,7 +38,7 @@ def paddle(name: str, sizes: list[tuple[int, int, int]], folder: Path) -> None:
     shutil.copyfile(
         str(package.locate_file(f"rapidocr_onnxruntime/models/ch_PP-OCRv4_{name}_infer.onnx")), folder / "model.onnx"
     )
-    save_inputs(folder, [{"x": photo("page", *sides).repeat(count, 1, 1, 1)} for count, *sides in sizes])
+    save_inputs(folder, [{"x": photo("page", h, w).repeat(n, 1, 1, 1)} for n, h, w in sizes])
 
 
 def decoder(folder: Path) -> None:

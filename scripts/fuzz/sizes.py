@@ -19,9 +19,8 @@ def main() -> int:
         outcomes = list(pool.map(partial(try_seed, arguments.target), seeds, chunksize=4))
     faults = [fault for _, fault in outcomes if fault]
     print(*faults, sep="\n")
-    print(
-        f"{len(seeds)} graphs on {arguments.target}: {sum(count for count, _ in outcomes)} runs agree, {len(faults)} graphs fail"
-    )
+    agreed = sum(count for count, _ in outcomes)
+    print(f"{len(seeds)} graphs on {arguments.target}: {agreed} runs agree, {len(faults)} graphs fail")
     return int(bool(faults))
 
 

@@ -59,7 +59,16 @@ def trees(votes, ids, count=21, depth=7, modes=MODES, is_signed=True):
             else:
                 nodes.append((tree, node, "LEAF", 0, 0.0, 0, 0, 0))
                 leaves += [(tree, node, k, random.normal() if is_signed else random.random() / count) for k in ids]
-    names = "treeids nodeids modes featureids values missing_value_tracks_true truenodeids falsenodeids".split()
+    names = [
+        "treeids",
+        "nodeids",
+        "modes",
+        "featureids",
+        "values",
+        "missing_value_tracks_true",
+        "truenodeids",
+        "falsenodeids",
+    ]
     columns = [f"nodes_{name}" for name in names] + [
         f"{votes}_{name}" for name in ("treeids", "nodeids", "ids", "weights")
     ]

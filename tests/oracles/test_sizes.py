@@ -31,7 +31,7 @@ def convolution():
 def test_a_dimension_without_a_bound_has_none(tmp_path):
     model = parse("g (float[batch,seq] x) => (float[batch,seq] y) { y = Softmax(x) }")
     tape = assert_matches(model, [{"x": noise(*shape)} for shape in [(70, 3), (1, 70_000)]], tmp_path, "--strict")
-    assert contract(tape)["dims"] == dict.fromkeys(["batch", "seq"], {"min": 0, "max": 2**31 - 1})
+    assert contract(tape)["dims"] == {name: {"min": 0, "max": 2**31 - 1} for name in ("batch", "seq")}
     assert contract(tape)["stats"]["assumed_sizes"] == {"batch": 1, "seq": 128}
 
 
@@ -175,7 +175,8 @@ def test_sequences_and_optionals_as_inputs_and_outputs(tmp_path):
             negated = SequenceMap(xs) <body = each (float[?,?] a) => (float[?,?] b) { b = Neg(a) }>
             has = OptionalHasElement(extra)
             ys = If(has) <
-                then_branch = t () => (seq(float[?,?]) m) { e = OptionalGetElement(extra) m = SequenceInsert(negated, e) },
+                then_branch = t () => (seq(float[?,?]) m) {
+                    e = OptionalGetElement(extra) m = SequenceInsert(negated, e) },
                 else_branch = e () => (seq(float[?,?]) s) { s = Identity(negated) }> }"""
     )
     program = compile_model(save(model, tmp_path), "native", tmp_path / "m")

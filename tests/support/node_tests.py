@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from tests.support.graphs import one_node, onnx_runtime
 from tests.support.ingot_cli import ROOT, Array
+from tests.support.plain_onnx_runtime import plain_session
 
 CASES = Path(onnx.__file__).parent / "backend/test/data/node"
 REFUSED = ROOT / "tests/conformance_refused.txt"
@@ -60,8 +60,10 @@ def seeded_output(data: Path) -> Array:
     """Bernoulli as the specification defines it, from ONNX Runtime's uniform numbers for the same seed."""
     chance = onnx.numpy_helper.to_array(onnx.load_tensor(data / "input_0.pb"))
     model = onnx.load(data.parent / "model.onnx")
-    drawn = one_node("RandomUniformLike", {"x": chance}, seed=0.0)
-    uniform = onnx_runtime(drawn, {"x": chance})[0]
+    drawn = onnx.parser.parse_model(
+        '<ir_version: 10, opset_import: ["": 18]> g (float[?] x) => (float[?] y) { y = RandomUniformLike<seed=0.0>(x) }'
+    )
+    uniform = plain_session(drawn).run(None, {"x": chance})[0]
     is_expanded = model.graph.node[0].op_type != "Bernoulli"
     # The function that ONNX expands it to compares the other way round.
     result: Array = (uniform > chance if is_expanded else uniform < chance).astype(chance.dtype)

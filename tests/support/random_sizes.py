@@ -48,13 +48,14 @@ class SizeGenerator:
             f"@t = Transpose({x}) @p = MatMul({x}, @t) @ = Tanh(@p)",
             f"@s = ReduceSum<keepdims=0>(a, at{1 - axis}) @k = Greater(@s, half) @ = Compress<axis={axis}>(a, @k)",
             f"@s = Squeeze({x}) @n = Neg(@s) @ = Reshape(@n, row)",
-            f"@k = Greater(b, half) @z = NonZero(@k) @ = Cast<to=1>(@z)",
+            "@k = Greater(b, half) @z = NonZero(@k) @ = Cast<to=1>(@z)",
             f"""@s = Size({y}) @c = Greater(@s, five) @ = If(@c) <
                 then_branch = t () => (float[?,?] @t) {{ @t = Concat<axis={axis}>({x}, {x}) }},
                 else_branch = e () => (float[?,?] @e) {{ @e = Neg({x}) }}>""",
             f"""@s = Size({y}) @n = Mod(@s, five) @ = Loop(@n, yes, {x}) <
                 body = b (int64 @i, bool @c, float[?,?] @v) => (bool @d, float[?,?] @w) {{
-                    @d = Identity(@c) @r = ReduceSum(@v, at{axis}) @t = Tanh(@r) @w = Concat<axis={axis}>(@v, @t) }}>""",
+                    @d = Identity(@c) @r = ReduceSum(@v, at{axis}) @t = Tanh(@r)
+                    @w = Concat<axis={axis}>(@v, @t) }}>""",
         ]
         return steps[self.random.integers(len(steps))]
 
@@ -68,9 +69,8 @@ class SizeGenerator:
             int64[1] far = {9223372036854775807}, int64[2] row = {1, -1}, bool yes = {1},
             float[3,1] table = {1, 2, 3}"""
         body = "\n".join(self.lines)
-        return onnx.parser.parse_model(
-            f'<ir_version: 10, opset_import: ["": 18]> g ({", ".join(self.inputs)}) => ({outputs}) <{constants}> {{{body}}}'
-        )
+        graph = f"g ({', '.join(self.inputs)}) => ({outputs}) <{constants}> {{{body}}}"
+        return onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 18]> {graph}')
 
 
 def samples_for(model: onnx.ModelProto, seed: int) -> list[dict[str, Array]]:
