@@ -7,6 +7,7 @@
 #include "core/compiler/job.h"
 #include "core/compiler/routes.h"
 #include "core/support/stopwatch.h"
+#include "core/support/fail.h"
 
 namespace ingot::compiler {
 namespace {

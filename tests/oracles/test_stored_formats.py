@@ -64,6 +64,11 @@ def test_stored_tape_runs_without_the_compiler(version, name, tmp_path):
     assert_close(read_outputs(tmp_path / "outputs"), expected)
 
 
+def test_stored_tape_with_trees_and_no_bounds(tmp_path):
+    feeds, expected = stored_run("v2-sizes.tape")
+    assert_close(run(STORED / "v2-sizes.tape", feeds, tmp_path), expected)
+
+
 @pytest.mark.parametrize("file", sorted(STORED.glob("*.tape")), ids=lambda file: file.name)
 def test_stored_tape_opens_in_the_c_library(file):
     library = ctypes.CDLL(INGOT.with_name("libingot_tape.so"))

@@ -34,32 +34,35 @@ Items linear_classifier(Call& c) {
 
 Val linear_regressor(Call& c) { return transformed(linear_scores(c, c.integer("targets", 1)), post_transform(c)); }
 
-/// [rows, vectors]: the kernel function of each row and each support vector.
-Val kernel_values(Call& c, int64_t vector_count) {
+/// The kernel function of each row and each support vector, times `weights`, which has a row for each vector.
+Val weighted_kernels(Call& c, Val weights) {
   const std::string kind = c.choice("kernel_type", {"LINEAR", "POLY", "RBF", "SIGMOID"});
   std::vector<double> parameters = c.reals("kernel_params");
   parameters.resize(3);
   const auto [gamma, offset, degree] = std::array{parameters[0], parameters[1], parameters[2]};
   const Val x = feature_rows(c);
-  const Val vectors = transpose(rows_of(c, "support_vectors", vector_count), {1, 0});
-  if (kind == "LINEAR") return matmul(x, vectors);
-  if (kind == "POLY") return apply(op::pow, matmul(x, vectors) * gamma + offset, degree);
-  if (kind == "SIGMOID") return tanh(matmul(x, vectors) * gamma + offset);
+  const Val vectors = transpose(rows_of(c, "support_vectors", weights.dim(0).value()), {1, 0});
+  // The vectors add up to one plane. That is done in f64, as their terms may be large and cancel.
+  if (kind == "LINEAR")
+    return matmul(x, cast(matmul(cast(vectors, DType::f64), cast(weights, DType::f64)), DType::f32));
+  if (kind == "POLY") return matmul(apply(op::pow, matmul(x, vectors) * gamma + offset, degree), weights);
+  if (kind == "SIGMOID") return matmul(tanh(matmul(x, vectors) * gamma + offset), weights);
   // As differences, row by row. Expanded into a matrix product, the distance between large features would cancel.
   c.builder.require_equal(x.dim(1), vectors.dim(0), "the numbers of features in the input and in the model");
   const Val distances = repeat(c.builder, x.dim(0), {}, [&](Val row, const Vals&) {
     const Val difference = vectors - unsqueeze(gather(x, row, 0), 1);
     return Vals{flatten(reduce(op::reduce_sum, difference * difference, {0}))};
   })[0];
-  return exp(distances * -gamma);
+  return matmul(exp(distances * -gamma), weights);
 }
 
 Val svm_regressor(Call& c) {
   if (post_transform(c) != Transform::none) unsupported("post_transform must be NONE");
   const int64_t vector_count = c.integer("n_supports", 0);
   for (const char* name : {"kernel_type", "kernel_params", "support_vectors"}) c.attribute(name);
-  const Val terms = vector_count > 0 ? kernel_values(c, vector_count) : feature_rows(c);
-  const Val scores = matmul(terms, transpose(rows_of(c, "coefficients", 1), {1, 0})) + float_table(c, "rho", {1});
+  const Val sums = vector_count > 0 ? weighted_kernels(c, float_table(c, "coefficients", {vector_count, 1}))
+                                    : matmul(feature_rows(c), transpose(rows_of(c, "coefficients", 1), {1, 0}));
+  const Val scores = sums + float_table(c, "rho", {1});
   return c.flag("one_class") ? select(less(0, scores), c.builder.scalar(DType::f32, 1), -1) : scores;
 }
 
@@ -149,8 +152,8 @@ Items svm_classifier(Call& c) {
   std::partial_sum(counts.begin(), counts.end(), std::back_inserter(starts));
   const ClassPairs pairs(classes.count());
   const Ints each_pair{std::ssize(pairs.pairs)};
-  const Val decisions = matmul(kernel_values(c, starts.back()), c.builder.constant(pair_weights(c, pairs, starts))) +
-                        float_table(c, "rho", each_pair);
+  const Val decisions =
+      weighted_kernels(c, c.builder.constant(pair_weights(c, pairs, starts))) + float_table(c, "rho", each_pair);
   const Val wins = pairs.as_matrix(cast(less(0, decisions), DType::f32));
   const Item labels = classes.best(squeeze(reduce(op::reduce_sum, wins, {2}), 2));
   c.attribute("prob_b");
