@@ -91,6 +91,7 @@ models-test: build $(PYTHON) $(EXPORT_PYTHON)
 bench: build $(PYTHON) $(EXPORT_PYTHON)
 	CMAKE_ARGS="-DGGML_NATIVE=ON -DLLAVA_BUILD=OFF" $(PYTHON) -m pip install --quiet --no-deps -r scripts/requirements/bench.txt
 	$(EXPORT_PYTHON) -m scripts.export.models $(MODELS) $$($(PYTHON) -m scripts.bench.models --list)
+	$(EXPORT_PYTHON) -m scripts.export.deployed $(MODELS)
 	for suite in f32 int8 bf16 avx2 demo start; do $(PYTHON) -m scripts.bench.models $(MODELS) --suite $$suite --write || exit; done
 	$(PYTHON) -m scripts.bench.language $(MODELS) --write
 	ninja -C build ingot-tape ingot_tape_c

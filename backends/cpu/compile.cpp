@@ -9,11 +9,12 @@
 namespace ingot::cpu {
 
 Pipeline pipeline(Fusion fusion) {
-  Rules legalization = legalization_rules();
-  for (const Rule& rule : algebra_rules()) legalization.push_back(rule);
   return {
+      rule_pass("channels-last-norms", joined(joined(algebra_rules(), layout_rules()), group_norm_rules())),
+      rule_pass("blend", {blend_recognition_rule()}),
+      rule_pass("order-blends", joined(algebra_rules(), {blend_order_rule()})),
       rule_pass("integer-kernels", integer_rules()),
-      required(rule_pass("legalize", legalization)),
+      required(rule_pass("legalize", joined(legalization_rules(), algebra_rules()))),
       rule_pass("fold-bias", affine_rules()),
       {"fuse", [fusion](const Module& module) { return fuse(module, fusion); }},
   };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backends/cpu/kernels/fields.h"
 #include "backends/cpu/kernels/program.h"
 #include "core/ops/window_taps.h"
 
@@ -16,6 +17,8 @@ Val decompose_without_kernel(Val x) {
   if (!x.node().op->decompose) return {};
   constexpr const OpDef* kWithKernels[] = {&op::softmax,   &op::layer_norm, &op::rms_norm, &op::gelu,
                                            &op::gelu_tanh, &op::attention,  &op::rope,     &op::cached_attention};
+  if (x.dtype() == DType::f32 && (x.is(op::variance) || (x.is(op::blend) && x.operand(1).dim(0).value() <= kBlendTaps)))
+    return {};
   const bool has_kernel = std::ranges::count(kWithKernels, x.node().op) > 0 && x.dtype() != DType::f64;
   return has_kernel ? Val() : decomposed(x);
 }

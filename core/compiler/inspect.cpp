@@ -6,8 +6,8 @@
 #include "core/compiler/hashes.h"
 #include "core/compiler/job.h"
 #include "core/compiler/routes.h"
-#include "core/support/stopwatch.h"
 #include "core/support/fail.h"
+#include "core/support/stopwatch.h"
 
 namespace ingot::compiler {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/error.h"
 #include "core/compiler/routes.h"
 #include "core/passes/passes.h"
 

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "core/base/minifloat.h"
+#include "core/ops/interpolation.h"
 #include "core/ops/ops.h"
 #include "core/support/fail.h"
 
@@ -101,6 +102,40 @@ Val decompose_dequantize(const Node&, const Vals& in) {
   return cast(centred * cast(in[1], DType::f32), in[1].dtype());
 }
 
+Types infer_variance(const Node& node, Constraints& constraints) {
+  Type type = same_float_type(node, constraints)[0];
+  const int64_t axis = node.integer("axis");
+  if (axis < 0 || axis >= type.rank()) invalid("{} has no axis {}", type.text(), axis);
+  type.shape[axis] = 1;
+  if (node.input_type(1) != type) invalid("expected means of {}, found {}", type.text(), node.input_type(1).text());
+  return {type};
+}
+
+Val decompose_variance(const Node& node, const Vals& in) {
+  const Val deviations = in[0] - in[1];
+  return reduce(op::reduce_mean, deviations * deviations, {node.integer("axis")});
+}
+
+Types infer_blend(const Node& node, Constraints& constraints) {
+  Type type = same_float_type(node, constraints)[0];
+  const int64_t axis = node.integer("axis");
+  if (axis < 0 || axis >= type.rank()) invalid("{} has no axis {}", type.text(), axis);
+  const Shape& taps = node.input_type(1).shape;
+  if (node.input_type(1).dtype != DType::i64 || node.input_type(2) != Type{type.dtype, taps} || taps.size() != 2 ||
+      !taps[0].is_static() || taps[0] == 0)
+    invalid("expected i64 indices and their weights, as [taps, count] with a fixed number of taps");
+  require_few_taps({taps[0].value()});
+  type.shape[axis] = taps[1];
+  return {type};
+}
+
+Val decompose_blend(const Node& node, const Vals& in) {
+  Taps taps;
+  for (int64_t tap = 0; tap < in[1].dim(0).value(); ++tap)
+    taps.push_back({flatten(slice(in[1], 0, tap, 1)), flatten(slice(in[2], 0, tap, 1))});
+  return blend_along(in[0], node.integer("axis"), taps);
+}
+
 Val or_filled(Val given, Val x, double value) {
   return given ? given : filled(x.builder(), x.dtype(), {x.dim(-1)}, value);
 }
@@ -142,6 +177,17 @@ const OpDef attention{.name = "attention",
                       .attributes = {"scale", "zero_masked_rows"},
                       .infer = infer_attention,
                       .decompose = decompose_attention};
+
+/// The mean of the squared deviations of its first operand from its second, along one axis.
+const OpDef variance{.name = "variance",
+                     .min_inputs = 2,
+                     .attributes = {"axis"},
+                     .infer = infer_variance,
+                     .decompose = decompose_variance};
+
+/// A weighted sum of gathers along one axis, as in a linear or cubic resize.
+const OpDef blend{
+    .name = "blend", .min_inputs = 3, .attributes = {"axis"}, .infer = infer_blend, .decompose = decompose_blend};
 
 const OpDef quantize{.name = "quantize",
                      .kind = OpKind::elementwise,

@@ -5,11 +5,6 @@
 namespace ingot {
 namespace {
 
-Rules joined(Rules rules, const Rules& more) {
-  rules.insert(rules.end(), more.begin(), more.end());
-  return rules;
-}
-
 /// Replaces `x` with a constant that is computed only when it is read, unless computing it now is the cheaper way.
 Val fold_lazily(Val x) {
   // Bounds the work, and the recursion, of loading one constant.
@@ -37,6 +32,11 @@ Val fold_constant(Val x) {
     operand_elements += operand.count().value();
   }
   return x.count().value() <= kMaxGrowth * operand_elements ? fold_lazily(x) : Val();
+}
+
+Rules joined(Rules rules, const Rules& more) {
+  rules.insert(rules.end(), more.begin(), more.end());
+  return rules;
 }
 
 Pass rule_pass(std::string name, Rules rules) {

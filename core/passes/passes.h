@@ -23,6 +23,13 @@ Rules recognition_rules();
 Rules layout_rules();
 /// Folds constant scales and shifts, batch norm among them, and zero padding into conv and matmul.
 Rules affine_rules();
+/// Computes instance and group norms channels-last. layout_rules() must run beside them.
+Rules group_norm_rules();
+/// Turns sums of up to kMaxBlendTaps weighted gathers into `blend`.
+Rule blend_recognition_rule();
+inline constexpr int64_t kMaxBlendTaps = 4;
+/// It needs a pass of its own, in which the gathers no longer count as readers.
+Rule blend_order_rule();
 /// Turns conv and matmul of dequantized operands into integer ones.
 Rules integer_rules();
 
@@ -30,6 +37,7 @@ inline constexpr const char* kFoldingRule = "fold-constant";
 /// A pass of kFoldingRule and these rules.
 Pass rule_pass(std::string name, Rules rules);
 Pass required(Pass pass);
+Rules joined(Rules rules, const Rules& more);
 /// The passes that every target runs.
 Pipeline common_pipeline();
 

@@ -22,6 +22,10 @@ from tests.support.closeness import cosine, error_over_range
 from tests.support.ingot_cli import INGOT, ROOT, compile_model, input_flags, run
 
 FLOATS = ["resnet18", "resnet50", "mobilenetv2", "efficientnet-b0", "minilm", "bert", "vit"]
+# From scripts.export.deployed.
+DEPLOYED = ["mobilenetv3", "shufflenet", "regnety", "densenet", "dla", "convnext", "mobilevitv2", "swin", "beit"]
+DEPLOYED += ["resnet18-batch8", "pyramid-detector", "unet", "lraspp", "deeplab", "ocr-detector", "ocr-recognizer"]
+DEPLOYED += ["minilm-short", "minilm-batch8", "whisper-encoder", "wav2vec2", "gru", "lstm-256"]
 QUANTIZED = ["resnet50-qdq", "mobilenetv2-qdq"]
 
 
@@ -39,7 +43,7 @@ class Suite:
 
 
 SUITES = {
-    "f32": Suite(FLOATS),
+    "f32": Suite(FLOATS + DEPLOYED),
     "int8": Suite(QUANTIZED),
     "bf16": Suite(["resnet18", "resnet50", "mobilenetv2", "minilm", "bert"], (1,), "bf16"),
     "avx2": Suite(["resnet18", "resnet50", "mobilenetv2", "minilm"], (1,), is_avx2=True),

@@ -198,6 +198,21 @@ Val any_reduction(Trial& t) {
   return reduce(*ops[t.below(is_float(dtype) ? 5 : 4)], x, axes);
 }
 
+Val any_long_reduction(Trial& t) {
+  const Shape shape{t.few(), t.dynamic(t.among({1, 300, 1100, 4100})), t.among({1, 5, 16, 70})};
+  const Val x = t.input(DType::f32, shape);
+  if (t.below(2) == 0) return reduce(t.below(2) == 0 ? op::reduce_mean : op::reduce_max, x, {1});
+  return t.builder.emit(op::variance, {x, t.input(DType::f32, {shape[0], 1, shape[2]})}, {{"axis", int64_t{1}}});
+}
+
+Val any_blend(Trial& t) {
+  const Shape taps{t.among({1, 2, 3, 4, 5}), t.dynamic(t.edge())};
+  const int64_t extent = t.edge();
+  const Vals in{t.input(DType::f32, {t.few(), extent, t.among({1, t.edge()})}),
+                t.input(DType::i64, taps, -extent, extent - 1), t.weights(DType::f32, taps)};
+  return t.builder.emit(op::blend, in, {{"axis", int64_t{1}}});
+}
+
 Val any_softmax_or_norm(Trial& t) {
   const Val x = t.input(DType::f32, any_shape(t));
   if (t.below(3) == 0) return softmax(x * static_cast<double>(t.among({1, 50})));
@@ -337,6 +352,8 @@ constexpr Family kFamilies[] = {
     {"GGUF blocks", any_block_op},
     {"non-maximum suppression", any_suppression, 50},
     {"decision trees", any_forest, 60},
+    {"long reductions and variances", any_long_reduction, 60},
+    {"blends", any_blend, 60},
     {"counting", any_count, 25},
 };
 

@@ -186,6 +186,82 @@ def test_vector_math_is_accurate(op, tmp_path):
         )
 
 
+@pytest.mark.parametrize(("op", "exact"), [("Log", np.log), ("Sin", np.sin), ("Cos", np.cos)])
+def test_logarithms_and_sines_are_accurate_everywhere(op, exact, tmp_path):
+    anything = np.random.default_rng(0).integers(0, 2**32, 200_000, np.uint32).view(np.float32)
+    near_zeros = np.arange(-50_000, 50_000) * np.pi / 2
+    special = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e-45]
+    x = np.concatenate([anything, near_zeros, np.linspace(0.5, 2, 9999), special], dtype=np.float32)
+    with np.errstate(all="ignore"):
+        expected = exact(x.astype(np.float64))
+    for isa in ISAS:
+        actual = run(save(one_node(op, {"x": x}), tmp_path), {"x": x}, tmp_path, env={"INGOT_ISA": isa})[0]
+        np.testing.assert_allclose(actual, expected, rtol=3e-7)
+
+
+@pytest.mark.parametrize("groups", [1, 4, 24])
+@pytest.mark.parametrize("sides", [(50,), (9, 7), (70, 64)])
+def test_group_norm_between_convolutions(groups, sides, tmp_path):
+    """As PyTorch exports it, on values whose mean is far from 0."""
+    model = parse(
+        f"""g (float[n,3,{",".join("hw"[: len(sides)])}] x) => (float[] y) {{
+            a = Conv(x, w, far) rows = Reshape(a, grouped) m = InstanceNormalization(rows, scale, bias)
+            s = Shape(a) b = Reshape(m, s) c = LeakyRelu(b) y = Conv(c, v) }}""",
+        w=noise(24, 3, *[1] * len(sides)),
+        v=noise(5, 24, *[1] * len(sides)),
+        far=noise(24) + 10,
+        grouped=[0, groups, -1],
+        scale=noise(groups),
+        bias=noise(groups, seed=1),
+    )
+    artifact = assert_matches(model, [{"x": noise(n, 3, *sides)} for n in (1, 3)], tmp_path, isas=ISAS)
+    assert "normalize" not in json.loads(ingot("inspect", artifact, "--json").stdout)["stats"]["kernels"]
+
+
+@pytest.mark.parametrize("mode", ["linear", "cubic"])
+@pytest.mark.parametrize("scales", [(3, 2.5), (0.6, 4), (0.4, 0.7)])
+def test_resize_after_a_convolution(mode, scales, tmp_path):
+    model = parse(
+        f'g (float[n,3,h,w] x) => (float[] y) {{ a = Conv(x, k) y = Resize<mode="{mode}">(a, "", scales) }}',
+        k=noise(21, 3, 1, 1),
+        scales=np.float32([1, 1, *scales]),
+    )
+    artifact = assert_matches(model, [{"x": noise(2, 3, 11, 20)}, {"x": noise(1, 3, 40, 9)}], tmp_path, isas=ISAS)
+    assert "2 blend" in ingot("inspect", artifact).stdout
+
+
+@pytest.mark.parametrize("target", ["tape", "native"])
+def test_producers_write_into_a_concat_and_readers_take_its_parts(target, tmp_path):
+    model = parse(
+        """g (float[n,32,h,w] x) => (float[] y, float[] b, float[] z) {
+            a = Conv(x, point) r = Relu(a) low, high = Split<axis=1, num_outputs=2>(r)
+            s = Conv<pads=[1,1,1,1]>(high, square) b = Add(s, high) t = Conv(low, half) u = LeakyRelu(t)
+            inner = Concat<axis=1>(b, u) all = Concat<axis=1>(r, inner, b, x) y = Conv(all, last)
+            d = Conv<group=16>(u, each) z = Concat<axis=1>(d, u) }""",
+        point=noise(32, 32, 1, 1),
+        square=noise(16, 16, 3, 3),
+        half=noise(16, 16, 1, 1),
+        each=noise(16, 1, 1, 1),
+        last=noise(7, 112, 1, 1),
+    )
+    samples = [{"x": noise(*shape)} for shape in [(1, 32, 1, 1), (2, 32, 21, 18)]]
+    assert_matches(model, samples, tmp_path, target=target)
+
+
+def test_a_concat_of_two_products_copies_nothing(tmp_path):
+    feeds, weights = {"x": noise(9, 20)}, {"v": noise(20, 5), "w": noise(20, 70)}
+    text = "g (float[9,20] x) => (float[] y) { a = MatMul(x, v) b = MatMul(x, w) y = Concat<axis=1>(a, b) }"
+    artifact = assert_matches(parse(text, **weights), feeds, tmp_path, isas=ISAS)
+    assert json.loads(ingot("inspect", artifact, "--json").stdout)["stats"]["kernels"] == {"gemm": 2}
+
+
+@pytest.mark.parametrize("dilation", [1, 5, 12])
+def test_convolution_that_mostly_reads_padding(dilation, tmp_path):
+    feeds = {"x": noise(2, 40, 9, 14)}
+    model = one_node("Conv", feeds, {"w": noise(20, 40, 3, 3)}, dilations=[dilation] * 2, pads=[dilation + 1] * 4)
+    assert_matches(model, feeds, tmp_path, isas=ISAS)
+
+
 @pytest.mark.parametrize(
     ("heads", "key_heads", "queries", "keys", "depth"), [(2, 2, 1, 1, 3), (6, 2, 50, 77, 20), (1, 1, 25, 16, 80)]
 )

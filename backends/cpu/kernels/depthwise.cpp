@@ -16,10 +16,11 @@ INGOT_INLINE Lanes add_product(Lanes input, Lanes weight, Lanes sum) {
 }
 
 /// Filters kDepthwisePixels neighbouring pixels. `pointers` has, for each kernel row, the input pixels
-/// that they read: each once if Width and Stride are known, else (Width 0) once for each tap.
+/// that they read: each once if Width and Stride are known, else (Width 0) once for each tap. Each is read
+/// `shift` elements further on.
 template <class In, int Width, int Stride, bool HasDot>
 INGOT_INLINE void depthwise_pixels(const DepthwiseParams<int64_t>& p, Operands at, const char* const* pointers,
-                                   int64_t pixel, int64_t pixels, char* result) {
+                                   int64_t shift, int64_t pixel, int64_t pixels, char* result) {
   using Sum = std::conditional_t<sizeof(In) == 1, int32_t, float>;
   constexpr int kPixels = kDepthwisePixels;
   constexpr int kSpan = (kPixels - 1) * Stride + Width;
@@ -30,8 +31,9 @@ INGOT_INLINE void depthwise_pixels(const DepthwiseParams<int64_t>& p, Operands a
   const Floats low = splat(float_from_bits(p.low));
   const Floats high = splat(float_from_bits(p.high));
   for_each_vector(channels, [&](int64_t channel, int64_t count) INGOT_LAMBDA {
-    const auto input = [&](int64_t index)
-                           INGOT_LAMBDA { return convert<Sum, In>(load(as<In>(pointers[index]) + channel, count)); };
+    const auto input = [&](int64_t index) INGOT_LAMBDA {
+      return convert<Sum, In>(load(as<In>(pointers[index]) + (shift + channel), count));
+    };
     const auto weight = [&](int64_t tap) INGOT_LAMBDA { return load(filters + tap * channels + channel, count); };
     Pack<Sum> sums[kPixels];
     INGOT_UNROLL for (auto& sum : sums) sum = p.has_bias != 0 ? load(bias + channel, count) : Pack<Sum>{};
@@ -72,27 +74,44 @@ void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, A
   char* padding = sums + p.sums_bytes() + p.pointer_bytes();
   __builtin_memset(padding, static_cast<int>(p.pad_value), p.channels * sizeof(In));
   const int64_t span = Width == 0 ? p.kernel_width * kDepthwisePixels : (kDepthwisePixels - 1) * Stride + Width;
+  const int64_t reach = (kDepthwisePixels - 1) * p.stride_x + (p.kernel_width - 1) * p.dilation_x;
   const int64_t pixel_bytes = p.channels * sizeof(In);
+  // With few channels, the sums of several steps are kept for one call of the program.
+  const int64_t most_pending = p.sums_bytes() / (p.channels * 4) - kDepthwisePixels;
+  // The input pixel for which the pointers were listed, if none of them is padding. They then serve any such place.
+  int64_t listed_for = -1;
   for (int64_t item; work.next(item);) {
     const int64_t top = item % p.out_height * p.stride_y - p.pad_top;
-    const char* image = at[1] + item / p.out_height * p.in_height * p.in_width * pixel_bytes;
+    const int64_t first_row = item / p.out_height * p.in_height + top;
+    const bool has_all_rows = top >= 0 && top + (p.kernel_height - 1) * p.dilation_y < p.in_height;
+    int64_t pending = 0;
     for (int64_t x = 0; x < p.out_width; x += kDepthwisePixels) {
-      for (int64_t ky = 0; ky < p.kernel_height; ++ky) {
-        const int64_t in_y = top + ky * p.dilation_y;
-        const uint64_t width = in_y >= 0 && in_y < p.in_height ? p.in_width : 0;
-        for (int64_t i = 0; i < span; ++i) {
-          const int64_t along =
-              Width == 0 ? i % kDepthwisePixels * p.stride_x + i / kDepthwisePixels * p.dilation_x : i;
-          const int64_t in_x = x * p.stride_x - p.pad_left + along;
-          pointers[ky * span + i] =
-              static_cast<uint64_t>(in_x) < width ? image + (in_y * p.in_width + in_x) * pixel_bytes : padding;
+      const int64_t left = x * p.stride_x - p.pad_left;
+      const int64_t corner =
+          has_all_rows && left >= 0 && left + reach < p.in_width ? first_row * p.in_width + left : -1;
+      if (corner < 0 || listed_for < 0) {
+        listed_for = corner;
+        for (int64_t ky = 0; ky < p.kernel_height; ++ky) {
+          const int64_t in_y = top + ky * p.dilation_y;
+          const uint64_t width = in_y >= 0 && in_y < p.in_height ? p.in_width : 0;
+          for (int64_t i = 0; i < span; ++i) {
+            const int64_t in_x =
+                left + (Width == 0 ? i % kDepthwisePixels * p.stride_x + i / kDepthwisePixels * p.dilation_x : i);
+            pointers[ky * span + i] = static_cast<uint64_t>(in_x) < width
+                                          ? at[1] + ((first_row + ky * p.dilation_y) * p.in_width + in_x) * pixel_bytes
+                                          : padding;
+          }
         }
       }
       const int64_t pixel = item * p.out_width + x;
       const int64_t pixels = min(kDepthwisePixels, p.out_width - x);
-      depthwise_pixels<In, Width, Stride, HasDot>(p, at, pointers, pixel, pixels,
-                                                  p.has_program != 0 ? sums : at[0] + pixel * p.channels * 4);
-      if (p.has_program != 0) program(Tile{0, pixel, pixels, 0, p.channels, sums, p.channels});
+      char* result = p.has_program != 0 ? sums + pending * p.channels * 4 : at[0] + pixel * p.channels * 4;
+      depthwise_pixels<In, Width, Stride, HasDot>(p, at, pointers, (corner - listed_for) * p.channels, pixel, pixels,
+                                                  result);
+      pending += pixels;
+      if (p.has_program == 0 || (pending <= most_pending && x + pixels < p.out_width)) continue;
+      program(Tile{0, pixel + pixels - pending, pending, 0, p.channels, sums, p.channels});
+      pending = 0;
     }
   }
 }

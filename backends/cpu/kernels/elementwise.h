@@ -97,12 +97,23 @@ Pack<T> lane_by_lane(Pack<T> a, Pack<T> b) {
 }
 
 template <Opcode Op>
+INGOT_INLINE Floats sine_or_cosine(Floats x) {
+  if constexpr (kWidth == 4 && !kIsNeon) return lane_by_lane<Op, float>(x, x);
+  const Floats near = sine<Op == Opcode::cos>(x);
+  const Int32s is_far = magnitude(x) > kLargestAngle;
+  if (largest_lane(is_far ? splat(1.0F) : Floats{}) == 0) return near;
+  return is_far ? lane_by_lane<Op, float>(x, x) : near;
+}
+
+template <Opcode Op>
 INGOT_INLINE Floats compute_floats(Floats a, Floats b) {
   using enum Opcode;
   // clang-format off
   if constexpr (Op == neg) return -a;
   else if constexpr (Op == abs) return magnitude(a);
   else if constexpr (Op == exp) return exponential(a);
+  else if constexpr (Op == log) return logarithm(a);
+  else if constexpr (Op == sin || Op == cos) return sine_or_cosine<Op>(a);
   else if constexpr (Op == sqrt) return square_root(a);
   else if constexpr (Op == tanh) return hyperbolic_tangent(a);
   else if constexpr (Op == erf) return error_function(a);

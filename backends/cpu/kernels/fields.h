@@ -54,6 +54,7 @@ inline constexpr int64_t kBlockColumns = 64;
 inline constexpr int64_t kMaxTileRows = 6;
 inline constexpr int64_t kDepthwisePixels = 7;
 inline constexpr int64_t kAttentionRows = 24;
+inline constexpr int64_t kBlendTaps = 4;
 /// About how many elements make one work item of a simple kernel.
 inline constexpr int64_t kItemElements = 4096;
 

@@ -7,6 +7,8 @@ namespace ingot::cpu::INGOT_ISA {
 
 /// A block's weights, with the next block's, then take a quarter of a 1 MB L2 cache.
 inline constexpr int64_t kChunkSteps = 512;
+/// For shorter taps, to look for padding costs more than to multiply by it.
+inline constexpr int64_t kLeastSkippedSteps = 32;
 
 /// Lists, tap by tap, where each of `rows` output pixels from `first` on reads its input.
 INGOT_INLINE void point_at_taps(const GemmParams<int64_t>& p, const char* input, const char* padding, int64_t first,
@@ -138,6 +140,7 @@ INGOT_INLINE void gemm(const GemmParams<int64_t>& p, Operands at, Work& work, co
       pointed_input = input;
       block.pointers = pointers;
       block.pointer_stride = p.block_rows;
+      if (p.pad_value == 0 && block.steps >= kLeastSkippedSteps) block.zeros = padding;
     }
     const bool same_weights_next = p.columns_first != 0 && row + p.block_rows < p.rows();
     block.next_weights = same_weights_next ? block.weights : weights + (column_block + 1) % column_blocks * block_bytes;

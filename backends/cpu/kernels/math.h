@@ -51,6 +51,43 @@ INGOT_INLINE Floats quick_exponential(Floats x, float factor) {
 #endif
 }
 
+/// x = 2^n m with m near 1, and ln(m) by the series of 2 atanh((m - 1) / (m + 1)).
+INGOT_INLINE Floats logarithm(Floats x) {
+  constexpr int32_t kHalfRootTwo = 0x3F3504F3;
+  const Int32s is_denormal = x < 0x1p-126F;
+  const auto bits = Bits(is_denormal ? x * 0x1p23F : x);
+  const Int32s exponent = Int32s(bits - kHalfRootTwo) >> 23;
+  const Floats n = convert<float, int32_t>(exponent + (is_denormal & -23));
+  const Floats f = Floats(bits - (Bits(exponent) << 23)) - 1.0F;
+  const Floats s = f / (f + 2.0F);
+  const Floats tail = polynomial(s * s, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3) * (s * s);
+  // 2s = f - sf, and f is exact.
+  const Floats near = multiply_add(n, -2.12194440e-4F, s * (tail - f)) + f;
+  const Floats y = multiply_add(n, 0.693359375F, near);
+  const Floats special = x == 0.0F ? splat(-kInfinity) : x < 0.0F ? splat(__builtin_nanf("")) : x;
+  return (x > 0.0F) & (x < kInfinity) ? y : special;
+}
+
+/// Up to this magnitude, sine() is accurate.
+inline constexpr float kLargestAngle = 0x1p16F;
+
+/// sin(x), or cos(x). It needs a fused multiply-add, to take a multiple of π / 2 off x without rounding.
+template <bool IsCosine>
+INGOT_INLINE Floats sine(Floats x) {
+  constexpr float kRounder = 0x1.8p23F;
+  const Floats shifted = multiply_add(magnitude(x), 0.636619772F, splat(kRounder));
+  const Floats n = shifted - kRounder;
+  Floats r = magnitude(x);
+  for (const float part : {0x1.921FB6p0F, -0x1.777A5Cp-25F, -0x1.EE59DAp-50F}) r = multiply_add(n, -part, r);
+  const Floats square = r * r;
+  const Floats odd =
+      multiply_add(polynomial(square, 1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6), square * r, r);
+  const Floats even = polynomial(square, -1.0F / 3628800, 1.0F / 40320, -1.0F / 720, 1.0F / 24, -0.5F, 1.0F);
+  const Bits quadrant = Bits(shifted) + (IsCosine ? 1 : 0);
+  const Bits sign = (quadrant << 30 ^ (IsCosine ? Bits{} : Bits(x))) & 0x80000000;
+  return Floats(Bits((quadrant & 1) != 0 ? even : odd) ^ sign);
+}
+
 INGOT_INLINE Floats logistic(Floats x) { return 1.0F / (1.0F + exponential(-x)); }
 
 INGOT_INLINE Floats hyperbolic_tangent(Floats x) {

@@ -43,6 +43,14 @@ struct Prefetch {
   int64_t stride;
 };
 
+template <int Rows>
+INGOT_INLINE bool reads_only_zeros(const Block& block, int64_t tap, int64_t row) {
+  for (int r = 0; r < Rows; ++r) {
+    if (block.pointers[tap * block.pointer_stride + row + r] != block.zeros) return false;
+  }
+  return true;
+}
+
 /// Keeps Rows × Vectors sums in registers.
 template <class Product, int Rows, int Vectors>
 void multiply_tile(const Block& block, int64_t row, int64_t column, Prefetch prefetch) {
@@ -73,6 +81,10 @@ void multiply_tile(const Block& block, int64_t row, int64_t column, Prefetch pre
   const int64_t panel_stride = block.panel_stride;
   const char* weights = block.weights + column / kPanelColumns * panel_stride;
   for (int64_t tap = 0; tap < block.taps; ++tap) {
+    if (block.zeros != nullptr && reads_only_zeros<Rows>(block, tap, row)) {
+      weights += block.steps * kCacheLine;
+      continue;
+    }
     const char* rows[Rows];
     INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
       rows[r] = block.pointers != nullptr ? block.pointers[tap * block.pointer_stride + row + r] + block.input_offset

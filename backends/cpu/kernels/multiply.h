@@ -19,6 +19,8 @@ struct Block {
   const char* const* pointers = nullptr;
   int64_t pointer_stride = 0;
   int64_t input_offset = 0;
+  /// If set, a row of zeros. A tap for which all rows of a tile point to it is skipped.
+  const char* zeros = nullptr;
 
   const char* weights = nullptr;
   int64_t panel_stride = 0;

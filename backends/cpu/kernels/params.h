@@ -99,7 +99,7 @@ struct DepthwiseParams {
   static constexpr Operand kOperands[] = {
       {"result"}, {"input"}, {"weights", Layout::depthwise_taps}, {"bias"}, {"residual"}};
   I rows() const { return images * out_height * out_width; }
-  I sums_bytes() const { return round_up(kDepthwisePixels * channels * 4, kCacheLine); }
+  I sums_bytes() const { return round_up((kDepthwisePixels * channels + kItemElements / 2) * 4, kCacheLine); }
   I pointer_bytes() const { return round_up(kernel_height * (kernel_width + 2) * kDepthwisePixels * 8, kCacheLine); }
   I work() const { return images * out_height; }
   I cost() const { return ceil_div(rows() * channels * kernel_height * kernel_width, 16); }
@@ -115,10 +115,11 @@ struct DepthwiseParams {
   }
 };
 
-/// A 3×3 convolution of stride 1 by Winograd's F(tile, 3), for a tile of 2 or 4.
+/// A 3×3 convolution of stride 1 by Winograd's F(tile, 3), for a tile of 2 or 4. `pixel_gap` elements lie unread
+/// between two pixels of the input.
 template <class I>
 struct WinogradParams {
-  INGOT_FIELDS(INGOT_WINDOW, INGOT_FINISH, tile, depth, columns, block_tiles)
+  INGOT_FIELDS(INGOT_WINDOW, INGOT_FINISH, tile, depth, columns, block_tiles, pixel_gap)
   static constexpr Operand kOperands[] = {
       {"result"}, {"input"}, {"weights", Layout::winograd_panels}, {"bias"}, {"residual"}};
   I rows() const { return images * out_height * out_width; }
@@ -132,7 +133,7 @@ struct WinogradParams {
   I scratch() const { return points() * (input_point_bytes() + sums_point_bytes()); }
   std::array<I, 5> footprint() const {
     const I result = rows() * columns * 4;
-    return {has_program == 0 ? result : 0, images * in_height * in_width * depth * 4,
+    return {has_program == 0 ? result : 0, (images * in_height * in_width * (depth + pixel_gap) - pixel_gap) * 4,
             points() * packed_bytes(depth, columns), has_bias * columns * 4, has_residual * result};
   }
   std::array<I, 3> space() const { return {1, rows(), columns}; }
@@ -162,15 +163,21 @@ int64_t element_bytes(const I& dtype) {
 }
 
 /// Reduces the middle axis of [outer, length, inner] with `opcode`. `running` keeps every partial result, as in cumsum.
+/// With `squares`, it adds the squared deviations of f32 from `centres`. With a `segment`, each run of that many rows
+/// has a result of its own, for a second call to reduce; `mean` still divides by the whole length.
 template <class I>
 struct ReduceParams {
-  INGOT_FIELDS(dtype, opcode, outer, length, inner, mean, running)
-  static constexpr Operand kOperands[] = {{"result"}, {"input"}};
-  I work() const { return outer * ceil_div(inner, kBlockColumns); }
+  INGOT_FIELDS(dtype, opcode, outer, length, inner, mean, running, squares, segment)
+  static constexpr Operand kOperands[] = {{"result"}, {"input"}, {"centres"}};
+  I segments() const { return segment == 0 ? I(1) : max(ceil_div(length, segment), 1); }
+  I work() const { return outer * segments() * ceil_div(inner, kBlockColumns); }
   I cost() const { return ceil_div(outer * length * inner, 8); }
-  std::array<I, 2> footprint() const {
+  std::array<I, 3> footprint() const {
     const I line = outer * inner * element_bytes(dtype);
-    return {running == 0 ? line : line * length, line * length};
+    return {line * (running == 0 ? segments() : length), line * length, line * squares};
+  }
+  bool is_valid() const {
+    return (running == 0 || segment + squares == 0) && (squares == 0 || dtype == static_cast<int64_t>(DType::f32));
   }
 };
 
@@ -245,6 +252,20 @@ struct GatherParams {
   I work() const { return outer * ceil_div(count, block); }
   I cost() const { return outer * count * ceil_div(row_bytes, 16); }
   std::array<I, 3> footprint() const { return {outer * count * row_bytes, outer * extent * row_bytes, count * 8}; }
+};
+
+/// Gives `count` weighted sums of the rows of an f32 table of [outer, extent, inner]. The i64 indices and their weights
+/// are [taps, count]. A work item is `block` rows.
+template <class I>
+struct BlendParams {
+  INGOT_FIELDS(outer, extent, inner, taps, count, block)
+  static constexpr Operand kOperands[] = {{"result"}, {"table"}, {"indices"}, {"weights"}};
+  I work() const { return outer * ceil_div(count, block); }
+  I cost() const { return outer * count * taps * (ceil_div(inner, 16) + 1); }
+  std::array<I, 4> footprint() const {
+    return {outer * count * inner * 4, outer * extent * inner * 4, taps * count * 8, taps * count * 4};
+  }
+  bool is_valid() const { return taps > 0 && taps <= kBlendTaps && block > 0; }
 };
 
 /// Replaces rows of the result, by i64 indices. If `joins`, it combines the old and the new row with `opcode`.

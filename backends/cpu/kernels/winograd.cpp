@@ -36,12 +36,12 @@ INGOT_INLINE std::array<Floats, 4> collect(const Floats (&m)[6]) {
 /// The input under one tile.
 struct Patch {
   Patch(const WinogradParams<int64_t>& p, const char* input, int64_t tile)
-      : depth(p.depth), height(p.in_height), width(p.in_width) {
+      : depth(p.depth), stride(p.depth + p.pixel_gap), height(p.in_height), width(p.in_width) {
     const int64_t across = ceil_div(p.out_width, p.tile);
     const int64_t down = ceil_div(p.out_height, p.tile);
     top = tile / across % down * p.tile - p.pad_top;
     left = tile % across * p.tile - p.pad_left;
-    corner = as<float>(input) + ((tile / across / down * height + top) * width + left) * depth;
+    corner = as<float>(input) + ((tile / across / down * height + top) * width + left) * stride;
     out_height = min(p.tile, p.out_height - top - p.pad_top);
     out_width = min(p.tile, p.out_width - left - p.pad_left);
   }
@@ -50,7 +50,7 @@ struct Patch {
     return static_cast<uint64_t>(top + y) < static_cast<uint64_t>(height) &&
            static_cast<uint64_t>(left + x) < static_cast<uint64_t>(width);
   }
-  [[nodiscard]] const float* pixel(int64_t y, int64_t x) const { return corner + (y * width + x) * depth; }
+  [[nodiscard]] const float* pixel(int64_t y, int64_t x) const { return corner + (y * width + x) * stride; }
 
   /// The sum of a pixel's squares.
   [[nodiscard]] INGOT_INLINE float energy(int64_t y, int64_t x) const {
@@ -63,7 +63,7 @@ struct Patch {
     return sum_of_lanes(sum);
   }
 
-  int64_t depth, height, width;
+  int64_t depth, stride, height, width;
   int64_t top, left, out_height, out_width;
   const float* corner;
 };

@@ -10,8 +10,8 @@ namespace ingot::cpu {
 /// Its arithmetic throws where that of an int64_t would overflow or trap.
 class Checked {
  public:
-  constexpr Checked(int64_t value = 0)
-      : value_(value) {}  // NOLINT(google-explicit-constructor): it stands in for integers
+  // NOLINTNEXTLINE(google-explicit-constructor): it stands in for integers
+  constexpr Checked(int64_t value = 0) : value_(value) {}
 
   [[nodiscard]] int64_t value() const { return value_; }
 

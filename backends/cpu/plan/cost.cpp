@@ -4,6 +4,7 @@
 
 #include "backends/cpu/kernels/params.h"
 #include "backends/cpu/plan/kernel_info.h"
+#include "core/ir/dim.h"
 
 namespace ingot::cpu {
 namespace {

@@ -151,7 +151,7 @@ View emit_cast(Planner& planner, const View& source, DType lane) {
 }
 
 void lower_chain(Planner& planner, Nodes chain) {
-  const View result = planner.result_of(*chain.back());
+  const View result = planner.strided_result_of(*chain.back());
   const ProgramViews program = build_program(planner, chain, result);
   for (size_t i = 1; i < program.streams.size(); ++i) planner.plan.allow_in_place(result, program.streams[i]);
   emit_map(planner, program);

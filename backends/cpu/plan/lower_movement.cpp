@@ -4,11 +4,13 @@ namespace ingot::cpu {
 namespace {
 
 void lower_concat(Planner& planner, const Node& node) {
-  const View result = planner.result_of(node);
+  const View result = planner.strided_result_of(node);
   const int64_t axis = node.integer("axis");
   Dim start;
   for (const Value* part : node.inputs) {
-    planner.copy(planner.view(part), result.sliced(axis, start, part->type.shape[axis]));
+    const View source = planner.view(part);
+    const View place = result.sliced(axis, start, part->type.shape[axis]);
+    if (source != place) planner.copy(source, place);
     start += part->type.shape[axis];
   }
 }
@@ -36,6 +38,20 @@ void lower_gather(Planner& planner, const Node& node) {
                                       .row_bytes = row * size_of(table.dtype),
                                       .block = ceil_div(Dim(kItemElements), max(row, 1))},
                     {planner.result_of(node), table, indices});
+}
+
+void lower_blend(Planner& planner, const Node& node) {
+  const Shape& table = node.input_type(0).shape;
+  const Shape& taps = node.input_type(1).shape;
+  const int64_t axis = node.integer("axis");
+  const Dim inner = product(table, axis + 1);
+  planner.plan.call(BlendParams<Dim>{.outer = product(table, 0, axis),
+                                     .extent = table[axis],
+                                     .inner = inner,
+                                     .taps = taps[0],
+                                     .count = taps[1],
+                                     .block = ceil_div(Dim(kItemElements), max(inner, 1))},
+                    planner.dense_operands(node));
 }
 
 void lower_scatter(Planner& planner, const Node& node) {
@@ -95,6 +111,8 @@ bool lower_movement(Planner& planner, const Node& node) {
     lower_pad(planner, node);
   } else if (node.is(op::gather)) {
     lower_gather(planner, node);
+  } else if (node.is(op::blend)) {
+    lower_blend(planner, node);
   } else if (node.is(op::scatter)) {
     lower_scatter(planner, node);
   } else if (node.is(op::dims)) {

@@ -66,8 +66,8 @@ bool flatten_streams(ProgramViews& program) {
 Finish plan_finish(Planner& planner, Nodes chain) {
   const Node& node = *chain[0];
   const Nodes rest = chain.subspan(1);
-  Finish finish{.result = planner.result_of(*chain.back())};
-  if (!finish_in_registers(planner, node, rest, finish)) {
+  Finish finish{.result = planner.strided_result_of(*chain.back())};
+  if (!finish.result.is_dense() || !finish_in_registers(planner, node, rest, finish)) {
     finish = {.result = finish.result, .program = build_program(planner, rest, finish.result, node.output())};
     if (!flatten_streams(finish.program)) finish = {.result = planner.result_of(node), .left_over = rest};
   }
@@ -153,6 +153,17 @@ void lower_matmul(Planner& planner, Nodes chain) {
   emit(planner, p, a, weights, chain);
 }
 
+/// The input of a conv, and the distance between its pixels. Some channels of a wider image are read where they are.
+std::pair<View, Dim> spaced_pixels(Planner& planner, const Value* input) {
+  const View view = planner.view(input);
+  const Dim& channels = view.shape[3];
+  if (const std::optional<View> pixels = view.reshaped({product(view.shape, 0, 3), channels});
+      pixels && view.dtype == DType::f32 && pixels->strides[1] == 1 &&
+      (pixels->strides[0] - channels).bounds().min >= 0)
+    return {view, pixels->strides[0]};
+  return {readable(planner, planner.dense(input)), channels};
+}
+
 /// Pads the input's rows in memory, so that a kernel row is one contiguous run.
 View with_padded_rows(Planner& planner, const Node& node, GemmParams<Dim>& p) {
   const Shape pads = window_of(node).pads;
@@ -190,7 +201,7 @@ void lower_direct_conv(Planner& planner, Nodes chain) {
     p.depth *= p.kernel_width;
     p.kernel_width = 1;
   } else {
-    input = readable(planner, planner.dense(node.inputs[0]));
+    std::tie(input, p.pixel_stride) = spaced_pixels(planner, node.inputs[0]);
   }
   choose_blocks(p, planner.typical);
   emit(planner, p, input, packed_filters(planner, node.inputs[1], groups, p.taps().value()), chain);
@@ -234,7 +245,8 @@ void lower_conv(Planner& planner, Nodes chain) {
     p.depth = filters[3];
     p.columns = filters[0];
     if (choose_winograd(p, planner.typical)) {
-      const View input = planner.dense(node.inputs[0]);
+      const auto [input, stride] = spaced_pixels(planner, node.inputs[0]);
+      p.pixel_gap = stride - p.depth;
       return emit(planner, p, input, winograd_filters(planner, node.inputs[1], p.tile.value()), chain);
     }
   }

@@ -1,7 +1,9 @@
 // Ops that work along an axis: reductions, norms, softmax, attention and selection.
 #include <algorithm>
+#include <utility>
 
 #include "backends/cpu/plan/planner.h"
+#include "backends/cpu/plan/tiling.h"
 
 namespace ingot::cpu {
 namespace {
@@ -25,14 +27,24 @@ void lower_reduction(Planner& planner, const Node& node, const Ints& axes) {
     input = planner.dense(planner.view(node.inputs[0]).transposed(perm));
     first = node.type().rank() - count;
   }
-  planner.plan.call(ReduceParams<Dim>{.dtype = static_cast<int64_t>(input.dtype),
-                                      .opcode = static_cast<int64_t>(fold_of(node)),
-                                      .outer = product(input.shape, 0, first),
-                                      .length = product(input.shape, first, first + count),
-                                      .inner = product(input.shape, first + count),
-                                      .mean = node.is(op::reduce_mean) ? 1 : 0,
-                                      .running = is_reduction(*node.op) ? 0 : 1},
-                    {planner.result_of(node), input});
+  const bool is_variance = node.is(op::variance);
+  ReduceParams<Dim> p{.dtype = static_cast<int64_t>(input.dtype),
+                      .opcode = static_cast<int64_t>(fold_of(node)),
+                      .outer = product(input.shape, 0, first),
+                      .length = product(input.shape, first, first + count),
+                      .inner = product(input.shape, first + count),
+                      .mean = node.is(op::reduce_mean) || is_variance ? 1 : 0,
+                      .running = node.is(op::cumsum) || node.is(op::cumprod) ? 1 : 0,
+                      .squares = is_variance ? 1 : 0};
+  View centres = is_variance ? planner.dense(node.inputs[1]) : View();
+  if (const int64_t segment = segment_for(p, planner.typical); segment > 0) {
+    p.segment = segment;
+    const View partial = planner.plan.allocate({input.dtype, {p.outer, p.segments(), p.inner}});
+    planner.plan.call(p, {partial, input, std::exchange(centres, {})});
+    p = {.dtype = p.dtype, .opcode = p.opcode, .outer = p.outer, .length = p.segments(), .inner = p.inner};
+    input = partial;
+  }
+  planner.plan.call(p, {planner.result_of(node), input, centres});
 }
 
 void lower_rowwise(Planner& planner, const Node& node) {
@@ -120,7 +132,7 @@ void lower_attention(Planner& planner, const Node& node) {
 bool lower_rows(Planner& planner, const Node& node) {
   if (is_reduction(*node.op)) {
     lower_reduction(planner, node, node.ints("axes"));
-  } else if (node.is(op::cumsum) || node.is(op::cumprod)) {
+  } else if (node.is(op::cumsum) || node.is(op::cumprod) || node.is(op::variance)) {
     lower_reduction(planner, node, {node.integer("axis")});
   } else if (node.is(op::softmax) || node.is(op::layer_norm) || node.is(op::rms_norm) || node.is(op::top_k)) {
     lower_rowwise(planner, node);

@@ -135,7 +135,7 @@ int64_t PlanBuilder::add_weight(Layout layout, int64_t bytes, std::function<void
 }
 
 void PlanBuilder::allow_in_place(const View& result, const View& source) {
-  if (is_weight(source) || !source.is_dense() || source.offset != 0) return;
+  if (is_weight(source) || !source.is_dense() || source.offset != 0 || !result.is_dense() || result.offset != 0) return;
   if (size_of(result.dtype) != size_of(source.dtype) || product(result.shape) != product(source.shape)) return;
   in_place_.push_back({position(), result.buffer, source.buffer});
 }

@@ -1,5 +1,7 @@
 #include "backends/cpu/plan/planner.h"
 
+#include <algorithm>
+
 #include "backends/cpu/runtime/model.h"
 #include "core/support/fail.h"
 
@@ -67,6 +69,43 @@ View Planner::reshaped(const View& view, const Shape& shape) {
 
 View Planner::result_of(const Node& node) { return views_[node.output()] = plan.allocate(node.type()); }
 
+View Planner::strided_result_of(const Node& node) {
+  if (const auto known = views_.find(node.output()); known != views_.end()) return known->second;
+  const auto part = parts_.find(node.output());
+  if (part == parts_.end()) return result_of(node);
+  const auto [concat, start] = part->second;
+  const int64_t axis = concat->integer("axis");
+  View place = strided_result_of(*concat).sliced(axis, start, node.type().shape[axis]);
+  return views_[node.output()] = std::move(place);
+}
+
+void Planner::find_parts(const Graph& graph) {
+  // Bounds the recursion above, and how far apart the rows of a part lie.
+  constexpr int kMaxNesting = 4;
+  std::unordered_map<const Value*, int> nestings;
+  for (const auto& node : graph.nodes) {
+    if (!node->is(op::concat)) continue;
+    const int64_t axis = node->integer("axis");
+    // The concat's sizes must be known, and valid, as soon as those of any part are.
+    const auto fits = [&](const Value* part) {
+      Shape shape = node->type().shape;
+      shape[axis] = part->type.shape[axis];
+      return shape == part->type.shape;
+    };
+    if (!std::ranges::all_of(node->inputs, [&](const Value* part) { return part->type.shape[axis].is_static(); }))
+      continue;
+    int64_t start = 0;
+    for (const Value* part : node->inputs) {
+      const Node* fused = produced_by(part, op::fused);
+      if (const int nesting = nestings[part] + 1; nesting <= kMaxNesting && fits(part)) {
+        parts_.try_emplace(fused != nullptr ? fused->regions[0]->outputs[0] : part, Part{node.get(), start});
+        nestings[node->output()] = std::max(nestings[node->output()], nesting);
+      }
+      start += part->type.shape[axis].value();
+    }
+  }
+}
+
 int64_t Planner::weight(const BindingPtr& binding, Layout layout, const std::string& variant, int64_t bytes,
                         const std::function<void(const ByteSink&)>& write) {
   const auto [known, is_new] = weights_.try_emplace({binding.get(), layout, variant});
@@ -82,6 +121,7 @@ Dim Planner::new_counter(int64_t most) {
 
 std::vector<View> Planner::lower(const Graph& graph) {
   prepared_.emplace_back();
+  find_parts(graph);
   for (const auto& node : graph.nodes) {
     plan.sources = node->sources;
     try {

@@ -36,6 +36,8 @@ class Planner {
   void define(const Value* value, const View& view) { views_[value] = view; }
   /// Allocates the node's result.
   View result_of(const Node& node);
+  /// The same for a kernel that writes with any strides. If the result is a part of a concat, this is its place there.
+  View strided_result_of(const Node& node);
 
   /// The buffer of a weight that `write` makes from a binding. `variant` tells apart the ways to put one binding into
   /// one layout: asking again with the same three gives the same buffer.
@@ -52,10 +54,18 @@ class Planner {
   const AssumedSizes typical;
 
  private:
+  struct Part {
+    const Node* concat;
+    int64_t start;
+  };
+
+  void find_parts(const Graph& graph);
   void lower(const Node& node);
 
   const Module& module_;
   std::unordered_map<const Value*, View> views_;
+  /// The values that may be written straight into a concat.
+  std::unordered_map<const Value*, Part> parts_;
   /// The results of prepared(), for each graph that is being lowered: what a branch makes does not exist after it.
   std::vector<std::map<std::pair<const Value*, std::string>, View>> prepared_;
   std::map<std::tuple<const Binding*, Layout, std::string>, int64_t> weights_;

@@ -50,6 +50,14 @@ void choose_blocks(GemmParams<Dim>& p, const AssumedSizes& typical) {
   p.columns_first = has_large_weights ? is_less(p.rows(), kInputBlockBytes / row_bytes + 1) : 0;
 }
 
+int64_t segment_for(const ReduceParams<Dim>& p, const AssumedSizes& typical) {
+  constexpr int64_t kSegmentElements = 4 * kItemElements;
+  constexpr int64_t kLeastRows = 64;
+  constexpr int64_t kLeastSegments = 4;
+  const int64_t rows = std::max(kSegmentElements / estimate(p.inner, typical), kLeastRows);
+  return p.running == 0 && estimate(p.length, typical) >= rows * kLeastSegments ? rows : 0;
+}
+
 bool choose_winograd(WinogradParams<Dim>& p, const AssumedSizes& typical) {
   const int64_t depth = p.depth.value();
   const int64_t columns = p.columns.value();

@@ -13,4 +13,7 @@ void choose_blocks(GemmParams<Dim>& p, const AssumedSizes& typical);
 /// Sets `tile` and `block_tiles`, and returns whether Winograd beats the direct product.
 bool choose_winograd(WinogradParams<Dim>& p, const AssumedSizes& typical);
 
+/// How many rows of a long reduction make a work item, which threads can share and the cache can hold; or 0 for all.
+int64_t segment_for(const ReduceParams<Dim>& p, const AssumedSizes& typical);
+
 }  // namespace ingot::cpu

@@ -18,6 +18,8 @@ struct View {
 
   static View dense(int64_t buffer, const Type& type);
 
+  friend bool operator==(const View&, const View&) = default;
+
   [[nodiscard]] Type type() const { return {dtype, shape}; }
   [[nodiscard]] bool is_dense() const;
   /// Whether no stride can be negative.

@@ -99,7 +99,8 @@ std::vector<std::vector<const SymbolInfo*>> free_symbols(const Plan& plan, const
   }
   std::vector<std::vector<const SymbolInfo*>> sets;
   for (const auto& [name, symbols] : by_name) sets.push_back(symbols);
-  std::ranges::stable_partition(sets, [&](const auto& symbols) { return wished.at(symbols[0]->name) != 1; });
+  std::stable_partition(sets.begin(), sets.end(),
+                        [&](const auto& symbols) { return wished.at(symbols[0]->name) != 1; });
   for (const auto& [name, symbols] : by_name) {
     for (size_t i = 1; i < symbols.size(); ++i) sets.push_back({symbols[i]});
   }

@@ -2,6 +2,7 @@
 #include "backends/cpu/interpreter/dispatch.h"
 #include "backends/cpu/interpreter/per_isa/register_program.h"
 #include "backends/cpu/kernels/attention.h"
+#include "backends/cpu/kernels/blend.h"
 #include "backends/cpu/kernels/block_gather.h"
 #include "backends/cpu/kernels/block_product.h"
 #include "backends/cpu/kernels/cached_attention.h"

@@ -32,6 +32,10 @@ enum Code : uint8_t {
   kMulStream,
   kQuantize,
   kDequantize,
+  kLess,
+  kLessOrEqual,
+  kSaveOther,
+  kSelect,
 #define X(type) kLoad_##type, kLoadOther_##type, kStore_##type,
   INGOT_ELEMENTS(X)
 #undef X
@@ -132,7 +136,8 @@ void RegisterProgram::translate(int index) {
   const int second = step.operands[swaps ? 0 : 1];
 
   // The value in the registers is saved if a later step reads it, or this step reads it as another operand.
-  bool is_read_again = held_ >= 0 && is_binary && second == held_;
+  const bool is_select = step.opcode == Opcode::select;
+  bool is_read_again = ((is_binary || is_select) && second == held_) || (is_select && step.operands[2] == held_);
   for (const Step* later = &step + 1; later < program_.steps + program_.step_count; ++later) {
     for (int i = 0; i < arity(later->opcode); ++i) is_read_again |= later->operands[i] == held_;
   }
@@ -155,6 +160,14 @@ void RegisterProgram::translate(int index) {
                                     : kUncovered);
   } else if (step.dtype != DType::f32) {
     add(kUncovered);
+  } else if (is_select) {
+    fetch(second, true);
+    add(kSaveOther, index);
+    fetch(step.operands[2], true);
+    add(kSelect, index);
+  } else if (step.opcode == Opcode::lt || step.opcode == Opcode::le) {
+    fetch(second, true);
+    add(step.opcode == Opcode::lt ? kLess : kLessOrEqual);
   } else if (is_binary && other.opcode == Opcode::constant) {
     const bool is_bound = (step.opcode == Opcode::min || step.opcode == Opcode::max) &&
                           !__builtin_isnan(float_from_bits(other.immediate));
@@ -224,6 +237,10 @@ bool RegisterProgram::run(const Tile& tile) const {
         case kNarrowBf16: INGOT_EACH value[i] = narrow<DType::bf16>(value[i]); break;
         case kAtLeast: INGOT_EACH value[i] = at_least(value[i], constant()); break;
         case kAtMost: INGOT_EACH value[i] = at_most(value[i], constant()); break;
+        case kLess: INGOT_EACH value[i] = Floats(compute<Opcode::lt, float>(value[i], other[i])); break;
+        case kLessOrEqual: INGOT_EACH value[i] = Floats(compute<Opcode::le, float>(value[i], other[i])); break;
+        case kSaveOther: INGOT_EACH saved[action->index][i] = other[i]; break;
+        case kSelect: INGOT_EACH value[i] = select<float>(Int32s(value[i]), saved[action->index][i], other[i]); break;
         case kAddStream:
           for_each_place(action->index, [&](int i, const char* at, int64_t lanes)
                                             INGOT_LAMBDA { value[i] += load(as<float>(at), lanes); });

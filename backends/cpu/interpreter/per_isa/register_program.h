@@ -30,7 +30,7 @@ class RegisterProgram {
   void shorten();
 
   const BoundProgram& program_;
-  Action actions_[4 * kMaxSteps + 1];
+  Action actions_[6 * kMaxSteps + 1];
   int count_ = 0;
   /// The step whose result is in `value`.
   int held_ = -1;
