@@ -9,12 +9,14 @@
 namespace ingot::cpu {
 
 Pipeline pipeline(Fusion fusion) {
+  const Rules layout = joined(joined(layout_rules(), group_norm_rules()), {channel_reshape_rule()});
   return {
-      rule_pass("channels-last-norms", joined(joined(algebra_rules(), layout_rules()), group_norm_rules())),
+      rule_pass("cpu-layout", joined(algebra_rules(), layout)),
       rule_pass("blend", {blend_recognition_rule()}),
       rule_pass("order-blends", joined(algebra_rules(), {blend_order_rule()})),
       rule_pass("integer-kernels", integer_rules()),
       required(rule_pass("legalize", joined(legalization_rules(), algebra_rules()))),
+      rule_pass("sink-concats", {concat_rule()}),
       rule_pass("fold-bias", affine_rules()),
       {"fuse", [fusion](const Module& module) { return fuse(module, fusion); }},
   };

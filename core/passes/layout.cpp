@@ -93,7 +93,54 @@ Val reshape_past_elementwise(Val x) {
   return reshape(with_operands(x, operands), x.shape());
 }
 
+/// A reshape of an image's channels alone, as in a channel shuffle, can be done channels-last.
+Val transpose_past_channel_reshape(Val x) {
+  if (!x.is(op::reshape) || !x.operand(0).is(op::transpose) || std::min(x.rank(), x.operand(0).rank()) < 4) return {};
+  const Val before = x.operand(0);
+  const Ints& perm = perm_of(before);
+  const auto is_kept = [&](int64_t axis) { return x.dim(axis) == before.dim(axis); };
+  if (perm[0] != 0 || perm.end()[-2] != 1 || perm.back() != 2 || !is_kept(0) || !is_kept(-2) || !is_kept(-1)) return {};
+  const auto to_channels_last = [](int64_t rank) {
+    Ints order = axis_range(0, rank);
+    std::rotate(order.begin() + 1, order.end() - 2, order.end());
+    return order;
+  };
+  const Val source = transpose(before.operand(0), permuted(perm, to_channels_last(before.rank())));
+  const Ints order = to_channels_last(x.rank());
+  return transpose(reshape(source, permuted(x.shape(), order)), inverse(order));
+}
+
+/// Then each part's last kernel does the work, and writes the result into the concat.
+Val elementwise_before_concat(Val x) {
+  constexpr int64_t kLeastElements = 4096;
+  if (!is_kind(x, OpKind::elementwise) || !x.operand(0).is(op::concat) || !x.operand(0).has_one_use()) return {};
+  const Val whole = x.operand(0);
+  const int64_t axis = whole.node().integer("axis");
+  const auto is_constant = [](Val each) { return each.is(op::constant); };
+  const auto has_fixed_length = [&](Val part) { return part.dim(axis).is_static(); };
+  Vals operands = x.operands();
+  Vals parts = whole.operands();
+  if (whole.shape() != x.shape() || x.count().bounds().max < kLeastElements * std::ssize(parts) ||
+      !std::all_of(operands.begin() + 1, operands.end(), is_constant) || !std::ranges::all_of(parts, has_fixed_length))
+    return {};
+  Dim start;
+  for (Val& part : parts) {
+    for (size_t i = 1; i < operands.size(); ++i) {
+      const Val all = with_rank(x.operand(i), x.rank());
+      operands[i] = all.dim(axis) == 1 ? all : slice(all, axis, start, part.dim(axis));
+    }
+    start += part.dim(axis);
+    operands[0] = part;
+    part = with_operands(x, operands);
+  }
+  return concat(parts, axis);
+}
+
 }  // namespace
+
+Rule channel_reshape_rule() { return {"transpose-past-channel-reshape", transpose_past_channel_reshape}; }
+
+Rule concat_rule() { return {"elementwise-before-concat", elementwise_before_concat}; }
 
 Rules layout_rules() {
   return {

@@ -21,6 +21,10 @@ Val transpose_as_reshape(Val x);
 Rules recognition_rules();
 /// Moves transposes and reshapes toward the outputs until they cancel, which leaves images channels-last.
 Rules layout_rules();
+/// Keeps a split or a shuffle of channels channels-last. Its tensors have more axes than NPUs take.
+Rule channel_reshape_rule();
+/// Applies an elementwise op to each part of a concat, in place of the whole.
+Rule concat_rule();
 /// Folds constant scales and shifts, batch norm among them, and zero padding into conv and matmul.
 Rules affine_rules();
 /// Computes instance and group norms channels-last. layout_rules() must run beside them.

@@ -164,6 +164,16 @@ Val any_conv(Trial& t) {
   });
 }
 
+Val any_conv_of_narrow_groups(Trial& t) {
+  const int64_t groups = t.among({2, 3, 8, 9});
+  const int64_t depth = t.among({2, 4, 8});
+  const Shape weights{groups * depth, t.few(), t.few(), depth};
+  const Shape x{t.dynamic(t.few()), t.among({1, 5}), t.dynamic(t.among({1, 7, 8, 40})), groups * depth};
+  const Window window = t.window({weights[1].value(), weights[2].value()}, {x[1], x[2]});
+  return any_product(t, x, weights, weights[0],
+                     [&](Val a, Val b, Val bias) { return conv(a, b, bias, window, groups); });
+}
+
 Val any_wide_depthwise_conv(Trial& t) {
   const int64_t groups = t.edge();
   const Shape weights{groups * t.among({1, 2, 3, 4, 5}), t.few(), t.among({3, 5, 7}), 1};
@@ -353,6 +363,7 @@ constexpr Family kFamilies[] = {
     {"non-maximum suppression", any_suppression, 50},
     {"decision trees", any_forest, 60},
     {"long reductions and variances", any_long_reduction, 60},
+    {"conv of narrow groups", any_conv_of_narrow_groups, 60},
     {"blends", any_blend, 60},
     {"counting", any_count, 25},
 };

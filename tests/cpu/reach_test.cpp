@@ -28,6 +28,7 @@ int64_t any_value(const Field& of, Dice& dice) {
   if (field == "key_size") return dice.among({4, 8});
   if (field.ends_with("_room")) return dice.among({1, 2, 4, 16});
   if (field == "running" || field == "squares") return dice.among({0, 0, 1});
+  if (field == "group_depth") return dice.among({1, 1, 2, 3, 4, 8});
   if (field == "tile") return dice.among({2, 4});
   if (field.starts_with("has_") || field == "extra_pixels" || field.starts_with("pad_"))
     return dice.among({0, 0, 1, 2});

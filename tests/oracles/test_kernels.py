@@ -23,7 +23,8 @@ CONVS = {
     "deep": ("gemm", (1, 1100, 4, 3), (24, 1100, 2, 2), {"pads": [1, 1, 0, 0]}),
     "many taps": ("gemm", (1, 70, 9, 9), (8, 70, 5, 5), {"dilations": [2, 1], "pads": [2, 2, 2, 2]}),
     "grouped": ("gemm", (2, 12, 8, 8), (18, 4, 3, 3), {"group": 3, "auto_pad": "SAME_LOWER", "strides": [2, 1]}),
-    "narrow groups": ("gemm", (2, 32, 19, 17), (32, 4, 3, 3), {"group": 8, "pads": [1, 1, 1, 1]}),
+    "narrow groups": ("depthwise", (2, 32, 19, 17), (32, 4, 3, 3), {"group": 8, "pads": [1, 1, 1, 1]}),
+    "narrow groups that widen": ("gemm", (2, 32, 19, 17), (48, 4, 3, 3), {"group": 8, "pads": [1, 1, 1, 1]}),
     "wide groups": ("gemm", (1, 300, 9, 8), (210, 100, 3, 3), {"group": 3, "pads": [1, 0, 1, 2]}),
     "multiplier": ("gemm", (1, 5, 8, 8), (10, 1, 3, 3), {"group": 5}),
     "depthwise 3": ("depthwise", (2, 19, 9, 16), (19, 1, 3, 3), {"group": 19, "pads": [1, 1, 1, 1]}),
@@ -246,6 +247,23 @@ def test_producers_write_into_a_concat_and_readers_take_its_parts(target, tmp_pa
     )
     samples = [{"x": noise(*shape)} for shape in [(1, 32, 1, 1), (2, 32, 21, 18)]]
     assert_matches(model, samples, tmp_path, target=target)
+
+
+def test_channels_that_are_shuffled_and_summed_in_groups(tmp_path):
+    model = parse(
+        """g (float[n,3,h,w] x) => (float[] y, float[] z) {
+            a = Conv(x, first) b = Conv(x, second) c = Concat<axis=1>(a, b) m = Mul(c, gain) r = Relu(m)
+            tail = Shape<start=2>(x) split = Concat<axis=0>(groups, tail) whole = Shape(r)
+            g = Reshape(r, split) t = Transpose<perm=[0,2,1,3,4]>(g) s = Reshape(t, whole) y = Conv<group=6>(s, last)
+            e = Exp(g) z = ReduceSum<keepdims=0>(e, one) }""",
+        first=noise(10, 3, 1, 1) / 4,
+        second=noise(14, 3, 1, 1) / 4,
+        gain=noise(24, 1, 1),
+        last=noise(24, 4, 3, 3),
+        groups=[0, 3, 8],
+        one=[1],
+    )
+    assert_matches(model, [{"x": noise(2, 3, 8, 3)}, {"x": noise(1, 3, 9, 30)}], tmp_path, isas=ISAS)
 
 
 def test_a_concat_of_two_products_copies_nothing(tmp_path):

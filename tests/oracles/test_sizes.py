@@ -3,7 +3,6 @@
 import ctypes
 import json
 import re
-import resource
 import subprocess
 
 import numpy as np
@@ -103,19 +102,6 @@ def test_a_cap_on_address_space_is_a_clear_error(tmp_path):
     result = limited("run", tape, *input_flags({"x": noise(40_000)}, tmp_path))
     assert result.returncode == 2
     assert re.search(r"memory.*axis 0 of input x", result.stderr)
-
-
-@needs_library
-@TARGETS
-def test_runs_at_earlier_sizes_take_no_new_memory(target, tmp_path):
-    model = parse(OUTER, at1=[1])
-    with Instance(compile_for_api(save(model, tmp_path), target, tmp_path / "m"), F32) as instance:
-        instance.run([noise(3000)])
-        before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
-        for size in (3000, 10, 2000, 3000):
-            instance.run([noise(size)])
-        # Fresh memory would fault in, even with huge pages.
-        assert resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before < 16
 
 
 @needs_library

@@ -10,21 +10,36 @@ import numpy as np
 import pytest
 
 from tests.shipping.test_libraries import Instance
-from tests.support.graphs import assert_close, noise, one_node, save
+from tests.support.graphs import assert_close, noise, one_node, parse, save
 from tests.support.ingot_cli import INGOT, ROOT, compile_model
 from tests.support.shipping import FASHION, HOSTS, first_case, shell
 
 TAPE_LIBRARY = INGOT.with_name("libingot_tape.so")
 
 
+def build_host(name, model, prefix, target, folder):
+    if target == "native":
+        link = [compile_model(model, target, folder / f"lib{prefix}.a", "--emit", "static"), "-I", folder]
+    else:
+        tape = compile_model(model, target, folder / "m.tape")
+        link = [f'-DTAPE="{tape}"', "-I", ROOT / "backends/tape/library", TAPE_LIBRARY, f"-Wl,-rpath,{INGOT.parent}"]
+    shell("cc", "-std=c99", "-Wall", "-Werror", HOSTS / f"{name}.c", *link, "-lm", "-o", folder / name)
+
+
+@pytest.mark.parametrize("target", ["native", "tape"])
+def test_only_a_larger_size_than_before_allocates(target, tmp_path):
+    model = parse(
+        "g (float[n] x) => (float[?] y) { c = Unsqueeze(x, at1) p = Mul(c, x) s = Softmax(p) y = MatMul(s, x) }",
+        at1=[1],
+    )
+    build_host("allocations", save(model, tmp_path), "model", target, tmp_path)
+    requests = shell(tmp_path / "allocations", 500, 500, 3000, 3000, 10, 2000, 3000).stdout.split()
+    assert [int(count) > 0 for count in requests] == [True, False, True, False, False, False, False]
+
+
 @pytest.mark.parametrize("target", ["native", "tape"])
 def test_run_and_destroy_in_a_forked_child(target, tmp_path):
-    if target == "native":
-        link = [compile_model(FASHION, target, tmp_path / "libfashion.a", "--emit", "static"), "-I", tmp_path]
-    else:
-        tape = compile_model(FASHION, target, tmp_path / "m.tape")
-        link = [f'-DTAPE="{tape}"', "-I", ROOT / "backends/tape/library", TAPE_LIBRARY, f"-Wl,-rpath,{INGOT.parent}"]
-    shell("cc", "-std=c99", "-Wall", "-Werror", HOSTS / "forks.c", *link, "-lm", "-o", tmp_path / "forks")
+    build_host("forks", FASHION, "fashion", target, tmp_path)
     [image], [logits] = first_case(FASHION)
     found = np.frombuffer(shell(tmp_path / "forks", input=image.tobytes()).stdout, np.float32)
     assert_close([found.reshape(-1, 10)], [logits.repeat(50, 0)])

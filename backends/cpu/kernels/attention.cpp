@@ -65,7 +65,7 @@ void attention(const AttentionParams<int64_t>& p, Operands at, Work& work) {
     for (int64_t row = 0; row < rows; ++row) {
       auto* line = as<float>(scores + row * score_stride);
       const int64_t mask_row = batch * p.mask_batch + head * p.mask_head + (first + row) * p.mask_row;
-      sums[row] = exponentiate_row(line, p.keys, [&](int64_t i, int64_t count) INGOT_LAMBDA {
+      sums[row] = exponentiate_row<true>(line, p.keys, [&](int64_t i, int64_t count) INGOT_LAMBDA {
         const Floats scaled = load(line + i, count) * scale;
         return p.has_mask != 0 ? scaled + load(as<float>(at[4]) + mask_row + i, count) : scaled;
       });

@@ -1,5 +1,7 @@
 #include "backends/cpu/kernels/depthwise.h"
 
+#include <utility>
+
 #include "backends/cpu/kernels/byte_dot.h"
 
 namespace ingot::cpu::INGOT_ISA {
@@ -15,10 +17,30 @@ INGOT_INLINE Lanes add_product(Lanes input, Lanes weight, Lanes sum) {
   }
 }
 
+/// Gives every lane the channel `Member` of its own group.
+template <int Depth, int Member, int... Lane>
+INGOT_INLINE Floats member_of_groups(Floats x, std::integer_sequence<int, Lane...>) {
+  return __builtin_shufflevector(x, x, (Lane / Depth * Depth + Member)...);
+}
+
+/// Adds one tap of filters that each read a group of `Depth` channels.
+template <int Depth, int... Member>
+INGOT_INLINE Floats add_groups(const float* pixel, int64_t channel, int64_t count, const Floats* factors, Floats sum,
+                               std::integer_sequence<int, Member...>) {
+  if constexpr (Depth > kWidth) {
+    ((sum = multiply_add(factors[Member], pixel[channel / Depth * Depth + Member], sum)), ...);
+  } else {
+    const Floats x = load(pixel + channel, count);
+    constexpr auto kLanes = std::make_integer_sequence<int, kWidth>();
+    ((sum = multiply_add(member_of_groups<Depth, Member>(x, kLanes), factors[Member], sum)), ...);
+  }
+  return sum;
+}
+
 /// Filters kDepthwisePixels neighbouring pixels. `pointers` has, for each kernel row, the input pixels
 /// that they read: each once if Width and Stride are known, else (Width 0) once for each tap. Each is read
 /// `shift` elements further on.
-template <class In, int Width, int Stride, bool HasDot>
+template <class In, int Width, int Stride, bool HasDot, int Depth>
 INGOT_INLINE void depthwise_pixels(const DepthwiseParams<int64_t>& p, Operands at, const char* const* pointers,
                                    int64_t shift, int64_t pixel, int64_t pixels, char* result) {
   using Sum = std::conditional_t<sizeof(In) == 1, int32_t, float>;
@@ -37,7 +59,16 @@ INGOT_INLINE void depthwise_pixels(const DepthwiseParams<int64_t>& p, Operands a
     const auto weight = [&](int64_t tap) INGOT_LAMBDA { return load(filters + tap * channels + channel, count); };
     Pack<Sum> sums[kPixels];
     INGOT_UNROLL for (auto& sum : sums) sum = p.has_bias != 0 ? load(bias + channel, count) : Pack<Sum>{};
-    if constexpr (Width == 0) {
+    if constexpr (Depth > 1) {
+      for (int64_t tap = 0; tap < p.kernel_height * p.kernel_width; ++tap) {
+        Floats factors[Depth];
+        INGOT_UNROLL for (int member = 0; member < Depth; ++member) factors[member] = weight(tap * Depth + member);
+        INGOT_UNROLL for (int i = 0; i < kPixels; ++i) {
+          sums[i] = add_groups<Depth>(as<float>(pointers[tap * kPixels + i]) + shift, channel, count, factors, sums[i],
+                                      std::make_integer_sequence<int, Depth>());
+        }
+      }
+    } else if constexpr (Width == 0) {
       for (int64_t tap = 0; tap < p.kernel_height * p.kernel_width; ++tap) {
         const Pack<Sum> factor = weight(tap);
         INGOT_UNROLL for (int i = 0; i < kPixels; ++i) sums[i] =
@@ -67,7 +98,7 @@ INGOT_INLINE void depthwise_pixels(const DepthwiseParams<int64_t>& p, Operands a
   });
 }
 
-template <class In, int Width, int Stride, bool HasDot = false>
+template <class In, int Width, int Stride, bool HasDot = false, int Depth = 1>
 void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, AnyProgram program) {
   char* sums = work.scratch;
   auto* pointers = as<const char*>(sums + p.sums_bytes());
@@ -106,8 +137,8 @@ void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, A
       const int64_t pixel = item * p.out_width + x;
       const int64_t pixels = min(kDepthwisePixels, p.out_width - x);
       char* result = p.has_program != 0 ? sums + pending * p.channels * 4 : at[0] + pixel * p.channels * 4;
-      depthwise_pixels<In, Width, Stride, HasDot>(p, at, pointers, (corner - listed_for) * p.channels, pixel, pixels,
-                                                  result);
+      depthwise_pixels<In, Width, Stride, HasDot, Depth>(p, at, pointers, (corner - listed_for) * p.channels, pixel,
+                                                         pixels, result);
       pending += pixels;
       if (p.has_program == 0 || (pending <= most_pending && x + pixels < p.out_width)) continue;
       program(Tile{0, pixel + pixels - pending, pending, 0, p.channels, sums, p.channels});
@@ -136,6 +167,9 @@ INGOT_INLINE void depthwise_of(const DepthwiseParams<int64_t>& p, Operands at, W
 }  // namespace
 
 void depthwise_with(const DepthwiseParams<int64_t>& p, Operands at, Work& work, AnyProgram program) {
+  if (p.group_depth == 2) return depthwise_rows<float, 0, 0, false, 2>(p, at, work, program);
+  if (p.group_depth == 4) return depthwise_rows<float, 0, 0, false, 4>(p, at, work, program);
+  if (p.group_depth == 8) return depthwise_rows<float, 0, 0, false, 8>(p, at, work, program);
   p.element_size == 1 ? depthwise_of<uint8_t>(p, at, work, program) : depthwise_of<float>(p, at, work, program);
 }
 

@@ -55,6 +55,7 @@ inline constexpr int64_t kMaxTileRows = 6;
 inline constexpr int64_t kDepthwisePixels = 7;
 inline constexpr int64_t kAttentionRows = 24;
 inline constexpr int64_t kBlendTaps = 4;
+inline constexpr int64_t kMaxNormRows = 8;
 /// About how many elements make one work item of a simple kernel.
 inline constexpr int64_t kItemElements = 4096;
 

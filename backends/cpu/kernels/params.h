@@ -92,26 +92,30 @@ struct PackParams {
   bool is_valid() const { return element_size == 1 || element_size == 2 || element_size == 4; }
 };
 
-/// One filter for each channel.
+/// One filter for each channel. In f32 it may read a whole group of 2, 4 or 8 channels, and then has that many times
+/// the taps.
 template <class I>
 struct DepthwiseParams {
-  INGOT_FIELDS(INGOT_WINDOW, INGOT_FINISH, element_size, channels, pad_value)
+  INGOT_FIELDS(INGOT_WINDOW, INGOT_FINISH, element_size, channels, pad_value, group_depth = 1)
   static constexpr Operand kOperands[] = {
       {"result"}, {"input"}, {"weights", Layout::depthwise_taps}, {"bias"}, {"residual"}};
   I rows() const { return images * out_height * out_width; }
   I sums_bytes() const { return round_up((kDepthwisePixels * channels + kItemElements / 2) * 4, kCacheLine); }
   I pointer_bytes() const { return round_up(kernel_height * (kernel_width + 2) * kDepthwisePixels * 8, kCacheLine); }
   I work() const { return images * out_height; }
-  I cost() const { return ceil_div(rows() * channels * kernel_height * kernel_width, 16); }
+  I cost() const { return ceil_div(rows() * channels * kernel_height * kernel_width * group_depth, 16); }
   I scratch() const { return sums_bytes() + pointer_bytes() + channels * 4; }
   std::array<I, 5> footprint() const {
     const I result = rows() * channels * 4;
     return {has_program == 0 ? result : 0, images * in_height * in_width * channels * element_size,
-            kernel_height * kernel_width * channels * 4, has_bias * channels * 4, has_residual * result};
+            kernel_height * kernel_width * group_depth * channels * 4, has_bias * channels * 4, has_residual * result};
   }
   std::array<I, 3> space() const { return {1, rows(), channels}; }
   bool is_valid() const {
-    return has_valid_window(*this) && has_valid_finish(*this) && (element_size == 1 || element_size == 4);
+    const bool has_groups =
+        (group_depth == 2 || group_depth == 4 || group_depth == 8) && element_size == 4 && channels % group_depth == 0;
+    return has_valid_window(*this) && has_valid_finish(*this) && (element_size == 1 || element_size == 4) &&
+           (group_depth == 1 || has_groups);
   }
 };
 
@@ -195,7 +199,8 @@ template <class I>
 struct NormalizeParams {
   INGOT_FIELDS(rows, length, epsilon, centred)
   static constexpr Operand kOperands[] = {{"result"}, {"input"}, {"scale"}, {"bias"}};
-  I work() const { return rows; }
+  I block_rows() const { return min(ceil_div(I(kItemElements / 4), max(length, 1)), kMaxNormRows); }
+  I work() const { return ceil_div(rows, block_rows()); }
   I cost() const { return ceil_div(rows * length, 3); }
   std::array<I, 4> footprint() const {
     return {rows * length * 4, rows * length * 4, length * 4, centred * length * 4};

@@ -212,6 +212,9 @@ bool suits_depthwise(const Node& conv) {
   constexpr int64_t kMostFiltersPerChannel = 4;
   const Shape& filters = conv.input_type(1).shape;
   const int64_t groups = conv.integer("groups");
+  const bool has_narrow_groups = filters[3] == 2 || filters[3] == 4 || filters[3] == 8;
+  if (groups > 1 && has_narrow_groups)
+    return filters[0] == filters[3] * groups && conv.input_type(0).dtype == DType::f32;
   if (groups == 1 || filters[3] != 1 || !filters[0].is_static() || conv.input_type(0).dtype == DType::bf16)
     return false;
   const int64_t count = filters[0].value();
@@ -220,7 +223,7 @@ bool suits_depthwise(const Node& conv) {
 
 /// The input with each channel repeated for each of its filters.
 View with_repeated_channels(Planner& planner, const Node& conv) {
-  const Dim times = floor_div(conv.type().shape[3], conv.integer("groups"));
+  const Dim times = floor_div(conv.type().shape[3], conv.input_type(0).shape[3]);
   if (times == 1) return planner.dense(conv.inputs[0]);
   View repeated = planner.view(conv.inputs[0]);
   repeated.shape.push_back(times);
@@ -236,6 +239,7 @@ void lower_conv(Planner& planner, Nodes chain) {
     auto p = with_window<DepthwiseParams<Dim>>(node);
     p.element_size = size_of(dtype);
     p.channels = filters[0];
+    p.group_depth = filters[3];
     p.pad_value = node.integer("pad_value");
     const View input = with_repeated_channels(planner, node);
     return emit(planner, p, input, depthwise_filters(planner, node.inputs[1]), chain);
