@@ -12,6 +12,7 @@ import onnx
 import pytest
 
 from tests.oracles.test_gguf import TOKENS, assert_like_llama_cpp
+from tests.support.c_api import Buffer
 from tests.support.graphs import assert_close
 from tests.support.ingot_cli import INGOT, ROOT, ingot, input_flags, read_outputs, run
 from tests.support.stored import STORED, stored_run
@@ -87,9 +88,6 @@ def test_stored_library_shows_its_plan(name):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the library is x86-64 code")
 def test_stored_library_runs():
-    class Buffer(ctypes.Structure):
-        _fields_ = (("data", ctypes.c_void_p), ("bytes", ctypes.c_size_t))
-
     feeds, [expected] = stored_run("libv1.so")
     found = np.empty_like(expected)
     library = ctypes.CDLL(STORED / "libv1.so")

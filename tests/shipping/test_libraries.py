@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from tests.support.c_api import Buffer
 from tests.support.graphs import assert_close, noise, parse, save
 from tests.support.ingot_cli import INGOT, compile_model, ingot
 from tests.support.shipping import ENCODER, FASHION, HOSTS, code_blocks, first_case, shell
@@ -70,10 +71,6 @@ def test_the_manuals_python_calls_a_shared_library(tmp_path):
     [code] = code_blocks("docs/embedding.md", "python")
     shell(sys.executable, "-c", code + "np.save('logits.npy', logits)", cwd=tmp_path)
     assert_close([np.load(tmp_path / "logits.npy")], expected)
-
-
-class Buffer(ctypes.Structure):
-    _fields_ = (("data", ctypes.c_void_p), ("bytes", ctypes.c_size_t))
 
 
 class Instance:
