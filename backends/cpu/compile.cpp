@@ -12,18 +12,19 @@ Pipeline pipeline(Fusion fusion) {
   const Rules layout = joined(joined(layout_rules(), group_norm_rules()), {channel_reshape_rule()});
   return {
       rule_pass("cpu-layout", joined(algebra_rules(), layout)),
-      rule_pass("blend", {blend_recognition_rule()}),
+      rule_pass("cpu-recognize", joined(biased_attention_rules(), {blend_recognition_rule()})),
       rule_pass("order-blends", joined(algebra_rules(), {blend_order_rule()})),
       rule_pass("integer-kernels", integer_rules()),
       required(rule_pass("legalize", joined(legalization_rules(), algebra_rules()))),
       rule_pass("sink-concats", {concat_rule()}),
       rule_pass("fold-bias", affine_rules()),
+      rule_pass("merge-projections", {projection_rule()}),
       {"fuse", [fusion](const Module& module) { return fuse(module, fusion); }},
   };
 }
 
-Compiled compile(const Module& module, PassManager& passes) {
-  return make_plan(passes.run(module, pipeline(passes.options.fusion)));
+Compiled compile(const Module& module, PassManager& passes, Tuning tuning) {
+  return make_plan(passes.run(module, pipeline(passes.options.fusion)), tuning);
 }
 
 Runner make_runner(const Module& module, int threads) {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "backends/cpu/plan/plan.h"
+#include "backends/cpu/plan/tuning.h"
 #include "core/passes/pass_manager.h"
 
 namespace ingot::cpu {
@@ -12,7 +13,7 @@ namespace ingot::cpu {
 Pipeline pipeline(Fusion fusion = Fusion::full);
 
 /// Runs pipeline() and plans the result.
-Compiled compile(const Module& module, PassManager& passes);
+Compiled compile(const Module& module, PassManager& passes, Tuning tuning = {});
 
 using Runner = std::function<std::vector<Tensor>(std::span<const Tensor>)>;
 

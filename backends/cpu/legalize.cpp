@@ -14,7 +14,7 @@ bool is_product(Val x) { return x.is(op::conv) || x.is(op::matmul); }
 bool is_pool(Val x) { return x.is(op::max_pool) || x.is(op::avg_pool); }
 
 Val decompose_without_kernel(Val x) {
-  if (!x.node().op->decompose) return {};
+  if (!x.node().op->decompose || x.is(op::lookup)) return {};
   constexpr const OpDef* kWithKernels[] = {&op::softmax,   &op::layer_norm, &op::rms_norm, &op::gelu,
                                            &op::gelu_tanh, &op::attention,  &op::rope,     &op::cached_attention};
   if (x.dtype() == DType::f32 && (x.is(op::variance) || (x.is(op::blend) && x.operand(1).dim(0).value() <= kBlendTaps)))
@@ -27,7 +27,7 @@ Val decompose_without_kernel(Val x) {
 Val widen_to_lanes(Val x) {
   const OpDef& op = *x.node().op;
   if (op.kind != OpKind::compute || x.node().inputs.empty() || x.is(op::bitcast) || x.is(op::suppress)) return {};
-  if (x.is(op::block_gather)) return {};
+  if (x.is(op::block_gather) || x.is(op::lookup)) return {};
   if (x.is(op::scatter) && static_cast<Combine>(x.node().integer("combine")) == Combine::replace) return {};
   const DType dtype = x.operand(0).dtype();
   if (dtype == lane_of(dtype) || (is_product(x) && x.dtype() != dtype) || (is_pool(x) && dtype == DType::u8)) return {};

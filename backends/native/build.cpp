@@ -86,10 +86,10 @@ void emit_source(const fs::path& folder, const cpu::Compiled& compiled, const st
   source.write(fmt::format(fmt::runtime(kSourceStart), fmt::arg("mark", kSourceMark), fmt::arg("p", library.prefix),
                            fmt::arg("flags", join(flags, " ")), fmt::arg("requirement", requirement_of(isas[0]))));
   const uint64_t checksum = write_weights(weights, compiled);
-  source.write(
-      amalgamated(binary_data(library.prefix + "_ingot", "__FILE__ \".weights\"", checksum, contract) +
-                  including((library.is_hosted ? hosted_sources() : bare_sources()) + kernel_sources(compiled.plan)) +
-                  generate_source(compiled.plan) + api_source(library, isas)));
+  const std::string model = generate_source(compiled.plan);
+  source.write(amalgamated(binary_data(library.prefix + "_ingot", "__FILE__ \".weights\"", checksum, contract) +
+                           including((library.is_hosted ? hosted_sources() : bare_sources()) + kernel_sources(model)) +
+                           model + api_source(library, isas)));
   commit_together({&weights, &header, &source});
 }
 
@@ -108,7 +108,7 @@ std::vector<Unit> units_of(const cpu::Plan& plan, const BuildOptions& options, c
   for (const cpu::Isa isa : isas_of(options)) {
     const Words flags = kernel_flags(isa) + without_cxx_library;
     units.push_back({fmt::format("model_{}", name_of(isa)), model, flags, true});
-    for (const std::string& path : kernel_sources(plan)) {
+    for (const std::string& path : kernel_sources(model)) {
       units.push_back({fmt::format("{}_{}", fs::path(path).stem().string(), name_of(isa)), including({path}), flags});
     }
   }

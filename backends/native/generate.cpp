@@ -5,6 +5,8 @@
 #include <map>
 #include <set>
 
+#include "backends/cpu/kernels/params.h"
+#include "backends/cpu/plan/chains.h"
 #include "backends/cpu/plan/kernel_info.h"
 #include "backends/cpu/plan/stacking.h"
 #include "backends/native/native.h"
@@ -188,6 +190,31 @@ extern Model* const kModel = &generated;
     return stride == "1" ? "contiguous" : stride == "0" ? "repeated" : "any";
   }
 
+  /// Each size that varies stands as 2, since only a constant 0 or 1 decides how code is written.
+  [[nodiscard]] int64_t constant_or_two(Slot slot) const {
+    return plan_.sizes[slot].kind == Size::Kind::constant ? plan_.sizes[slot].left : 2;
+  }
+
+  [[nodiscard]] bool is_transposing_copy(const Program& program) const {
+    const auto stride = [&](int stream, int axis) {
+      return constant_or_two(program.streams[stream].strides.end()[axis]);
+    };
+    return is_plain_copy(program.steps.data(), std::ssize(program.steps)) &&
+           are_crossed(stride(0, -2), stride(0, -1), stride(1, -2), stride(1, -1));
+  }
+
+  /// The function that multiplies a gemm's blocks.
+  std::string product_text(const Instruction& gemm) {
+    Ints fields;
+    for (const Slot slot : gemm.params) fields.push_back(constant_or_two(slot));
+    const auto p = params_from<GemmParams, int64_t>(fields);
+    const std::string name = p.element_size == 4   ? "multiply"
+                             : p.element_size == 2 ? "multiply_bf16"
+                                                   : "multiply_bytes";
+    headers_.insert("kernels/" + name);
+    return name;
+  }
+
   std::string program_text(const Instruction& instruction) {
     const Program& program = instruction.program;
     if (program.steps.empty()) return "[](const Tile&) {}";
@@ -209,6 +236,10 @@ extern Model* const kModel = &generated;
           instruction.operands.size() + step.immediate, outer_rank > 0 ? "extents" : "nullptr", outer_rank,
           access(program.streams[step.immediate]));
     }
+    if (is_transposing_copy(program)) {
+      headers_.insert("kernels/transpose");
+      return fmt::format("[=](const Tile tile) {{\n{}    copy_across(x0, x1, tile.rows, tile.columns);\n  }}", streams);
+    }
     return fmt::format(
         "[=](const Tile tile) {{\n{}    for_each_vector(tile, [&](int64_t row, int64_t column, int64_t count) "
         "INGOT_LAMBDA {{\n{}    }});\n  }}",
@@ -221,7 +252,8 @@ extern Model* const kModel = &generated;
     Lines fields;
     for (size_t i = 0; i < kernel.fields.size(); ++i)
       fields.push_back(fmt::format(".{} = {}", kernel.fields[i].name, size(instruction.params[i])));
-    const std::string program = kernel.takes_program() ? ", " + program_text(instruction) : "";
+    std::string program = kernel.takes_program() ? ", " + program_text(instruction) : "";
+    if (instruction.kernel == Kernel::gemm) program += ", " + product_text(instruction);
     const auto [known, is_new] =
         names_.try_emplace(kernel.name + join(fields) + program, fmt::format("{}_{}", kernel.name, names_.size()));
     if (!is_new) return known->second;
@@ -239,8 +271,8 @@ void {0}(const void* context, Operands at, Work& work) {{
     return known->second;
   }
 
-  /// The calls from `first` up to `end`.
-  std::string calls(int64_t first, int64_t end) {
+  /// Defines kLayers and kPlaces for the calls from `first` up to `end`.
+  void define_layers(int64_t first, int64_t end) {
     Lines layers;
     Lines places;
     for (int64_t index = first; index < end; ++index) {
@@ -254,7 +286,40 @@ void {0}(const void* context, Operands at, Work& work) {{
     functions_ +=
         fmt::format("constexpr Layer kLayers{0}[] = {{\n    {1}}};\nconstexpr Place kPlaces{0}[] = {{\n    {2}}};\n\n",
                     first, join(layers, ",\n    "), join(places, ",\n    "));
+  }
+
+  std::string calls(int64_t first, int64_t end) {
+    define_layers(first, end);
     return fmt::format("if (!launch(m, {0}, {{kLayers{0}, {1}}}, kPlaces{0})) return false;", first, end - first);
+  }
+
+  std::string chain(int64_t index) {
+    const Instruction& own = plan_.instructions[index];
+    const std::span<const Instruction> calls = stages_of(plan_, index);
+    define_layers(index + 1, index + 1 + std::ssize(calls));
+    std::string values;
+    Lines stages;
+    Lines uses;
+    for (const Instruction& call : calls) {
+      values += fmt::format("  const int64_t values{}[] = {{{}}};\n", stages.size(), sizes(stage_slots(call)));
+      stages.push_back(
+          fmt::format("{{Kernel::{}, values{}, {}}}", name_of(call), stages.size(), call.program.outer_extents.size()));
+    }
+    for (const WindowUse& use : window_uses(calls, windows_of(own))) {
+      uses.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {}}}", use.stage, use.operand, use.window, use.writes,
+                                 use.stream, use.element_bytes, size(use.offset)));
+    }
+    functions_ += fmt::format(R"([[gnu::noinline]] bool chain_{0}(Machine& m) {{
+  [[maybe_unused]] const int64_t* const s = m.sizes;
+{1}  Stage stages[] = {{{2}}};
+  const WindowUse uses[] = {{{3}}};
+  return launch(m, {{{0}, {{stages, {4}}}, {{uses, {5}}}, {{{6}, {{{7}}}}}}}, stages, kLayers{8}, kPlaces{8});
+}}
+
+)",
+                              index, values, join(stages), join(uses), stages.size(), uses.size(), size(own.params[1]),
+                              sizes({own.params.begin() + kFirstWindowParam, own.params.end()}), index + 1);
+    return fmt::format("if (!chain_{}(m)) return false;", index);
   }
 
   std::string control(int64_t index) {
@@ -278,6 +343,7 @@ void {0}(const void* context, Operands at, Work& work) {{
         functions_ +=
             fmt::format("constexpr Reservation kReservations{}[] = {{\n    {}}};\n\n", index, join(parts, ",\n    "));
         return fmt::format("if (!reserve(m, {0}, {{kReservations{0}, {1}}})) return false;", index, parts.size());
+      case Action::chain: return chain(index);
       case Action::call: break;
     }
     bug("a call is no control instruction");
@@ -296,6 +362,8 @@ void {0}(const void* context, Operands at, Work& work) {{
     for (int64_t index = 0, end = 1; index <= count; index = end++) {
       if (targets.contains(index)) text += fmt::format("  step_{}:;\n", index);
       while (is_call(index) && is_call(end) && !targets.contains(end)) ++end;
+      if (index < count && plan_.instructions[index].action == Action::chain)
+        end += std::ssize(stages_of(plan_, index));
       if (index < count) text += "    " + (is_call(index) ? calls(index, end) : control(index)) + "\n";
     }
     return text;

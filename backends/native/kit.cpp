@@ -67,18 +67,16 @@ const std::map<std::string_view, std::string_view>& kit_sources() {
   return sources;
 }
 
-Words kernel_sources(const cpu::Plan& plan) {
+Words kernel_sources(std::string_view model) {
   std::set<std::string> files;
-  for (const cpu::Instruction& instruction : plan.instructions) {
-    if (instruction.action == cpu::Action::call) add_kernel_files(kKernelFolder + name_of(instruction) + ".h", files);
-  }
+  while (!model.empty()) add_kernel_files(std::string(included_by(take_line(model))), files);
   std::erase_if(files, [](const std::string& path) { return !path.ends_with(".cpp"); });
   return {files.begin(), files.end()};
 }
 
 Words bare_sources() {
-  return {"core/base/minifloat.cpp", "backends/cpu/runtime/isa.cpp", "backends/cpu/runtime/arena.cpp",
-          "backends/cpu/runtime/machine.cpp", "backends/cpu/library/instance.cpp"};
+  return {"core/base/minifloat.cpp",        "backends/cpu/runtime/isa.cpp",     "backends/cpu/runtime/arena.cpp",
+          "backends/cpu/runtime/chain.cpp", "backends/cpu/runtime/machine.cpp", "backends/cpu/library/instance.cpp"};
 }
 
 Words hosted_sources() {

@@ -15,8 +15,8 @@ using Words = std::vector<std::string>;
 /// Their texts, by path.
 const std::map<std::string_view, std::string_view>& kit_sources();
 
-/// The source files that the plan's kernels need: those beside the headers that they include, directly or not.
-Words kernel_sources(const cpu::Plan& plan);
+/// The source files that a model's generated source needs: those beside the headers that they include, directly or not.
+Words kernel_sources(std::string_view model);
 /// What runs a model inside a C program: `bare` needs no operating system, and `hosted` adds memory and threads.
 Words bare_sources();
 Words hosted_sources();

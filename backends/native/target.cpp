@@ -1,5 +1,7 @@
 #include "backends/native/target.h"
 
+#include <algorithm>
+
 #include "backends/cpu/target/plan_view.h"
 #include "backends/cpu/target/planned_target.h"
 #include "backends/native/executable.h"
@@ -86,7 +88,8 @@ class NativeTarget final : public cpu::PlannedTarget {
     const BuildOptions options = build_options(job.settings());
     job.contract().isa = isa_name(options);
     job.contract().emit = options.emit;
-    return std::make_unique<LoweredNative>(make_plan(job), options);
+    const cpu::Tuning tuning{.may_use_pairs = std::ranges::count(isas_of(options), cpu::Isa::avx512) > 0};
+    return std::make_unique<LoweredNative>(make_plan(job, tuning), options);
   }
 
   [[nodiscard]] std::string default_output(const std::string& stem, const TargetSettings& settings) const override {

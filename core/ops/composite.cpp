@@ -102,6 +102,15 @@ Val decompose_dequantize(const Node&, const Vals& in) {
   return cast(centred * cast(in[1], DType::f32), in[1].dtype());
 }
 
+Types infer_lookup(const Node& node, Constraints&) {
+  if (node.input_type(0).dtype != DType::u8 || node.input_type(1) != Type{DType::u8, {256}})
+    invalid("expected u8 and a table of u8[256], found {} and {}", node.input_type(0).text(),
+            node.input_type(1).text());
+  return {node.input_type(0)};
+}
+
+Val decompose_lookup(const Node&, const Vals& in) { return gather(in[1], cast(in[0], DType::i64), 0); }
+
 Types infer_variance(const Node& node, Constraints& constraints) {
   Type type = same_float_type(node, constraints)[0];
   const int64_t axis = node.integer("axis");
@@ -188,6 +197,9 @@ const OpDef variance{.name = "variance",
 /// A weighted sum of gathers along one axis, as in a linear or cubic resize.
 const OpDef blend{
     .name = "blend", .min_inputs = 3, .attributes = {"axis"}, .infer = infer_blend, .decompose = decompose_blend};
+
+/// Replaces each u8 with its entry in a table of 256.
+const OpDef lookup{.name = "lookup", .min_inputs = 2, .infer = infer_lookup, .decompose = decompose_lookup};
 
 const OpDef quantize{.name = "quantize",
                      .kind = OpKind::elementwise,

@@ -21,7 +21,7 @@
   OP(matmul) OP(conv) OP(max_pool) OP(avg_pool)                                                                     \
   /* composite.cpp */                                                                                               \
   OP(softmax) OP(layer_norm) OP(rms_norm) OP(gelu) OP(gelu_tanh) OP(attention) OP(quantize) OP(dequantize)          \
-  OP(variance) OP(blend)                                                                                            \
+  OP(variance) OP(blend) OP(lookup)                                                                                          \
   /* forest.cpp */                                                                                                  \
   OP(forest)                                                                                                        \
   /* language.cpp */                                                                                                \

@@ -19,6 +19,10 @@ Rules algebra_rules();
 Val transpose_as_reshape(Val x);
 /// Recognizes norms, GELU, softmax and attention that a model writes out as primitive ops.
 Rules recognition_rules();
+/// Recognizes attention whose scores get several biases.
+Rules biased_attention_rules();
+/// Merges the products that make attention's queries, keys and values. Their biases must be folded.
+Rule projection_rule();
 /// Moves transposes and reshapes toward the outputs until they cancel, which leaves images channels-last.
 Rules layout_rules();
 /// Keeps a split or a shuffle of channels channels-last. Its tensors have more axes than NPUs take.

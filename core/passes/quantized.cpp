@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/ir/fold.h"
 #include "core/ops/integer_products.h"
 #include "core/passes/passes.h"
 
@@ -44,12 +45,19 @@ Val integer_product(Val x) {
   return x.operands().size() > 2 ? real + x.operand(2) : real;
 }
 
+bool are_constant(const Vals& values) {
+  return std::ranges::all_of(values, [](Val each) { return each.is(op::constant); });
+}
+
 /// `x / scale` with the division folded into constants. `x` must be an integer conv or matmul times a constant,
 /// optionally followed by additions of constants and by clamps.
 Val divided_sums(Val x, Val scale, size_t steps = 0) {
   if (steps == kMaxFusedNodes) return {};
-  if ((!x.is(op::mul) && !x.is(op::add) && !x.is(op::min) && !x.is(op::max)) || !x.operand(1).is(op::constant))
-    return {};
+  if (!x.is(op::mul) && !x.is(op::add) && !x.is(op::min) && !x.is(op::max)) return {};
+  // A bias is usually stored as i32.
+  const Val other = x.operand(1).is(op::dequantize) && are_constant(x.operand(1).operands()) ? decomposed(x.operand(1))
+                                                                                             : x.operand(1);
+  if (other != x.operand(1) ? !x.is(op::add) : !other.is(op::constant)) return {};
   const Val inner = x.operand(0);
   if (x.is(op::mul)) {
     const bool has_sums = inner.is(op::cast) && inner.operand(0).dtype() == DType::i32;
@@ -58,7 +66,7 @@ Val divided_sums(Val x, Val scale, size_t steps = 0) {
     return has_sums && (product.is(op::conv) || product.is(op::matmul)) ? inner * (x.operand(1) / scale) : Val();
   }
   const Val divided = divided_sums(inner, scale, steps + 1);
-  return divided ? with_operands(x, {divided, x.operand(1) / scale}) : Val();
+  return divided ? with_operands(x, {divided, other / scale}) : Val();
 }
 
 /// Requantizes by one multiplication, as ONNX Runtime's integer kernels do.
@@ -80,6 +88,58 @@ Val skip_round_trip(Val x) {
   if (!source || !scale || !zero_point || *scale <= 0 || source->stored.dtype() != x.dtype()) return {};
   if (source->scale.scalar() != scale || source->zero_point.scalar() != zero_point) return {};
   return real.is(op::max_pool) ? with_operands(real, {source->stored}) : source->stored;
+}
+
+/// Rebuilds a function of one u8 tensor on all 256 values.
+class Tabulation {
+ public:
+  Val source;
+  /// Whether it does more than change the scale, which is better fused with its neighbours.
+  bool is_worth_it = false;
+
+  Val of(Val x) {
+    if (x.is(op::constant)) return x.count() == 1 ? reshape(x, {1}) : Val();
+    if (++visits_ > kMostVisits) return {};
+    if (x.is(op::lookup)) {
+      const Val inner = of(x.operand(0));
+      is_worth_it = true;
+      return inner && x.operand(1).is(op::constant) ? folded(gather(x.operand(1), folded(cast(inner, DType::i64)), 0))
+                                                    : Val();
+    }
+    // It does not look past a quantize, whose result is smaller than what it is made from.
+    if (x.dtype() == DType::u8 && visits_ > 1) {
+      if (source && source != x) return {};
+      source = x;
+      return x.builder().constant(Tensor::of_integers(DType::u8, {256}, axis_range(0, 256)));
+    }
+    if (!is_kind(x, OpKind::elementwise)) return {};
+    Vals operands = x.operands();
+    for (Val& operand : operands) {
+      if (operand = of(operand); !operand) return {};
+    }
+    is_worth_it |= !x.is(op::quantize) && !x.is(op::dequantize) && !x.is(op::min) && !x.is(op::max);
+    return folded(with_operands(x, operands));
+  }
+
+ private:
+  static constexpr int kMostVisits = 32;
+
+  static Val folded(Val x) {
+    if (x.is(op::constant)) return x;
+    const std::optional<Binding> result = lazy_result(x.builder(), x.node());
+    return result ? x.builder().constant(result->load()) : Val();
+  }
+
+  int visits_ = 0;
+};
+
+/// An activation between a dequantize and a quantize has only 256 results.
+Val activation_as_lookup(Val x) {
+  if (!x.is(op::quantize) || x.dtype() != DType::u8) return {};
+  Tabulation tabulation;
+  const Val table = tabulation.of(x);
+  if (!table || !tabulation.is_worth_it || !tabulation.source || tabulation.source.shape() != x.shape()) return {};
+  return x.builder().emit(op::lookup, {tabulation.source, table});
 }
 
 }  // namespace
@@ -109,7 +169,8 @@ std::optional<Quantized> as_quantized(Val x) {
 Rules integer_rules() {
   return {{"integer-product", integer_product},
           {"fold-output-scale", fold_output_scale},
-          {"skip-round-trip", skip_round_trip}};
+          {"skip-round-trip", skip_round_trip},
+          {"activation-as-lookup", activation_as_lookup}};
 }
 
 }  // namespace ingot

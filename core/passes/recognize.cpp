@@ -171,7 +171,34 @@ Val find_attention(Val x) {
   return {};
 }
 
+/// Adds up the biases of attention's scores, such as a position's and a window's, so that one mask is left.
+Val merge_score_biases(Val x) {
+  constexpr size_t kMostBiases = 4;
+  if (!x.is(op::softmax)) return {};
+  Val scores = x.operand(0);
+  Vals sums;
+  const auto is_scores = [](Val value) {
+    double scale = 1;
+    return is_plain_matmul(unscaled(value, scale));
+  };
+  for (; scores.has_one_use() && sums.size() < kMostBiases; scores = scores.operand(0)) {
+    if (scores.is(op::add) && scores.operand(0).shape() == scores.shape()) {
+      sums.push_back(scores);
+    } else if (!scores.is(op::reshape)) {
+      break;
+    }
+  }
+  if (sums.size() < 2 || !is_scores(scores) || scores.shape() != x.shape()) return {};
+  Vals biases;
+  for (const Val sum : sums)
+    biases.push_back(sum.shape() == x.shape() ? sum.operand(1)
+                                              : reshape(broadcast(sum.operand(1), sum.shape()), x.shape()));
+  return softmax(scores + combined(op::add, biases));
+}
+
 }  // namespace
+
+Rules biased_attention_rules() { return {{"merge-score-biases", merge_score_biases}, {"attention", find_attention}}; }
 
 Rules recognition_rules() {
   return {

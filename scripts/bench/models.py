@@ -27,6 +27,7 @@ DEPLOYED = ["mobilenetv3", "shufflenet", "regnety", "densenet", "dla", "convnext
 DEPLOYED += ["resnet18-batch8", "pyramid-detector", "unet", "lraspp", "deeplab", "ocr-detector", "ocr-recognizer"]
 DEPLOYED += ["minilm-short", "minilm-batch8", "whisper-encoder", "wav2vec2", "gru", "lstm-256"]
 QUANTIZED = ["resnet50-qdq", "mobilenetv2-qdq"]
+DEPLOYED_QUANTIZED = ["resnet18-qdq", "pyramid-detector-qdq", "unet-qdq", "bert-qdq", "vit-qdq"]
 
 
 @dataclass
@@ -44,7 +45,7 @@ class Suite:
 
 SUITES = {
     "f32": Suite(FLOATS + DEPLOYED),
-    "int8": Suite(QUANTIZED),
+    "int8": Suite(QUANTIZED + DEPLOYED_QUANTIZED),
     "bf16": Suite(["resnet18", "resnet50", "mobilenetv2", "minilm", "bert"], (1,), "bf16"),
     "avx2": Suite(["resnet18", "resnet50", "mobilenetv2", "minilm"], (1,), is_avx2=True),
     "demo": Suite(["demo"], (1,)),
@@ -61,7 +62,7 @@ def checked_commands(suite: Suite, model: Path, feeds: Feeds, scratch: Path) -> 
     """Compiles for both CPU targets and returns the commands to time. Exits if a result is wrong."""
     flags = [f"--input-shape={name}={'x'.join(map(str, array.shape))}" for name, array in feeds.items()]
     expected = onnxruntime.InferenceSession(model).run(None, feeds)[0]
-    is_rounded = suite.precision != "f32" or model.parent.name in QUANTIZED
+    is_rounded = suite.precision != "f32" or model.parent.name.endswith("-qdq")
     commands = {}
     for target in ("native", "tape"):
         cpu = ["--cpu=x86-64-v3"] if suite.is_avx2 and target == "native" else []

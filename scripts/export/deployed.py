@@ -1,10 +1,11 @@
 """Writes the rest of the benchmark's models: detection, segmentation, OCR, speech, recurrent and mobile networks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import timm
 import torch
 import torchvision
@@ -49,6 +50,12 @@ def wav2vec2(folder: Path) -> None:
     export(folder, model, lambda m, x: m(x).logits, [{"audio": torch.sin(2000 * (1 + seconds) * seconds)[None]}])
 
 
+def quantized(name: str, folder: Path, operators: Sequence[str] | None = None) -> None:
+    """Calibrated on the input that it is timed on."""
+    (MODELS | models.MODELS)[name](folder)
+    models.quantize(folder, [dict(np.load(folder / "inputs_0.npz"))], operators)
+
+
 TIMM = {
     "mobilenetv3": ("mobilenetv3_large_100", 224),
     "regnety": ("regnety_008", 224),
@@ -75,6 +82,9 @@ MODELS: dict[str, Callable[[Path], None]] = {
     "wav2vec2": wav2vec2,
     "gru": partial(recurrent, nn.GRU, bidirectional=True),
     "lstm-256": partial(recurrent, nn.LSTM),
+    **{f"{name}-qdq": partial(quantized, name) for name in ("resnet18", "pyramid-detector", "unet")},
+    # Transformers lose their accuracy if more than their products is quantized.
+    **{f"{name}-qdq": partial(quantized, name, operators=["MatMul"]) for name in ("bert", "vit")},
 }
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ A name that ends in -dynamo comes from PyTorch's torch.export exporter, the othe
 import argparse
 import json
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -98,14 +98,20 @@ def classifier(name: str, folder: Path, pretrained: bool = True) -> None:
     np.save(folder / "calibration.npy", calibration_photos().numpy())
 
 
+def quantize(folder: Path, samples: Iterable[Mapping[str, Any]], operators: Sequence[str] | None = None) -> None:
+    """Replaces the folder's model with ONNX Runtime's static QDQ form of it."""
+    left = iter(samples)
+    reader = type("Reader", (), {"get_next": lambda _: next(left, None)})()
+    model = folder / "model.onnx"
+    u8 = quantization.QuantType.QUInt8
+    quantization.quantize_static(
+        model, model, reader, op_types_to_quantize=operators, per_channel=True, activation_type=u8
+    )
+
+
 def quantized_classifier(name: str, folder: Path, pretrained: bool = True) -> None:
     classifier(name, folder, pretrained)
-    samples = iter({"image": image[None].numpy()} for image in calibration_photos())
-    reader = type("Reader", (), {"get_next": lambda _: next(samples, None)})()
-    model = folder / "model.onnx"
-    quantization.quantize_static(
-        model, model, reader, per_channel=True, activation_type=quantization.QuantType.QUInt8
-    )  # fmt: skip
+    quantize(folder, ({"image": image[None].numpy()} for image in calibration_photos()))
 
 
 def minilm(file: str, folder: Path) -> None:

@@ -14,7 +14,8 @@ struct BoundProgram {
   int outer_rank;
   const int64_t* outer_extents;
   const int64_t* strides;  // outer_rank + 2 for each stream
-  Operands streams;
+  /// The last of a call's operands.
+  Operands streams = nullptr;
 };
 
 /// The context of a KernelFunction.

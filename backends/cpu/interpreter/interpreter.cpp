@@ -6,11 +6,16 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "backends/cpu/plan/chains.h"
 #include "backends/cpu/runtime/pages.h"
 #include "core/support/fail.h"
+#include "core/support/text.h"
 
 namespace ingot::cpu {
 namespace {
+
+/// No memory limits a tensor that exists only in a window.
+constexpr int64_t kMaxWindowedBytes = int64_t{1} << 40;
 
 KernelFunction kernel_for([[maybe_unused]] Isa isa, Kernel kernel) {
 #if defined(__aarch64__)
@@ -25,11 +30,7 @@ KernelFunction kernel_for([[maybe_unused]] Isa isa, Kernel kernel) {
 }
 
 Slots slots_read_by(const Instruction& instruction) {
-  Slots slots = instruction.params;
-  const Program& program = instruction.program;
-  slots.insert(slots.end(), program.outer_extents.begin(), program.outer_extents.end());
-  for (const StreamInfo& stream : program.streams)
-    slots.insert(slots.end(), stream.strides.begin(), stream.strides.end());
+  Slots slots = stage_slots(instruction);
   for_each_location(instruction, [&](const Location& location) { slots.push_back(location.byte_offset); });
   return slots;
 }
@@ -71,10 +72,17 @@ Interpreter::Interpreter(Plan plan, const char* weights, std::shared_ptr<const v
     resolved.reach.resize(resolved.addresses.size());
     resolved.function = kernel_for(isa, instruction.kernel);
     const int64_t* extents = resolved.values.data() + instruction.params.size();
-    resolved.call = {
-        resolved.values.data(),
-        {program.steps.data(), static_cast<int>(program.steps.size()), static_cast<int>(program.outer_extents.size()),
-         extents, extents + program.outer_extents.size(), resolved.addresses.data() + instruction.operands.size()}};
+    resolved.call = {resolved.values.data(),
+                     {program.steps.data(), static_cast<int>(program.steps.size()),
+                      static_cast<int>(program.outer_extents.size()), extents, extents + program.outer_extents.size()}};
+  }
+  for (int64_t index = 0; index < std::ssize(resolved_); ++index) {
+    if (plan_.instructions[index].action != Action::chain) continue;
+    resolved_[index].uses = window_uses(stages_of(plan_, index), windows_of(plan_.instructions[index]));
+    for (const WindowUse& use : resolved_[index].uses) {
+      resolved_[index].use_offsets.push_back(use.offset);
+      resolved_[index + 1 + use.stage].in_windows |= 1U << use.operand;
+    }
   }
   for (const std::string& label : labels_) label_pointers_.push_back(label.c_str());
   signature_ = {{ports_.data(), std::ssize(plan_.inputs)},
@@ -118,6 +126,11 @@ void Interpreter::find_addresses(int64_t index, const Machine& machine) {
     const Location& location =
         i < operands ? instruction.operands[i] : instruction.program.streams[i - operands].location;
     if (location.buffer == kNoBuffer) continue;
+    if ((resolved.in_windows >> i & 1) != 0) {
+      if (resolved.reach[i] > kMaxWindowedBytes)
+        unsupported("{}: a tensor would take over {}", labels_[index], byte_text(kMaxWindowedBytes));
+      continue;
+    }
     const Buffer& buffer = plan_.buffers[location.buffer];
     const Arena::Placement place = buffer.is_weight || signature_.has_fixed_arena()
                                        ? Arena::Placement{buffer.offset, buffer.bytes, 0, 0}
@@ -156,6 +169,32 @@ bool Interpreter::reserve(int64_t index, Machine& machine) {
   return machine.settle(index);
 }
 
+Call Interpreter::call_for(int64_t index, const Machine& machine) {
+  const Resolved& resolved = resolve(index, machine);
+  const Launch& launch = resolved.launch;
+  return {index,       resolved.function,    &resolved.call, resolved.addresses.data(), launch.items,
+          launch.cost, launch.scratch_bytes, nullptr,        launch.most_parts};
+}
+
+bool Interpreter::run_chain(int64_t index, Machine& machine) {
+  Resolved& own = resolved_[index];
+  const int64_t count = own.values[0];
+  Stage stages[kMaxStages];
+  for (int64_t stage = 0; stage < count; ++stage) {
+    const Resolved& resolved = resolved_[index + 1 + stage];
+    stages[stage] = {plan_.instructions[index + 1 + stage].kernel, resolved.values.data(),
+                     resolved.call.program.outer_rank, std::ssize(resolved.addresses),
+                     call_for(index + 1 + stage, machine)};
+  }
+  // The offset of an operand that is never touched was not verified.
+  for (size_t i = 0; i < own.uses.size(); ++i)
+    own.uses[i].offset = std::clamp<int64_t>(machine.sizes[own.use_offsets[i]], 0, kMaxWindowedBytes);
+  Chain chain{index, {stages, count}, {own.uses.data(), std::ssize(own.uses)}, {.band_items = own.values[1]}};
+  std::copy_n(own.values.begin() + kFirstWindowParam, plan_.instructions[index].operands.size(),
+              chain.layout.window_bytes);
+  return machine.launch(chain);
+}
+
 bool Interpreter::execute(Machine& machine) {
   if (!signature_.has_fixed_arena()) ++generation_;
   for (int64_t next = 0; next < std::ssize(plan_.instructions);) {
@@ -164,9 +203,11 @@ bool Interpreter::execute(Machine& machine) {
     const Resolved& resolved = instruction.action == Action::reserve ? resolved_[index] : resolve(index, machine);
     switch (instruction.action) {
       case Action::call:
-        if (!machine.launch({index, resolved.function, &resolved.call, resolved.addresses.data(), resolved.launch.items,
-                             resolved.launch.cost, resolved.launch.scratch_bytes}))
-          return false;
+        if (!machine.launch(call_for(index, machine))) return false;
+        break;
+      case Action::chain:
+        if (!run_chain(index, machine)) return false;
+        next += resolved.values[0];
         break;
       case Action::guard:
         if (resolved.values[0] < 0) return machine.fail_guard(instruction.message.c_str());

@@ -42,10 +42,17 @@ class Interpreter final : public Model {
     KernelFunction function = nullptr;
     BoundCall call{};
     Launch launch;
+    /// Of a stage of a chain: a bit for each of `addresses` that lies in a window.
+    uint32_t in_windows = 0;
+    /// Of a chain, with the slot of each one's offset.
+    std::vector<WindowUse> uses;
+    Slots use_offsets;
   };
 
   const Resolved& resolve(int64_t index, const Machine& machine);
   void find_addresses(int64_t index, const Machine& machine);
+  Call call_for(int64_t index, const Machine& machine);
+  bool run_chain(int64_t index, Machine& machine);
   bool reserve(int64_t index, Machine& machine);
 
   Plan plan_;

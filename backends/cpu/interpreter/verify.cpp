@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/plan/chains.h"
 #include "backends/cpu/plan/checked.h"
 #include "backends/cpu/plan/scratch.h"
 #include "core/support/fail.h"
@@ -84,6 +85,10 @@ void verify_instruction(const Plan& plan, const Instruction& instruction) {
   });
   for (const int64_t symbol : instruction.symbols) require(indexes(symbol, plan.symbols), "an unknown symbol");
   verify_program(plan, instruction);
+  require(instruction.program.steps.empty() ||
+              (instruction.action == Action::call && static_cast<int>(instruction.kernel) < kKernelCount &&
+               info(instruction.kernel).takes_program()),
+          "a program where none belongs");
   const size_t params = instruction.params.size();
   const size_t operands = instruction.operands.size();
   switch (instruction.action) {
@@ -100,11 +105,36 @@ void verify_instruction(const Plan& plan, const Instruction& instruction) {
           params == operands &&
               std::ranges::all_of(instruction.operands, [&](const Location& each) { return each.buffer != kNoBuffer; }),
           "a reservation without a buffer");
+    case Action::chain:
+      for (const Slot slot : instruction.params) {
+        const Size& size = plan.sizes[slot];
+        require(size.kind == Size::Kind::constant && size.left >= 0 && size.left <= kMaxBytes, "an impossible chain");
+      }
+      return require(params == operands + kFirstWindowParam, "a chain without its windows");
     case Action::call:
       require(static_cast<int>(instruction.kernel) < kKernelCount, "an unknown kernel");
       return verify_call(plan, instruction);
   }
   require(false, "an unknown action");
+}
+
+/// The plan's instructions are verified one by one.
+void verify_chains(const Plan& plan) {
+  std::vector<bool> is_stage(plan.instructions.size() + 1);
+  for (int64_t index = 0; index < std::ssize(plan.instructions); ++index) {
+    const Instruction& each = plan.instructions[index];
+    if (each.action != Action::chain) continue;
+    const int64_t stages = plan.sizes[each.params[0]].left;
+    const Ints windows = windows_of(each);
+    require(indexes(index + stages, plan.instructions) && std::ranges::count(windows, kNoBuffer) == 0 &&
+                is_valid_chain(stages_of(plan, index), windows),
+            "an impossible chain");
+    for (size_t i = kFirstWindowParam; i < each.params.size(); ++i)
+      require(plan.sizes[each.params[i]].left % kScratchAlignment == 0, "an impossible chain");
+    std::fill_n(is_stage.begin() + index + 1, stages, true);
+  }
+  for (const Instruction& each : plan.instructions)
+    require(each.action != Action::jump_unless || !is_stage[each.target], "a jump into a chain");
 }
 
 /// The room that a buffer needs for the bytes from `low` to `high`, counted from the location.
@@ -185,6 +215,7 @@ void verify_structure(const Plan& plan) {
                plan.buffers[plan.vocabulary].layout == Layout::plain),
           "a vocabulary outside the weights");
   for (const Instruction& instruction : plan.instructions) verify_instruction(plan, instruction);
+  verify_chains(plan);
   require(!plan.has_fixed_arena() || std::ranges::count(plan.instructions, Action::reserve, &Instruction::action) == 0,
           "a reservation in a fixed arena");
 }
@@ -214,7 +245,7 @@ Launch verify_bounds(const Instruction& instruction, const int64_t* sizes, std::
   const Footprint footprint = kernel.footprint(fields);
   for (size_t i = 0; i < instruction.operands.size(); ++i)
     reach[i] = reach_of(instruction.operands[i], sizes, 0, footprint[i]);
-  return {launch.items, launch.cost, scratch_bytes};
+  return {launch.items, launch.cost, scratch_bytes, launch.most_parts};
 }
 
 }  // namespace ingot::cpu

@@ -5,14 +5,30 @@
 
 #if defined(INGOT_NEON) && defined(__linux__)
 #include <sys/auxv.h>
+#elif defined(INGOT_AVX2)
+#include <cpuid.h>
 #endif
 
 namespace ingot::cpu::INGOT_ISA {
 
-/// Whether the CPU has one instruction for it: VNNI on x86-64, the dot product extension on Arm.
+/// Whether the CPU has one instruction for it: AVX-512 VNNI or AVX-VNNI on x86-64, the dot product extension on Arm.
 #if defined(INGOT_AVX512)
 inline constexpr bool kMayHaveDot = true;
 INGOT_INLINE bool has_dot() { return __builtin_cpu_supports("avx512vnni"); }
+#elif defined(INGOT_AVX2)
+inline constexpr bool kMayHaveDot = true;
+/// Clang 14 has no name for AVX-VNNI. The answer is kept, because `cpuid` is slow in a virtual machine.
+inline bool has_dot() {
+  constexpr unsigned kAvxVnni = 1 << 4;
+  static int known = -1;
+  int answer = __atomic_load_n(&known, __ATOMIC_RELAXED);
+  if (answer < 0) {
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    answer = __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) != 0 && (eax & kAvxVnni) != 0 ? 1 : 0;
+    __atomic_store_n(&known, answer, __ATOMIC_RELAXED);
+  }
+  return answer != 0;
+}
 #elif defined(INGOT_NEON) && defined(__linux__)
 inline constexpr bool kMayHaveDot = true;
 INGOT_INLINE bool has_dot() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
@@ -51,7 +67,11 @@ template <bool HasDot, bool Wide>
 INGOT_INLINE Int32s add_dots(Int32s sums, Bits unsigned_bytes, Int32s signed_bytes) {
 #if INGOT_WIDTH > 4
   if constexpr (HasDot) {
+#if INGOT_WIDTH == 8
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(unsigned_bytes), "x"(signed_bytes));
+#else
     asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(unsigned_bytes), "v"(signed_bytes));
+#endif
     return sums;
   } else if constexpr (!Wide) {
     Shorts pairs;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backends/cpu/kernels/byte_dot.h"
+#include "backends/cpu/kernels/requantize.h"
 
 namespace ingot::cpu::INGOT_ISA {
 namespace {
@@ -87,6 +88,17 @@ INGOT_INLINE void depthwise_pixels(const DepthwiseParams<int64_t>& p, Operands a
         }
       }
     }
+    if (sizeof(In) == 1 && p.requantizes != 0) {
+      const Floats scale = load(as<float>(at[5]) + channel, count);
+      const Floats offset = p.has_shifts != 0 ? load(as<float>(at[6]) + channel, count) : Floats{};
+      INGOT_UNROLL for (int i = 0; i < kPixels; ++i) {
+        if (i >= pixels) break;
+        const Floats value[] = {at_most(at_least(convert<float, Sum>(sums[i]) * scale + offset, low), high)};
+        store_requantized(as<uint8_t>(result) + i * channels + channel, value, static_cast<int32_t>(p.zero_point),
+                          count);
+      }
+      return;
+    }
     INGOT_UNROLL for (int i = 0; i < kPixels; ++i) {
       if (i >= pixels) break;
       if constexpr (sizeof(In) == 4) {
@@ -136,7 +148,8 @@ void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, A
       }
       const int64_t pixel = item * p.out_width + x;
       const int64_t pixels = min(kDepthwisePixels, p.out_width - x);
-      char* result = p.has_program != 0 ? sums + pending * p.channels * 4 : at[0] + pixel * p.channels * 4;
+      char* result = p.has_program != 0 ? sums + pending * p.channels * 4
+                                        : at[0] + pixel * p.channels * (p.requantizes != 0 ? 1 : 4);
       depthwise_pixels<In, Width, Stride, HasDot, Depth>(p, at, pointers, (corner - listed_for) * p.channels, pixel,
                                                          pixels, result);
       pending += pixels;
@@ -150,7 +163,7 @@ void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, A
 template <class In>
 INGOT_INLINE void depthwise_of(const DepthwiseParams<int64_t>& p, Operands at, Work& work, AnyProgram program) {
   const int64_t width = p.dilation_x == 1 ? p.kernel_width : 0;
-  if constexpr (sizeof(In) == 1 && kWidth == 16) {
+  if constexpr (sizeof(In) == 1 && kWidth > 4) {
     if (width == 3 && p.stride_x == 1 && has_dot()) return depthwise_rows<In, 3, 1, true>(p, at, work, program);
     if (width == 3 && p.stride_x == 2 && has_dot()) return depthwise_rows<In, 3, 2, true>(p, at, work, program);
   }

@@ -105,6 +105,15 @@ INGOT_INLINE Floats sine_or_cosine(Floats x) {
   return is_far ? lane_by_lane<Op, float>(x, x) : near;
 }
 
+/// Lanes past the end of a row hold zeros, so zeros stay on the quick path.
+INGOT_INLINE Floats any_power(Floats x, Floats y) {
+  const Int32s is_zero = (Bits(x) == 0) & (y >= 0.0F);
+  const Int32s is_ordinary = (x >= 0x1p-126F) & (x < kInfinity) & (magnitude(y) < kInfinity);
+  const Floats quick = is_zero ? (y == 0.0F ? splat(1.0F) : Floats{}) : power(x, y);
+  if (largest_lane((is_zero | is_ordinary) ? Floats{} : splat(1.0F)) == 0) return quick;
+  return (is_zero | is_ordinary) ? quick : lane_by_lane<Opcode::pow, float>(x, y);
+}
+
 template <Opcode Op>
 INGOT_INLINE Floats compute_floats(Floats a, Floats b) {
   using enum Opcode;
@@ -127,6 +136,7 @@ INGOT_INLINE Floats compute_floats(Floats a, Floats b) {
   else if constexpr (Op == sub) return a - b;
   else if constexpr (Op == mul) return a * b;
   else if constexpr (Op == div) return a / b;
+  else if constexpr (Op == pow && kWidth > 4) return any_power(a, b);
   else if constexpr (Op == min) return b != b ? b : at_most(a, b);
   else if constexpr (Op == max) return b != b ? b : at_least(a, b);
   else return lane_by_lane<Op, float>(a, b);

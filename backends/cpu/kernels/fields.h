@@ -11,6 +11,7 @@
 //
 //   scratch()     bytes that each thread needs. It must not shrink when a field grows, because the memory is
 //                 reserved for the fields' upper bounds.
+//   most_parts()  into how many parts an item may be cut, where threads would otherwise be idle
 //   space()       the extents that its elementwise program covers
 //   is_valid()    what the kernel and these formulas take for granted. It gets plain integers from an untrusted tape.
 //
@@ -54,6 +55,11 @@ inline constexpr int64_t kBlockColumns = 64;
 inline constexpr int64_t kMaxTileRows = 6;
 inline constexpr int64_t kDepthwisePixels = 7;
 inline constexpr int64_t kAttentionRows = 24;
+/// Attention scores this many keys at a time, for a block of kBlockColumns queries.
+inline constexpr int64_t kAttentionKeys = 48;
+/// Products in pairs prepare their rows in groups of this many floats, and multiply this many rows at once.
+inline constexpr int64_t kPairedGroup = 48;
+inline constexpr int64_t kPairedRows = 5;
 inline constexpr int64_t kBlendTaps = 4;
 inline constexpr int64_t kMaxNormRows = 8;
 /// About how many elements make one work item of a simple kernel.

@@ -18,6 +18,7 @@
   X(attention, AttentionParams)        \
   X(count_up, CountUpParams)           \
   X(gather, GatherParams)              \
+  X(lookup, LookupParams)              \
   X(blend, BlendParams)                \
   X(scatter, ScatterParams)            \
   X(top_k, TopKParams)                 \

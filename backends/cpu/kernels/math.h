@@ -37,7 +37,7 @@ INGOT_INLINE Floats exponential(Floats x) {
 }
 
 /// e^(factor × x) in half the steps. Its relative error grows with the exponent, by 6e-8 for each unit. That suits
-/// softmax and GELU, whose results are then too small to matter, or hardly depend on it.
+/// softmax, sigmoid and GELU, whose results are then too small to matter, or hardly depend on it.
 INGOT_INLINE Floats quick_exponential(Floats x, float factor) {
 #ifdef INGOT_AVX512
   const Floats power = x * (factor * 1.44269504F);
@@ -68,6 +68,29 @@ INGOT_INLINE Floats logarithm(Floats x) {
   return (x > 0.0F) & (x < kInfinity) ? y : special;
 }
 
+/// x^y for a positive, normal x, and a finite y. It works in f64, so that a power that f32 can hold comes out exact.
+INGOT_INLINE Floats power(Floats x, Floats y) {
+  using Doubles = Vector<double>;
+  using Longs = Vector<uint64_t>;
+  constexpr int32_t kHalfRootTwo = 0x3F3504F3;
+  constexpr double kRounder = 0x1.8p52;
+  constexpr double kLogOfTwo = 0.6931471805599453;
+  const Int32s exponent = Int32s(Bits(x) - kHalfRootTwo) >> 23;
+  const Doubles m = __builtin_convertvector(Floats(Bits(x) - (Bits(exponent) << 23)), Doubles);
+  const Doubles s = (m - 1.0) / (m + 1.0);
+  Doubles series = Doubles{} + 1.0 / 15;
+  INGOT_UNROLL for (int odd = 13; odd > 0; odd -= 2) series = series * (s * s) + 1.0 / odd;
+  const Doubles whole = __builtin_convertvector(exponent, Doubles);
+  const Doubles bits = (s * series * (2 / kLogOfTwo) + whole) * __builtin_convertvector(y, Doubles);
+  const Doubles shifted = bits + kRounder;
+  const Doubles r = (bits - (shifted - kRounder)) * kLogOfTwo;
+  Doubles sum = Doubles{} + 1.0;
+  INGOT_UNROLL for (int term = 10; term > 0; --term) sum = sum * (r * (1.0 / term)) + 1.0;
+  const Floats result = __builtin_convertvector(Doubles(Longs(sum) + (Longs(shifted) << 52)), Floats);
+  const Floats rough = __builtin_convertvector(bits, Floats);
+  return rough > 200.0F ? splat(kInfinity) : rough < -200.0F ? Floats{} : result;
+}
+
 /// Up to this magnitude, sine() is accurate.
 inline constexpr float kLargestAngle = 0x1p16F;
 
@@ -88,7 +111,7 @@ INGOT_INLINE Floats sine(Floats x) {
   return Floats(Bits((quadrant & 1) != 0 ? even : odd) ^ sign);
 }
 
-INGOT_INLINE Floats logistic(Floats x) { return 1.0F / (1.0F + exponential(-x)); }
+INGOT_INLINE Floats logistic(Floats x) { return 1.0F / (1.0F + quick_exponential(x, -1)); }
 
 INGOT_INLINE Floats hyperbolic_tangent(Floats x) {
   const Floats square = x * x;

@@ -7,7 +7,6 @@ namespace ingot::cpu::INGOT_ISA {
 
 /// Rows of an input times at most kBlockColumns columns of packed weights. Sums are f32, or i32 for u8 × i8.
 struct Block {
-  int64_t element_size = 4;  // 4 for f32, 2 for bf16, 1 for u8 × i8
   int64_t rows = 0;
   int64_t columns = 0;
   int64_t taps = 1;
@@ -32,12 +31,23 @@ struct Block {
   int64_t initial_stride = 0;
   /// For f32: added at the end, before clamping. It has the result's stride.
   const char* residual = nullptr;
+  /// If set, a factor for each column, and then a term. Integer sums are then clamped too, and requantized to u8.
+  const float* scales = nullptr;
+  const float* shifts = nullptr;
+  int32_t zero_point = 0;
   float low = -kInfinity;
   float high = kInfinity;
   char* result = nullptr;
   int64_t result_stride = 0;
+  /// Whether the result, or the residual if there is one, is worth prefetching.
+  bool is_result_far = false;
+
+  /// The same product on this many sets of operands, which lie these many bytes apart.
+  int64_t repeats = 1;
+  int64_t input_step = 0, weights_step = 0, result_step = 0;
 };
 
+/// For f32.
 void multiply(const Block& block);
 
 /// Runs a block that has any number of columns.

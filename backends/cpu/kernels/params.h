@@ -14,6 +14,10 @@
 // and `high`, which by default are the infinities.
 #define INGOT_FINISH has_bias, has_residual, low = 0xFF800000, high = 0x7F800000, has_program
 
+// With `requantizes`, an i32 sum times its column's scale, plus its shift, is what is clamped. That is rounded, and
+// stored as a u8 with `zero_point` added.
+#define INGOT_REQUANTIZE requantizes, has_shifts, zero_point
+
 namespace ingot::cpu {
 
 /// Whether a window moves, and its coordinates are too small to overflow.
@@ -35,6 +39,11 @@ constexpr bool has_valid_finish(const Params& p) {
   return p.has_program == 0 || p.has_residual == 0;
 }
 
+template <class Params>
+constexpr bool has_valid_requantization(const Params& p) {
+  return p.requantizes == 0 || (p.element_size == 1 && p.has_program == 0 && p.has_residual == 0);
+}
+
 /// An elementwise program and nothing else.
 template <class I>
 struct MapParams {
@@ -49,11 +58,14 @@ struct MapParams {
 /// Convolution as an indirect matrix product: for each output pixel and each tap (a position in the window), a pointer
 /// finds `depth` inputs. A plain product has one tap. Each batch and group has its own weights. `element_size` is 4 for
 /// f32, 2 for bf16, and 1 for u8 × i8. Where channels are few, one tap also covers the next `extra_pixels` pixels.
+/// If `is_balanced`, the f32 weights and `scales` are as balance.h describes. With `backwards`, each thread takes its
+/// items in reverse.
 template <class I>
 struct GemmParams {
-  INGOT_FIELDS(INGOT_WINDOW, INGOT_FINISH, element_size, batches = 1, groups = 1, depth, columns, pixel_stride,
-               batch_stride, pad_value, extra_pixels, block_rows, columns_first)
-  static constexpr Operand kOperands[] = {{"result"}, {"input"}, {"weights", Layout::panels}, {"bias"}, {"residual"}};
+  INGOT_FIELDS(INGOT_WINDOW, INGOT_FINISH, INGOT_REQUANTIZE, element_size, batches = 1, groups = 1, depth, columns,
+               pixel_stride, batch_stride, pad_value, extra_pixels, block_rows, columns_first, is_balanced, backwards)
+  static constexpr Operand kOperands[] = {{"result"}, {"input"}, {"weights", Layout::panels}, {"bias"}, {"residual"},
+                                          {"scales"}, {"shifts"}};
   I rows() const { return images * out_height * out_width; }
   I taps() const { return kernel_height * kernel_width; }
   I tap_steps() const { return ceil_div(depth * element_size, 4); }
@@ -62,17 +74,30 @@ struct GemmParams {
   I pointer_bytes() const { return round_up(block_rows * taps() * 8, kCacheLine); }
   I work() const { return batches * groups * ceil_div(rows(), block_rows) * ceil_div(columns, kBlockColumns); }
   I cost() const { return ceil_div(batches * groups * (rows() + 8) * weight_bytes(), 128); }
-  I scratch() const { return sums_bytes() + pointer_bytes() + tap_steps() * 4; }
-  std::array<I, 5> footprint() const {
-    const I result = batches * rows() * groups * columns * 4;
+  I most_parts() const { return ceil_div(min(block_rows, rows()), 2 * kMaxTileRows); }
+  I padding_bytes() const { return round_up(tap_steps() * 4, kCacheLine); }
+  I prepared_row_bytes() const { return round_up(taps() * depth, kPairedGroup) * 4 + kCacheLine; }
+  I scratch() const {
+    return sums_bytes() + pointer_bytes() + padding_bytes() +
+           min(is_balanced, 1) * (block_rows + kPairedRows) * prepared_row_bytes();
+  }
+  std::array<I, 7> footprint() const {
+    const I result = batches * rows() * groups * columns * (requantizes == 0 ? 4 : 1);
+    const I row = groups * columns * 4;
     const I last_pixel =
         (batches - 1) * batch_stride + (images * in_height * in_width - 1 - extra_pixels) * pixel_stride;
-    return {has_program == 0 ? result : 0, (last_pixel + (groups - 1) * depth) * element_size + tap_steps() * 4,
-            batches * groups * weight_bytes(), has_bias * groups * columns * 4, has_residual * result};
+    return {has_program == 0 ? result : 0,
+            (last_pixel + (groups - 1) * depth) * element_size + tap_steps() * 4,
+            batches * groups * weight_bytes(),
+            has_bias * row,
+            has_residual * result,
+            is_balanced == 0 ? requantizes * row : row * 2 + 4,
+            has_shifts * row};
   }
   std::array<I, 3> space() const { return {1, batches * rows(), groups * columns}; }
   bool is_valid() const {
-    return has_valid_window(*this) && has_valid_finish(*this) && block_rows > 0 &&
+    return has_valid_window(*this) && has_valid_finish(*this) && has_valid_requantization(*this) && block_rows > 0 &&
+           (is_balanced == 0 || (element_size == 4 && batches == 1 && groups == 1)) &&
            (element_size == 1 || element_size == 2 || element_size == 4);
   }
 };
@@ -96,26 +121,31 @@ struct PackParams {
 /// the taps.
 template <class I>
 struct DepthwiseParams {
-  INGOT_FIELDS(INGOT_WINDOW, INGOT_FINISH, element_size, channels, pad_value, group_depth = 1)
+  INGOT_FIELDS(INGOT_WINDOW, INGOT_FINISH, INGOT_REQUANTIZE, element_size, channels, pad_value, group_depth = 1)
   static constexpr Operand kOperands[] = {
-      {"result"}, {"input"}, {"weights", Layout::depthwise_taps}, {"bias"}, {"residual"}};
+      {"result"}, {"input"}, {"weights", Layout::depthwise_taps}, {"bias"}, {"residual"}, {"scales"}, {"shifts"}};
   I rows() const { return images * out_height * out_width; }
   I sums_bytes() const { return round_up((kDepthwisePixels * channels + kItemElements / 2) * 4, kCacheLine); }
   I pointer_bytes() const { return round_up(kernel_height * (kernel_width + 2) * kDepthwisePixels * 8, kCacheLine); }
   I work() const { return images * out_height; }
   I cost() const { return ceil_div(rows() * channels * kernel_height * kernel_width * group_depth, 16); }
   I scratch() const { return sums_bytes() + pointer_bytes() + channels * 4; }
-  std::array<I, 5> footprint() const {
-    const I result = rows() * channels * 4;
-    return {has_program == 0 ? result : 0, images * in_height * in_width * channels * element_size,
-            kernel_height * kernel_width * group_depth * channels * 4, has_bias * channels * 4, has_residual * result};
+  std::array<I, 7> footprint() const {
+    const I result = rows() * channels * (requantizes == 0 ? 4 : 1);
+    return {has_program == 0 ? result : 0,
+            images * in_height * in_width * channels * element_size,
+            kernel_height * kernel_width * group_depth * channels * 4,
+            has_bias * channels * 4,
+            has_residual * result,
+            requantizes * channels * 4,
+            has_shifts * channels * 4};
   }
   std::array<I, 3> space() const { return {1, rows(), channels}; }
   bool is_valid() const {
     const bool has_groups =
         (group_depth == 2 || group_depth == 4 || group_depth == 8) && element_size == 4 && channels % group_depth == 0;
-    return has_valid_window(*this) && has_valid_finish(*this) && (element_size == 1 || element_size == 4) &&
-           (group_depth == 1 || has_groups);
+    return has_valid_window(*this) && has_valid_finish(*this) && has_valid_requantization(*this) &&
+           (element_size == 1 || element_size == 4) && (group_depth == 1 || has_groups);
   }
 };
 
@@ -131,7 +161,9 @@ struct WinogradParams {
   I tiles() const { return images * ceil_div(out_height, tile) * ceil_div(out_width, tile); }
   // The extra cache line keeps the points from sharing one cache set.
   I input_point_bytes() const { return block_tiles * round_up(depth, kPanelColumns) * 4 + kCacheLine; }
-  I sums_point_bytes() const { return block_tiles * kBlockColumns * 4 + kCacheLine; }
+  I sums_row_bytes() const { return min(round_up(columns, kPanelColumns), kBlockColumns) * 4; }
+  I sums_point_bytes() const { return block_tiles * sums_row_bytes() + kCacheLine; }
+  I most_parts() const { return ceil_div(min(block_tiles, tiles()), kMaxTileRows); }
   I work() const { return ceil_div(tiles(), block_tiles) * ceil_div(columns, kBlockColumns); }
   I cost() const { return ceil_div(tiles() * points() * depth * columns, 32); }
   I scratch() const { return points() * (input_point_bytes() + sums_point_bytes()); }
@@ -141,7 +173,10 @@ struct WinogradParams {
             points() * packed_bytes(depth, columns), has_bias * columns * 4, has_residual * result};
   }
   std::array<I, 3> space() const { return {1, rows(), columns}; }
-  bool is_valid() const { return has_valid_window(*this) && has_valid_finish(*this) && (tile == 2 || tile == 4); }
+  bool is_valid() const {
+    return has_valid_window(*this) && has_valid_finish(*this) && (tile == 2 || tile == 4) && stride_y == 1 &&
+           stride_x == 1;
+  }
 };
 
 /// `element_size` is 4 for f32, and 1 for the maximum of u8.
@@ -220,10 +255,10 @@ struct AttentionParams {
                mask_row)
   static constexpr Operand kOperands[] = {{"result"}, {"queries"}, {"keys"}, {"values"}, {"mask"}};
   I heads() const { return key_heads * group; }
-  I work() const { return batches * heads() * ceil_div(queries, kAttentionRows); }
+  I work() const { return batches * heads() * ceil_div(queries, kBlockColumns); }
   I cost() const { return ceil_div(batches * heads() * (queries + 16) * keys * (depth + value_depth + 32), 32); }
   I scratch() const {
-    return packed_bytes(depth, keys) + packed_bytes(keys, value_depth) + packed_bytes<I>(kAttentionRows, keys);
+    return ((depth + value_depth + 2 * kAttentionKeys) * kBlockColumns + kAttentionKeys * value_depth) * 4;
   }
   std::array<I, 5> footprint() const {
     const auto start = [&](const I& batch, const I& head_count, const I& head) {
@@ -259,6 +294,17 @@ struct GatherParams {
   std::array<I, 3> footprint() const { return {outer * count * row_bytes, outer * extent * row_bytes, count * 8}; }
 };
 
+/// Replaces each byte with its entry in a table of 256.
+template <class I>
+struct LookupParams {
+  INGOT_FIELDS(count)
+  static constexpr Operand kOperands[] = {{"result"}, {"input"}, {"table"}};
+
+  I work() const { return ceil_div(count, kItemElements); }
+  I cost() const { return ceil_div(count, 16); }
+  std::array<I, 3> footprint() const { return {count, count, 256}; }
+};
+
 /// Gives `count` weighted sums of the rows of an f32 table of [outer, extent, inner]. The i64 indices and their weights
 /// are [taps, count]. A work item is `block` rows.
 template <class I>
@@ -279,6 +325,8 @@ struct ScatterParams {
   INGOT_FIELDS(dtype, joins, opcode, extent, count, length)
   static constexpr Operand kOperands[] = {{"result"}, {"indices"}, {"updates"}};
   I work() const { return 1; }
+  /// Each part reads all indices, and writes its own share of the rows.
+  I most_parts() const { return min(ceil_div(length, 4), extent); }
   I cost() const { return count * length; }
   std::array<I, 3> footprint() const {
     return {extent * length * element_bytes(dtype), count * 8, count * length * element_bytes(dtype)};

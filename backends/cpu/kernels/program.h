@@ -55,6 +55,20 @@ struct Step {
 /// The lanes that hold a step's value.
 constexpr DType result_lane(const Step& step) { return is_comparison(step.opcode) ? DType::i32 : lane_of(step.dtype); }
 
+/// Whether a program only copies stream 1 to stream 0, in elements that transpose.h has code for.
+constexpr bool is_plain_copy(const Step* steps, int64_t count) {
+  return count == 2 && steps[0].opcode == Opcode::load && steps[0].immediate == 1 && steps[1].opcode == Opcode::store &&
+         steps[1].immediate == 0 && steps[1].dtype == steps[0].dtype &&
+         (steps[0].dtype == DType::i32 || steps[0].dtype == DType::u8);
+}
+
+/// Whether one of two streams is contiguous along the rows and the other along the columns.
+constexpr bool are_crossed(int64_t row_stride, int64_t column_stride, int64_t other_row_stride,
+                           int64_t other_column_stride) {
+  return (column_stride == 1 && other_row_stride == 1 && other_column_stride > 1) ||
+         (row_stride == 1 && other_column_stride == 1 && column_stride > 1);
+}
+
 inline constexpr int kMaxSteps = 96;
 inline constexpr int kMaxStreams = 8;
 

@@ -4,22 +4,24 @@
 
 namespace ingot::cpu::INGOT_ISA {
 
+/// e^x, for x up to 0. Masked scores become exact zeros without passing through denormals, which are slow.
+INGOT_INLINE Floats softmax_weight(Floats x) {
+  return x < -87.0F ? Floats{} : quick_exponential(at_least(x, splat(-87.0F)), 1);
+}
+
 /// Writes exp(score - the largest score), where `score(offset, count)` gives a vector of them, and returns the sum.
-/// If `IsPadded`, the row has room for whole vectors, whose stores later loads need not wait for.
-template <bool IsPadded = false, class Score>
+template <class Score>
 INGOT_INLINE float exponentiate_row(float* row, int64_t length, Score score) {
   Floats largest = splat(-kInfinity);
   for_each_vector(length, [&](int64_t i, int64_t count) INGOT_LAMBDA {
     const Floats x = fill_tail(score(i, count), count, -kInfinity);
-    store(row + i, x, IsPadded ? kWidth : count);
+    store(row + i, x, count);
     largest = at_least(largest, x);
   });
   const float shift = largest_lane(largest);
   Floats sum{};
-  for_each_vector(IsPadded ? round_up(length, kWidth) : length, [&](int64_t i, int64_t count) INGOT_LAMBDA {
-    const Floats x = load(row + i, count) - shift;
-    // Masked scores become exact zeros without passing through denormals, which are slow.
-    const Floats y = x < -87.0F ? Floats{} : quick_exponential(at_least(x, splat(-87.0F)), 1);
+  for_each_vector(length, [&](int64_t i, int64_t count) INGOT_LAMBDA {
+    const Floats y = softmax_weight(load(row + i, count) - shift);
     store(row + i, y, count);
     sum += fill_tail(y, count, 0.0F);
   });

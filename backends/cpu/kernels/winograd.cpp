@@ -35,16 +35,16 @@ INGOT_INLINE std::array<Floats, 4> collect(const Floats (&m)[6]) {
 
 /// The input under one tile.
 struct Patch {
-  Patch(const WinogradParams<int64_t>& p, const char* input, int64_t tile)
-      : depth(p.depth), stride(p.depth + p.pixel_gap), height(p.in_height), width(p.in_width) {
-    const int64_t across = ceil_div(p.out_width, p.tile);
-    const int64_t down = ceil_div(p.out_height, p.tile);
-    top = tile / across % down * p.tile - p.pad_top;
-    left = tile % across * p.tile - p.pad_left;
-    corner = as<float>(input) + ((tile / across / down * height + top) * width + left) * stride;
-    out_height = min(p.tile, p.out_height - top - p.pad_top);
-    out_width = min(p.tile, p.out_width - left - p.pad_left);
-  }
+  INGOT_INLINE Patch(const WinogradParams<int64_t>& p, const char* input, const WinogradTile& tile)
+      : depth(p.depth),
+        stride(p.depth + p.pixel_gap),
+        height(p.in_height),
+        width(p.in_width),
+        top(tile.y - p.pad_top),
+        left(tile.x - p.pad_left),
+        out_height(min(p.tile, p.out_height - tile.y)),
+        out_width(min(p.tile, p.out_width - tile.x)),
+        corner(as<float>(input) + ((tile.image * height + top) * width + left) * stride) {}
 
   [[nodiscard]] bool has(int64_t y, int64_t x) const {
     return static_cast<uint64_t>(top + y) < static_cast<uint64_t>(height) &&
@@ -74,7 +74,6 @@ constexpr float kMostEnergyRatio = 1 << 14;
 bool is_balanced(const Patch& patch, int64_t size, float total) {
   if (!(total < kInfinity)) return false;
   const float least = total / kMostEnergyRatio;
-  // A quick test that nearly always decides: every window contains one of the four middle pixels.
   const int64_t middle = size / 2;
   if (patch.energy(middle - 1, middle - 1) >= least && patch.energy(middle - 1, middle) >= least &&
       patch.energy(middle, middle - 1) >= least && patch.energy(middle, middle) >= least) {
@@ -96,12 +95,13 @@ bool is_balanced(const Patch& patch, int64_t size, float total) {
   return true;
 }
 
-/// Returns the sum of the squares of the tile's input.
+/// Returns whether the tile is balanced.
 template <int Size, bool Interior>
-float transform_input(const Patch& given, int64_t point_bytes, char* to) {
+bool transform_input(const Patch& given, int64_t point_bytes, char* to) {
   const Patch patch = given;  // stores through `to` cannot change a copy
   const int64_t depth = patch.depth;
   Floats energy{};
+  Floats middle[2][2] = {};
   for_each_vector(depth, [&](int64_t channel, int64_t count) INGOT_LAMBDA {
     Floats half[Size][Size];
     INGOT_UNROLL for (int y = 0; y < Size; ++y) {
@@ -110,6 +110,8 @@ float transform_input(const Patch& given, int64_t point_bytes, char* to) {
       INGOT_UNROLL for (int x = 0; x < Size; ++x) {
         line[x] = Interior || patch.has(y, x) ? load(patch.pixel(y, x) + channel, count) : Floats{};
         squares = multiply_add(line[x], line[x], squares);
+        if (const int i = y - Size / 2 + 1, j = x - Size / 2 + 1; i >= 0 && i < 2 && j >= 0 && j < 2)
+          middle[i][j] = multiply_add(line[x], line[x], middle[i][j]);
       }
       energy += squares;
       const auto across = spread(line);
@@ -121,7 +123,11 @@ float transform_input(const Patch& given, int64_t point_bytes, char* to) {
           store(as<float>(to + (y * Size + x) * point_bytes) + channel, down[y]);
     }
   });
-  return sum_of_lanes(energy);
+  // Every window contains one of the four middle pixels, so this nearly always decides.
+  const Floats least = at_most(at_most(middle[0][0], middle[0][1]), at_most(middle[1][0], middle[1][1]));
+  if (const float margin = sum_of_lanes(least * kMostEnergyRatio - energy); margin >= 0 && margin < kInfinity)
+    return true;
+  return is_balanced(given, Size, sum_of_lanes(energy));
 }
 
 INGOT_INLINE void finish(const WinogradOutput& out, int64_t offset, int64_t count, Floats value, Floats low,
@@ -165,16 +171,16 @@ INGOT_INLINE std::array<Floats, 3> taps_from(int64_t tile, At at) {
 
 }  // namespace
 
-bool winograd_input(const WinogradParams<int64_t>& p, const char* input, int64_t tile, char* to) {
+bool winograd_input(const WinogradParams<int64_t>& p, const char* input, const WinogradTile& tile, char* to) {
   const Patch patch(p, input, tile);
   const auto transform = p.tile == 2                          ? transform_input<4, false>
                          : patch.has(0, 0) && patch.has(5, 5) ? transform_input<6, true>
                                                               : transform_input<6, false>;
-  return is_balanced(patch, p.tile + 2, transform(patch, p.input_point_bytes(), to));
+  return transform(patch, p.input_point_bytes(), to);
 }
 
-void winograd_directly(const WinogradParams<int64_t>& p, const char* input, int64_t tile, const char* weights,
-                       const WinogradOutput& output) {
+void winograd_directly(const WinogradParams<int64_t>& p, const char* input, const WinogradTile& tile,
+                       const char* weights, const WinogradOutput& output) {
   const Patch patch(p, input, tile);
   const int64_t point_bytes = packed_bytes(p.depth, output.columns);
   for_each_vector(output.columns, [&](int64_t column, int64_t count) {

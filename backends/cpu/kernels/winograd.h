@@ -7,9 +7,30 @@
 
 namespace ingot::cpu::INGOT_ISA {
 
+/// The first pixel of a tile's output.
+struct WinogradTile {
+  int64_t image, y, x;
+
+  INGOT_INLINE WinogradTile(const WinogradParams<int64_t>& p, int64_t index) {
+    const int64_t across = ceil_div(p.out_width, p.tile);
+    const int64_t down = ceil_div(p.out_height, p.tile);
+    image = index / across / down;
+    y = index / across % down * p.tile;
+    x = index % across * p.tile;
+  }
+
+  INGOT_INLINE void advance(const WinogradParams<int64_t>& p) {
+    if ((x += p.tile) < p.out_width) return;
+    x = 0;
+    if ((y += p.tile) < p.out_height) return;
+    y = 0;
+    ++image;
+  }
+};
+
 /// Transforms the input under one tile into one row of each point's matrix. The transform mixes all of the tile's
 /// pixels, so this returns false if one of them is NaN, infinite, or so large that its rounding would swamp others.
-bool winograd_input(const WinogradParams<int64_t>& p, const char* input, int64_t tile, char* to);
+bool winograd_input(const WinogradParams<int64_t>& p, const char* input, const WinogradTile& tile, char* to);
 
 /// Where a tile's pixels go, and what is done to them on the way.
 struct WinogradOutput {
@@ -21,8 +42,8 @@ struct WinogradOutput {
 };
 void winograd_output(const WinogradParams<int64_t>& p, const char* sums, const WinogradOutput& output);
 /// The same result by the plain sums, for such a tile. `weights` are those of its block of columns.
-void winograd_directly(const WinogradParams<int64_t>& p, const char* input, int64_t tile, const char* weights,
-                       const WinogradOutput& output);
+void winograd_directly(const WinogradParams<int64_t>& p, const char* input, const WinogradTile& tile,
+                       const char* weights, const WinogradOutput& output);
 
 template <class Program>
 INGOT_INLINE void winograd(const WinogradParams<int64_t>& p, Operands at, Work& work, const Program& program) {
@@ -30,41 +51,47 @@ INGOT_INLINE void winograd(const WinogradParams<int64_t>& p, Operands at, Work& 
   char* sums = inputs + p.points() * p.input_point_bytes();
   const int64_t input_stride = round_up(p.depth, kPanelColumns) * 4;
   const int64_t column_blocks = ceil_div(p.columns, kBlockColumns);
-  const int64_t tiles_across = ceil_div(p.out_width, p.tile);
-  const int64_t tiles_down = ceil_div(p.out_height, p.tile);
+  const int64_t block_tiles =
+      work.parts == 1 ? p.block_tiles : ceil_div(p.tiles(), ceil_div(p.tiles(), p.block_tiles) * work.parts);
   int64_t transformed = -1;
   uint64_t unsafe = 0;  // a bit for each tile of the block, modulo 64
   for (int64_t item; work.next(item);) {
-    const int64_t first = item / column_blocks * p.block_tiles;
-    const int64_t tiles = min(p.block_tiles, p.tiles() - first);
-    if (transformed != first) unsafe = 0;
-    for (int64_t i = 0; transformed != first && i < tiles; ++i) {
-      if (!winograd_input(p, at[1], first + i, inputs + i * input_stride)) unsafe |= uint64_t{1} << i % 64;
+    const int64_t first = item / column_blocks * block_tiles;
+    const int64_t tiles = min(block_tiles, p.tiles() - first);
+    if (tiles <= 0) continue;
+    const WinogradTile first_tile(p, first);
+    if (transformed != first) {
+      unsafe = 0;
+      WinogradTile tile = first_tile;
+      for (int64_t i = 0; i < tiles; ++i, tile.advance(p)) {
+        if (!winograd_input(p, at[1], tile, inputs + i * input_stride)) unsafe |= uint64_t{1} << i % 64;
+      }
     }
     transformed = first;
 
     const int64_t column = item % column_blocks * kBlockColumns;
     const int64_t columns = min(kBlockColumns, p.columns - column);
-    const char* const block_weights = at[2] + p.points() * packed_bytes(p.depth, column);
-    const char* weights = block_weights;
-    for (int64_t point = 0; point < p.points(); ++point, weights += packed_bytes(p.depth, columns)) {
-      multiply({.rows = tiles,
-                .columns = columns,
-                .steps = p.depth,
-                .input = inputs + point * p.input_point_bytes(),
-                .input_stride = input_stride,
-                .weights = weights,
-                .panel_stride = p.depth * kCacheLine,
-                .next_weights = weights + packed_bytes(p.depth, columns),
-                .result = sums + point * p.sums_point_bytes(),
-                .result_stride = kBlockColumns * 4});
-    }
+    const char* const weights = at[2] + p.points() * packed_bytes(p.depth, column);
+    const int64_t point_bytes = packed_bytes(p.depth, columns);
+    multiply({.rows = tiles,
+              .columns = columns,
+              .steps = p.depth,
+              .input = inputs,
+              .input_stride = input_stride,
+              .weights = weights,
+              .panel_stride = p.depth * kCacheLine,
+              .next_weights = weights + point_bytes,
+              .result = sums,
+              .result_stride = p.sums_row_bytes(),
+              .repeats = p.points(),
+              .input_step = p.input_point_bytes(),
+              .weights_step = point_bytes,
+              .result_step = p.sums_point_bytes()});
 
-    for (int64_t i = 0; i < tiles; ++i) {
-      const int64_t tile = first + i;
-      const int64_t y = tile / tiles_across % tiles_down * p.tile;
-      const int64_t x = tile % tiles_across * p.tile;
-      const int64_t pixel = (tile / tiles_across / tiles_down * p.out_height + y) * p.out_width + x;
+    WinogradTile tile = first_tile;
+    for (int64_t i = 0; i < tiles; ++i, tile.advance(p)) {
+      const auto [image, y, x] = tile;
+      const int64_t pixel = (image * p.out_height + y) * p.out_width + x;
       alignas(kCacheLine) float pixels[4][4][kBlockColumns];
       const bool direct = p.has_program == 0;
       const WinogradOutput output{min(p.tile, p.out_height - y),
@@ -76,9 +103,9 @@ INGOT_INLINE void winograd(const WinogradParams<int64_t>& p, Operands at, Work& 
                                   direct ? p.out_width * p.columns : 4 * kBlockColumns,
                                   direct ? p.columns : kBlockColumns};
       if ((unsafe >> i % 64 & 1) == 0) {
-        winograd_output(p, sums + i * kBlockColumns * 4, output);
+        winograd_output(p, sums + i * p.sums_row_bytes(), output);
       } else {
-        winograd_directly(p, at[1], tile, block_weights, output);
+        winograd_directly(p, at[1], tile, weights, output);
       }
       for (int64_t row = 0; !direct && row < output.height; ++row) {
         program(Tile{0, pixel + row * p.out_width, output.width, column, columns, pixels[row], kBlockColumns});

@@ -82,7 +82,7 @@ int64_t written_buffer(const Instruction& instruction) {
 
 Ints read_buffers(const Instruction& instruction) {
   Ints buffers;
-  if (instruction.action == Action::reserve) return buffers;
+  if (instruction.action == Action::reserve || instruction.action == Action::chain) return buffers;
   for_each_location(instruction, [&](const Location& location) { buffers.push_back(location.buffer); });
   const auto written = std::ranges::find(buffers, written_buffer(instruction));
   if (written != buffers.end()) buffers.erase(written);

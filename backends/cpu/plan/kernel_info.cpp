@@ -37,7 +37,9 @@ KernelInfo describe(const char* name, const char* struct_name) {
                     .scratch = [](Fields) { return int64_t{0}; }};
   kernel.launch = [](Fields fields) {
     const auto p = params_from<Params, Checked>(fields);
-    return Launch{.items = p.work().value(), .cost = p.cost().value()};
+    Launch launch{.items = p.work().value(), .cost = p.cost().value()};
+    if constexpr (requires { p.most_parts(); }) launch.most_parts = p.most_parts().value();
+    return launch;
   };
   kernel.footprint = [](Fields fields) {
     Footprint bytes{};

@@ -17,11 +17,12 @@ struct Field {
   const EnumInfo* choices;
 };
 
-/// A call's work(), cost() and scratch().
+/// A call's work(), cost(), scratch() and most_parts().
 struct Launch {
   int64_t items = 0;
   int64_t cost = 0;
   int64_t scratch_bytes = 0;
+  int64_t most_parts = 1;
 };
 
 /// The extents of an elementwise program: all outer axes together, rows, columns.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include "backends/cpu/plan/chains.h"
 
 namespace ingot::cpu {
 namespace {
@@ -21,6 +22,11 @@ void find_lifetimes(Plan& plan, const Ints& state) {
     buffer.first = std::min(buffer.first, time);
     buffer.last = std::max(buffer.last, time);
   };
+  for (Buffer& buffer : plan.buffers) {
+    if (buffer.is_weight) continue;
+    buffer.first = INT64_MAX;
+    buffer.last = -1;
+  }
   for (const int64_t buffer : state) {
     touch(buffer, -1);
     touch(buffer, count);
@@ -29,6 +35,19 @@ void find_lifetimes(Plan& plan, const Ints& state) {
   for (const PortInfo& output : plan.outputs) touch(output.buffer, count);
   for (int64_t time = 0; time < count; ++time) {
     for_each_use(plan.instructions[time], [&](const Location& location) { touch(location.buffer, time); });
+  }
+  // A chain's stages all run at once.
+  for (int64_t chain = 0; chain < count; ++chain) {
+    if (plan.instructions[chain].action != Action::chain) continue;
+    const std::span<const Instruction> stages = stages_of(plan, chain);
+    for (const Instruction& stage : stages) {
+      for_each_use(stage, [&](const Location& location) {
+        touch(location.buffer, chain);
+        touch(location.buffer, chain + std::ssize(stages));
+      });
+    }
+    for (const int64_t window : windows_of(plan.instructions[chain]))
+      plan.buffers[window] = {.first = INT64_MAX, .last = -1};
   }
   // A buffer used both inside and outside a loop must stay live through all iterations. Inner loops come first.
   for (int64_t end = 0; end < count; ++end) {

@@ -12,7 +12,8 @@ struct InPlace {
   int64_t instruction, result, source;
 };
 
-/// Sets each buffer's `first` and `last`. Those of `state` live from before a run until after it.
+/// Sets each buffer's `first` and `last`. Those of `state` live from before a run until after it. A chain's windows are
+/// never live.
 void find_lifetimes(Plan& plan, const Ints& state);
 
 /// Gives a result the buffer of its source, where nothing reads that later.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "backends/cpu/plan/chains.h"
 #include "backends/cpu/plan/cost.h"
 #include "core/support/text.h"
 
@@ -27,6 +28,10 @@ std::string listing(const Plan& plan) {
     for (const int64_t buffer : read_buffers(each)) parts.push_back(slot(buffer));
     for (const int64_t symbol : each.symbols) parts.push_back(display(plan.symbols[symbol].name));
     if (each.action == Action::jump_unless) parts.push_back(fmt::format("to {}", each.target));
+    if (each.action == Action::chain) {
+      parts.push_back(fmt::format("to {} in bands of", index + stages_of(plan, static_cast<int64_t>(index)).size()));
+      for (const int64_t window : windows_of(each)) parts.push_back(slot(window));
+    }
     if (const std::vector<std::string> ops = program_ops(each); !ops.empty()) parts.push_back("| " + join(ops, " "));
     const int64_t written = written_buffer(each);
     text += fmt::format("{:5} {:<6} {:<16} {:<40} # {}\n", index, written == kNoBuffer ? "" : slot(written),

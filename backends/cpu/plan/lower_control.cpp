@@ -1,6 +1,8 @@
 // Guards, measured sizes, branches and loops.
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "backends/cpu/plan/planner.h"
 
 namespace ingot::cpu {
@@ -107,7 +109,9 @@ class LoopLowering {
       planner_.define(&body_.inputs[0], plan_.allocate({DType::i64, {}}));
       plan_.call(CountUpParams<Dim>{.plus = index_, .count = 1}, {planner_.view(&body_.inputs[0])});
     }
+    const Dim outer_index = std::exchange(planner_.loop_index, index_);
     std::vector<View> results = planner_.lower(body_);
+    planner_.loop_index = outer_index;
     plan_.sources = node_.sources;
     advance(results, first_local);
     plan_.instruction(plan_.control(Action::jump_unless, {0})).target = top;

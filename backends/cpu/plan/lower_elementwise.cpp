@@ -107,6 +107,17 @@ bool order_axes(std::vector<View>& views) {
   return false;
 }
 
+/// Whether a program would read the stream one element at a time, where a copy can transpose whole vectors.
+bool is_better_transposed(const Planner& planner, const View& stream, const View& result) {
+  if (size_of(stream.dtype) != 4 && size_of(stream.dtype) != 1) return false;
+  std::vector<View> views{stream, result};
+  merge_axes(views);
+  const Shape& strides = views[0].strides;
+  return strides.size() > 1 && strides.back() != 1 && views[1].strides.back() == 1 &&
+         std::ranges::count(strides, 1) > 0 && std::ranges::count(strides, 0) == 0 &&
+         planner.typical.of(product(stream.shape)) >= kItemElements;
+}
+
 }  // namespace
 
 ProgramViews build_program(Planner& planner, Nodes chain, const View& result, const Value* product) {
@@ -152,7 +163,11 @@ View emit_cast(Planner& planner, const View& source, DType lane) {
 
 void lower_chain(Planner& planner, Nodes chain) {
   const View result = planner.strided_result_of(*chain.back());
-  const ProgramViews program = build_program(planner, chain, result);
+  ProgramViews program = build_program(planner, chain, result);
+  for (size_t i = 1; i < program.streams.size(); ++i) {
+    if (is_better_transposed(planner, program.streams[i], result))
+      program.streams[i] = planner.copy_of(program.streams[i]);
+  }
   for (size_t i = 1; i < program.streams.size(); ++i) planner.plan.allow_in_place(result, program.streams[i]);
   emit_map(planner, program);
 }

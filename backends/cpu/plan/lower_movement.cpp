@@ -111,6 +111,10 @@ bool lower_movement(Planner& planner, const Node& node) {
     lower_pad(planner, node);
   } else if (node.is(op::gather)) {
     lower_gather(planner, node);
+  } else if (node.is(op::lookup)) {
+    const std::vector<View> operands = planner.dense_operands(node);
+    planner.plan.allow_in_place(operands[0], operands[1]);
+    planner.plan.call(LookupParams<Dim>{.count = product(node.type().shape)}, operands);
   } else if (node.is(op::blend)) {
     lower_blend(planner, node);
   } else if (node.is(op::scatter)) {

@@ -1,7 +1,7 @@
 // Matrix products, convolutions and pools.
 #include <algorithm>
-#include <cmath>
 
+#include "backends/cpu/plan/finish.h"
 #include "backends/cpu/plan/tiling.h"
 #include "backends/cpu/plan/weights.h"
 
@@ -12,71 +12,8 @@ namespace {
 /// tap.
 constexpr int64_t kFewChannels = 16;
 
-/// What follows a product: a residual and a clamp, which kernels do in registers, or else a program.
-struct Finish {
-  View result, bias, residual;
-  double low = -INFINITY;
-  double high = INFINITY;
-  ProgramViews program;
-  /// Nodes that could not be fused after all, and get a call of their own.
-  Nodes left_over;
-};
-
-/// Takes `max(low)`, then `min(high)`, off the front of the chain, as far as they are there.
-const Value* take_clamp(Planner& planner, const Value* value, Nodes& chain, Finish& finish) {
-  for (const OpDef* bound : {&op::max, &op::min}) {
-    if (chain.empty() || !chain[0]->is(*bound) || chain[0]->inputs[0] != value || value->uses != 1) continue;
-    const std::optional<double> limit = planner.scalar(chain[0]->inputs[1]);
-    if (!limit || std::isnan(*limit)) continue;
-    (bound == &op::max ? finish.low : finish.high) = *limit;
-    value = chain[0]->output();
-    chain = chain.subspan(1);
-  }
-  return value;
-}
-
-bool finish_in_registers(Planner& planner, const Node& product_node, Nodes chain, Finish& finish) {
-  const Value* value = product_node.output();
-  if (value->type.dtype != DType::f32) return chain.empty();
-  if (!chain.empty() && chain[0]->is(op::add) && value->uses == 1 && std::ranges::count(chain[0]->inputs, value) == 1) {
-    const Value* other = chain[0]->inputs[chain[0]->inputs[0] == value ? 1 : 0];
-    if (other->type != value->type || !planner.view(other).is_dense()) return false;
-    finish.residual = planner.view(other);
-    value = chain[0]->output();
-    chain = chain.subspan(1);
-  }
-  take_clamp(planner, value, chain, finish);
-  return chain.empty();
-}
-
-/// Kernels give a program rows and columns, so each of its streams must be a matrix.
-bool flatten_streams(ProgramViews& program) {
-  for (View& stream : program.streams) {
-    View rows = stream;
-    rows.shape.pop_back();
-    rows.strides.pop_back();
-    const std::optional<View> flat = rows.reshaped({product(rows.shape)});
-    if (!flat) return false;
-    stream.strides = {flat->strides[0], stream.strides.back()};
-    stream.shape = {flat->shape[0], stream.shape.back()};
-  }
-  return true;
-}
-
-Finish plan_finish(Planner& planner, Nodes chain) {
-  const Node& node = *chain[0];
-  const Nodes rest = chain.subspan(1);
-  Finish finish{.result = planner.strided_result_of(*chain.back())};
-  if (!finish.result.is_dense() || !finish_in_registers(planner, node, rest, finish)) {
-    finish = {.result = finish.result, .program = build_program(planner, rest, finish.result, node.output())};
-    if (!flatten_streams(finish.program)) finish = {.result = planner.result_of(node), .left_over = rest};
-  }
-  if (node.inputs.size() > 2) finish.bias = planner.dense(node.inputs[2]);
-  return finish;
-}
-
 template <template <class> class Params>
-void emit(Planner& planner, Params<Dim> p, const View& input, const View& weights, Nodes chain) {
+void emit(Planner& planner, Params<Dim> p, const View& input, const Weights& weights, Nodes chain) {
   const Finish finish = plan_finish(planner, chain);
   const bool has_program = !finish.program.steps.empty();
   p.has_bias = finish.bias.buffer != kNoBuffer ? 1 : 0;
@@ -88,9 +25,14 @@ void emit(Planner& planner, Params<Dim> p, const View& input, const View& weight
   const Node& node = *chain[0];
   const Dim depth = node.is(op::conv) ? product(node.input_type(1).shape, 1) : node.input_type(0).shape.back();
   const Slot operations = planner.plan.slot(product(node.type().shape) * depth * 2);
-  planner.plan
-      .call(p, {has_program ? View() : finish.result, input, weights, finish.bias, finish.residual}, finish.program)
-      .operations = operations;
+  std::vector<View> operands{has_program ? View() : finish.result, input, weights.packed, finish.bias, finish.residual};
+  if constexpr (requires { p.requantizes; }) {
+    p.requantizes = finish.scales.buffer != kNoBuffer ? 1 : 0;
+    p.has_shifts = finish.shifts.buffer != kNoBuffer ? 1 : 0;
+    p.zero_point = finish.zero_point;
+    operands.insert(operands.end(), {p.requantizes == 1 ? finish.scales : weights.balance, finish.shifts});
+  }
+  planner.plan.call(p, operands, finish.program).operations = operations;
   if (!finish.left_over.empty()) lower_chain(planner, finish.left_over);
 }
 
@@ -120,6 +62,15 @@ View readable(Planner& planner, const View& view) {
   return view.dtype == DType::u8 && planner.plan.is_weight(view) ? planner.copy_of(view) : view;
 }
 
+void choose_method(Planner& planner, GemmParams<Dim>& p, const Value* weights) {
+  const bool may_pair = planner.tuning.may_use_pairs && planner.binding(weights);
+  p.is_balanced = may_pair && suits_pairs(p, planner.typical) ? 1 : 0;
+  choose_blocks(p, planner.typical);
+  // A recurrent cell then starts each step with the weights that the last one left in the cache.
+  if (planner.typical.of(p.rows()) <= kMaxTileRows)
+    p.backwards = planner.loop_index - floor_div(planner.loop_index, 2) * 2;
+}
+
 void lower_matmul(Planner& planner, Nodes chain) {
   const Node& node = *chain[0];
   const Shape& out = node.type().shape;
@@ -135,7 +86,6 @@ void lower_matmul(Planner& planner, Nodes chain) {
                             {product(batch), rows, depth});
   if (!a.walks_forward() || (depth != 1 && a.strides[2] != 1)) a = planner.copy_of(a);
   a = a.broadcast_to(a.shape);
-  const View weights = packed_matrices(planner, node.inputs[1], batch);
 
   // The rows are the pixels of an image that is one pixel high.
   GemmParams<Dim> p{.images = 1,
@@ -149,8 +99,8 @@ void lower_matmul(Planner& planner, Nodes chain) {
                     .columns = out.back(),
                     .pixel_stride = a.strides[1],
                     .batch_stride = a.strides[0]};
-  choose_blocks(p, planner.typical);
-  emit(planner, p, a, weights, chain);
+  choose_method(planner, p, node.inputs[1]);
+  emit(planner, p, a, packed_matrices(planner, node.inputs[1], batch, p.is_balanced == 1), chain);
 }
 
 /// The input of a conv, and the distance between its pixels. Some channels of a wider image are read where they are.
@@ -203,8 +153,8 @@ void lower_direct_conv(Planner& planner, Nodes chain) {
   } else {
     std::tie(input, p.pixel_stride) = spaced_pixels(planner, node.inputs[0]);
   }
-  choose_blocks(p, planner.typical);
-  emit(planner, p, input, packed_filters(planner, node.inputs[1], groups, p.taps().value()), chain);
+  choose_method(planner, p, node.inputs[1]);
+  emit(planner, p, input, packed_filters(planner, node.inputs[1], groups, p.taps().value(), p.is_balanced == 1), chain);
 }
 
 /// Groups of so few filters would leave most of a product's lanes empty.
@@ -242,7 +192,7 @@ void lower_conv(Planner& planner, Nodes chain) {
     p.group_depth = filters[3];
     p.pad_value = node.integer("pad_value");
     const View input = with_repeated_channels(planner, node);
-    return emit(planner, p, input, depthwise_filters(planner, node.inputs[1]), chain);
+    return emit(planner, p, input, {depthwise_filters(planner, node.inputs[1])}, chain);
   }
   if (suits_winograd(node) && dtype == DType::f32 && planner.binding(node.inputs[1])) {
     auto p = with_window<WinogradParams<Dim>>(node);
@@ -251,7 +201,7 @@ void lower_conv(Planner& planner, Nodes chain) {
     if (choose_winograd(p, planner.typical)) {
       const auto [input, stride] = spaced_pixels(planner, node.inputs[0]);
       p.pixel_gap = stride - p.depth;
-      return emit(planner, p, input, winograd_filters(planner, node.inputs[1], p.tile.value()), chain);
+      return emit(planner, p, input, {winograd_filters(planner, node.inputs[1], p.tile.value())}, chain);
     }
   }
   lower_direct_conv(planner, chain);

@@ -87,9 +87,10 @@ enum class Action : uint8_t {
   assign,       // sets symbols[i] to params[i], all at once
   jump_unless,  // goes to `target` if params[0] is not positive
   reserve,      // gives the buffer of operands[i] room for params[i] bytes; live buffers keep their contents
+  chain,        // runs the next params[0] calls band by band, with the buffers of `operands` as windows; see chains.h
 };
 
-inline constexpr const char* kActionNames[] = {"call", "guard", "measure", "assign", "jump_unless", "reserve"};
+inline constexpr const char* kActionNames[] = {"call", "guard", "measure", "assign", "jump_unless", "reserve", "chain"};
 
 struct Instruction {
   Action action = Action::call;

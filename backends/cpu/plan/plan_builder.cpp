@@ -1,6 +1,7 @@
 #include "backends/cpu/plan/plan_builder.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "backends/cpu/plan/memory.h"
@@ -220,11 +221,64 @@ void PlanBuilder::arrange_blocks() {
   for (InPlace& wish : in_place_) wish.instruction = new_index[wish.instruction];
 }
 
-Compiled PlanBuilder::finish() {
+Ints PlanBuilder::sizes_at(const AssumedSizes& typical) const {
+  Ints sizes(plan_.sizes.size());
+  for (const SymbolInfo& symbol : plan_.symbols)
+    sizes[symbol.slot] = typical.of(Dim::symbol(symbol.name, {symbol.min, symbol.max}));
+  for (size_t slot = 0; slot < sizes.size(); ++slot) {
+    if (plan_.sizes[slot].kind != Size::Kind::symbol) sizes[slot] = evaluate(plan_.sizes[slot], sizes.data());
+  }
+  return sizes;
+}
+
+void PlanBuilder::add_chains(const std::vector<ChosenChain>& chains) {
+  std::vector<Instruction> old = std::exchange(plan_.instructions, {});
+  Ints new_index(old.size() + 1);
+  Ints new_target(old.size() + 1);
+  std::set<int64_t> windows;
+  auto next = chains.begin();
+  for (int64_t index = 0; index < std::ssize(old); ++index) {
+    new_target[index] = position();
+    if (next != chains.end() && next->first == index) {
+      Instruction chain{.action = Action::chain, .params = {slot(next->stages), slot(next->layout.band_items)}};
+      for (const int64_t window : next->windows) {
+        chain.params.push_back(slot(next->layout.window_bytes[chain.operands.size()]));
+        chain.operands.push_back({window});
+        windows.insert(window);
+      }
+      // An error names the stage that can meet a bad index.
+      for (const Instruction& stage : std::span(old).subspan(index, next->stages)) {
+        if (stage.kernel == Kernel::gather || stage.kernel == Kernel::blend)
+          merge_sources(chain.sources, stage.sources);
+      }
+      plan_.scratch_bytes = std::max(plan_.scratch_bytes, next->scratch_bytes);
+      plan_.instructions.push_back(std::move(chain));
+      ++next;
+    }
+    new_index[index] = position();
+    plan_.instructions.push_back(std::move(old[index]));
+  }
+  new_index.back() = new_target.back() = position();
+  for (Instruction& each : plan_.instructions) {
+    if (each.action == Action::jump_unless) each.target = new_target[each.target];
+    for (size_t i = each.params.size(); each.action == Action::reserve && i-- > 0;) {
+      if (!windows.contains(each.operands[i].buffer)) continue;
+      each.params.erase(each.params.begin() + static_cast<int64_t>(i));
+      each.operands.erase(each.operands.begin() + static_cast<int64_t>(i));
+    }
+  }
+  for (InPlace& wish : in_place_) wish.instruction = new_index[wish.instruction];
+}
+
+Compiled PlanBuilder::finish(const AssumedSizes& typical, int64_t cache_bytes) {
   const bool is_fixed = assumed_sizes_.empty();
   arrange_blocks();
   find_lifetimes(plan_, state_);
   for (Buffer& buffer : plan_.buffers) buffer.grows &= !is_fixed;
+  if (const std::vector<ChosenChain> chains = choose_chains(plan_, sizes_at(typical), cache_bytes); !chains.empty()) {
+    add_chains(chains);
+    find_lifetimes(plan_, state_);
+  }
   merge_in_place(plan_, in_place_);
   for (Buffer& buffer : plan_.buffers) {
     if (buffer.first > buffer.last) buffer = {.grows = buffer.grows};

@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "backends/cpu/plan/choose_chains.h"
 #include "backends/cpu/plan/kernel_info.h"
 #include "backends/cpu/plan/lifetimes.h"
 #include "backends/cpu/plan/view.h"
@@ -60,7 +61,8 @@ class PlanBuilder {
 
   void add_input(const std::string& name, const View& view) { plan_.inputs.push_back(port(name, view)); }
   void add_output(const std::string& name, const View& view) { plan_.outputs.push_back(port(name, view)); }
-  Compiled finish();
+  /// Chains are chosen for these sizes, and for a core with this much cache.
+  Compiled finish(const AssumedSizes& typical, int64_t cache_bytes);
 
   /// The source nodes of the instructions that are added from now on.
   Sources sources;
@@ -84,6 +86,9 @@ class PlanBuilder {
   Instruction reservation(const Block& block);
   /// Starts each block with its guards, so that memory is reserved once for all its calls, and only for valid sizes.
   void arrange_blocks();
+  /// The value of each slot.
+  [[nodiscard]] Ints sizes_at(const AssumedSizes& typical) const;
+  void add_chains(const std::vector<ChosenChain>& chains);
 
   Plan plan_;
   AssumedSizes assumed_;

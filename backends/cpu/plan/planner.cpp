@@ -10,8 +10,8 @@ namespace ingot::cpu {
 /// Where sizes have no bound, a batch of one matters most, and images are larger than made-up ones.
 constexpr int64_t kTypicalLength = 512;
 
-Planner::Planner(const Module& module)
-    : plan(AssumedSizes(*module.program)), typical(*module.program, kTypicalLength), module_(module) {}
+Planner::Planner(const Module& module, Tuning chosen)
+    : plan(AssumedSizes(*module.program)), typical(*module.program, kTypicalLength), tuning(chosen), module_(module) {}
 
 std::optional<double> Planner::scalar(const Value* value) const {
   const BindingPtr constant = binding(value);
@@ -94,10 +94,14 @@ void Planner::find_parts(const Graph& graph) {
     };
     if (!std::ranges::all_of(node->inputs, [&](const Value* part) { return part->type.shape[axis].is_static(); }))
       continue;
+    const bool is_large =
+        typical.of(product(node->type().shape)) / 2 > tuning.cache_bytes / size_of(node->type().dtype);
     int64_t start = 0;
     for (const Value* part : node->inputs) {
       const Node* fused = produced_by(part, op::fused);
-      if (const int nesting = nestings[part] + 1; nesting <= kMaxNesting && fits(part)) {
+      // A part that others read too is made long before the concat, and would keep all of it in memory.
+      const bool is_better_copied = part->uses > 1 && node->output()->uses == 1 && is_large;
+      if (const int nesting = nestings[part] + 1; nesting <= kMaxNesting && fits(part) && !is_better_copied) {
         parts_.try_emplace(fused != nullptr ? fused->regions[0]->outputs[0] : part, Part{node.get(), start});
         nestings[node->output()] = std::max(nestings[node->output()], nesting);
       }
@@ -163,8 +167,8 @@ void Planner::lower(const Node& node) {
   if (node.is(op::fused)) define(node.output(), view(chain.back()->output()));
 }
 
-Compiled make_plan(const Module& module) {
-  Planner planner(module);
+Compiled make_plan(const Module& module, Tuning tuning) {
+  Planner planner(module, tuning);
   for (size_t i = 0; i < module.input_names.size(); ++i) {
     const Value& input = module.program->inputs[i];
     planner.define(&input, planner.plan.declare(input.type));  // the machine makes room for inputs
@@ -183,7 +187,7 @@ Compiled make_plan(const Module& module) {
     planner.plan.add_output(module.output_names[i], port);
   }
   if (module.vocabulary) planner.plan.add_vocabulary(module.vocabulary);
-  return planner.plan.finish();
+  return planner.plan.finish(planner.typical, tuning.cache_bytes);
 }
 
 }  // namespace ingot::cpu

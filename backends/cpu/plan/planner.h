@@ -5,17 +5,18 @@
 
 #include "backends/cpu/kernels/params.h"
 #include "backends/cpu/plan/plan_builder.h"
+#include "backends/cpu/plan/tuning.h"
 #include "core/ops/ops.h"
 
 namespace ingot::cpu {
 
-Compiled make_plan(const Module& module);
+Compiled make_plan(const Module& module, Tuning tuning);
 
 using Nodes = std::span<const Node* const>;
 
 class Planner {
  public:
-  explicit Planner(const Module& module);
+  Planner(const Module& module, Tuning chosen);
 
   [[nodiscard]] BindingPtr binding(const Value* value) const { return module_.binding_of(value); }
   /// The number, if `value` is a constant of one element.
@@ -52,6 +53,9 @@ class Planner {
   PlanBuilder plan;
   /// What algorithms are chosen for.
   const AssumedSizes typical;
+  const Tuning tuning;
+  /// The index of the innermost loop that is being lowered; 0 outside of loops.
+  Dim loop_index;
 
  private:
   struct Part {

@@ -1,5 +1,6 @@
 #include "backends/cpu/plan/scratch.h"
 
+#include "backends/cpu/plan/chains.h"
 #include "backends/cpu/plan/kernel_info.h"
 #include "core/base/error.h"
 #include "core/ir/dim_bounds.h"
@@ -32,9 +33,17 @@ int64_t most_scratch_bytes(Kernel kernel, Ints upper_bounds) {
 int64_t most_scratch_bytes(const Plan& plan) {
   const Ints upper_bounds = upper_bounds_of_sizes(plan);
   int64_t bytes = 0;
-  for (const Instruction& each : plan.instructions) {
-    if (each.action == Action::call)
-      bytes = max(bytes, most_scratch_bytes(each.kernel, field_values(each, upper_bounds.data())));
+  const auto own_bytes = [&](const Instruction& call) {
+    return most_scratch_bytes(call.kernel, field_values(call, upper_bounds.data()));
+  };
+  for (int64_t index = 0; index < std::ssize(plan.instructions); ++index) {
+    const Instruction& each = plan.instructions[index];
+    if (each.action == Action::call) bytes = max(bytes, own_bytes(each));
+    if (each.action != Action::chain) continue;
+    int64_t total = 0;
+    for (const Instruction& stage : stages_of(plan, index)) total = max(total, min(own_bytes(stage), INT64_MAX / 2));
+    for (size_t i = kFirstWindowParam; i < each.params.size(); ++i) total += upper_bounds[each.params[i]];
+    bytes = max(bytes, total);
   }
   return bytes;
 }

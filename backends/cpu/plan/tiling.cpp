@@ -1,14 +1,15 @@
 #include "backends/cpu/plan/tiling.h"
 
 #include <algorithm>
+#include "backends/cpu/kernels/balance.h"
 
 namespace ingot::cpu {
 namespace {
 
 constexpr int64_t kInputBlockBytes = 384 << 10;
+constexpr int64_t kFewWeightBytes = 8 << 10;
 constexpr int64_t kCachedWeightBytes = 512 << 10;
 constexpr int64_t kWinogradBlockBytes = 640 << 10;
-constexpr int64_t kLeastItems = 8;
 constexpr double kProductsPerCycle = 30;
 constexpr double kWeightBytesPerCycle = 9;
 
@@ -16,10 +17,9 @@ int64_t estimate(const Dim& dim, const AssumedSizes& typical) {
   return std::clamp<int64_t>(typical.of(dim), 1, int64_t{1} << 40);
 }
 
-/// Equal blocks of at most about `limit`, in whole register tiles. More than one make an even number, for two threads.
-Dim even_block(const Dim& total, const Dim& limit) {
-  const Dim least = max(ceil_div(total, limit), 1);
-  const Dim blocks = min(round_up(least, 2), least * 2 - 1);
+/// Equal blocks of at most about `limit`, in whole register tiles.
+Dim even_block(const Dim& total, int64_t limit) {
+  const Dim blocks = max(ceil_div(total, limit), 1);
   return max(min(round_up(ceil_div(total, blocks), kMaxTileRows), round_up(limit, kMaxTileRows)), 1);
 }
 
@@ -35,19 +35,31 @@ double winograd_cycles(const WinogradParams<Dim>& p, const AssumedSizes& typical
 }  // namespace
 
 void choose_blocks(GemmParams<Dim>& p, const AssumedSizes& typical) {
-  const int64_t row_bytes = estimate(p.tap_steps() * 4 * min(p.taps(), p.stride_y * p.stride_x), typical);
+  const Dim spread = p.is_balanced == 1 ? p.taps() : min(p.taps(), p.stride_y * p.stride_x);
+  const int64_t row_bytes = estimate(p.tap_steps() * 4 * spread, typical);
   const int64_t weight_bytes = estimate(p.weight_bytes(), typical);
-  const int64_t column_blocks = estimate(p.batches * p.groups * ceil_div(p.columns, kBlockColumns), typical);
-  // Weights that stay in the cache cost nothing to read again, so short blocks keep the rows in L1.
-  const int64_t limit =
-      weight_bytes <= kCachedWeightBytes ? 48 : std::clamp<int64_t>(kInputBlockBytes / row_bytes, 132, 264);
-  // With more blocks of columns than kLeastItems, the rows need no cutting for the threads' sake.
-  const Dim shared =
-      column_blocks >= kLeastItems ? limit : max(floor_div(p.rows() * column_blocks, kLeastItems), 4 * kMaxTileRows);
-  p.block_rows = even_block(p.rows(), min(limit, shared));
-  // Each thread should read its own part of the larger operand.
+  // Weights that stay in the cache cost nothing to read again, so short blocks keep the rows in L1. With very few
+  // weights, longer ones spread the cost of starting a block.
+  const int64_t limit = weight_bytes <= kFewWeightBytes ? 96
+                        : weight_bytes <= kCachedWeightBytes
+                            ? (p.is_balanced == 1 ? 60 : 48)
+                            : std::clamp<int64_t>(kInputBlockBytes / row_bytes, 132, 264);
+  p.block_rows = even_block(p.rows(), limit);
+  // Each thread should read its own part of the larger operand. Balanced rows are prepared once for all columns.
   const bool has_large_weights = estimate(p.groups * p.weight_bytes(), typical) > kCachedWeightBytes;
-  p.columns_first = has_large_weights ? is_less(p.rows(), kInputBlockBytes / row_bytes + 1) : 0;
+  p.columns_first = has_large_weights && p.is_balanced == 0 ? is_less(p.rows(), kInputBlockBytes / row_bytes + 1) : 0;
+}
+
+bool suits_pairs(const GemmParams<Dim>& p, const AssumedSizes& typical) {
+  // Preparing a row and finishing a sum must be small beside the steps between them.
+  constexpr int64_t kLeastDepth = 64;
+  constexpr int64_t kMostDepth = 8192;
+  // Under a wide window many taps are padding, which only plain sums skip.
+  constexpr int64_t kMostDilation = 2;
+  const int64_t depth = estimate(p.taps() * p.depth, typical);
+  return p.element_size == 4 && p.batches == 1 && p.groups == 1 && depth >= kLeastDepth && depth <= kMostDepth &&
+         estimate(p.columns, typical) >= kLeastPairedColumns && p.rows().bounds().max >= kLeastPairedRows &&
+         max(p.dilation_y, p.dilation_x).value() <= kMostDilation;
 }
 
 int64_t segment_for(const ReduceParams<Dim>& p, const AssumedSizes& typical) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "backends/cpu/kernels/pack.h"
+#include "backends/cpu/plan/balancer.h"
 
 namespace ingot::cpu {
 namespace {
@@ -14,27 +15,43 @@ PackParams<int64_t> fixed(const PackParams<Dim>& p) {
   return params_from<PackParams, int64_t>(to_ints({fields.begin(), fields.end()}));
 }
 
-void write_panels(const PackParams<int64_t>& p, const char* matrices, const ByteSink& sink) {
-  std::string panel(p.steps() * kCacheLine, '\0');
+void write_panels(const PackParams<int64_t>& p, const char* matrices, const ByteSink& sink,
+                  Balancer* balancer = nullptr) {
+  std::vector<float> panel(p.steps() * kPanelColumns);
   for (int64_t index = 0; index < p.work(); ++index) {
-    generic::pack_panel(p, matrices, index, panel.data());
-    sink(panel);
+    generic::pack_panel(p, matrices, index, reinterpret_cast<char*>(panel.data()));
+    if (balancer != nullptr) balancer->add(panel.data());
+    sink({reinterpret_cast<const char*>(panel.data()), panel.size() * 4});
   }
 }
 
-View pack_now(Planner& planner, const BindingPtr& source, const PackParams<Dim>& params) {
+Weights pack_now(Planner& planner, const BindingPtr& source, const PackParams<Dim>& params, bool is_balanced) {
   const PackParams<int64_t> p = fixed(params);
   const std::string variant =
-      fmt::format("{} {} {} {} {}", p.batches, p.taps, p.columns, p.depth_stride, p.column_stride);
-  return bytes_of(planner.weight(source, Layout::panels, variant, p.footprint()[0],
-                                 [=](const ByteSink& sink) { write_panels(p, source->load().data<char>(), sink); }));
+      fmt::format("{} {} {} {} {} {}", p.batches, p.taps, p.columns, p.depth_stride, p.column_stride, is_balanced);
+  const auto add_panels = [&](const std::function<void(const ByteSink&)>& write) {
+    return bytes_of(planner.weight(source, Layout::panels, variant, p.footprint()[0], write));
+  };
+  if (!is_balanced)
+    return {add_panels([=](const ByteSink& sink) { write_panels(p, source->load().data<char>(), sink); })};
+  // Weights are written in the order in which they are added, so the list is known by its turn.
+  const auto list = std::make_shared<std::vector<float>>();
+  const View panels = add_panels([=](const ByteSink& sink) {
+    Balancer balancer(p.steps(), p.columns);
+    write_panels(p, source->load().data<char>(), sink, &balancer);
+    *list = balancer.finish();
+  });
+  return {panels,
+          bytes_of(planner.weight(source, Layout::plain, variant, (2 * p.columns + 1) * 4, [=](const ByteSink& sink) {
+            sink({reinterpret_cast<const char*>(list->data()), list->size() * 4});
+          }))};
 }
 
-View pack_later(Planner& planner, const View& source, const PackParams<Dim>& p) {
+Weights pack_later(Planner& planner, const View& source, const PackParams<Dim>& p) {
   View packed =
       planner.plan.allocate({DType::i8, {p.batches, p.steps(), ceil_div(p.columns, kPanelColumns), kCacheLine}});
   planner.plan.call(p, {packed, source});
-  return packed;
+  return {packed};
 }
 
 /// The rows of Winograd's G.
@@ -86,7 +103,7 @@ void write_winograd(const Tensor& filters, int64_t tile, const ByteSink& sink) {
 
 }  // namespace
 
-View packed_matrices(Planner& planner, const Value* matrices, const Shape& batch) {
+Weights packed_matrices(Planner& planner, const Value* matrices, const Shape& batch, bool is_balanced) {
   const Type& type = matrices->type;
   PackParams<Dim> p{.element_size = size_of(type.dtype),
                     .batches = product(batch),
@@ -99,7 +116,7 @@ View packed_matrices(Planner& planner, const Value* matrices, const Shape& batch
     p.batch_stride = p.depth * p.columns;
     p.depth_stride = in_place ? 1 : p.columns;
     p.column_stride = in_place ? p.depth : 1;
-    return pack_now(planner, in_place ? constant->transposes : constant, p);
+    return pack_now(planner, in_place ? constant->transposes : constant, p, is_balanced);
   }
   Shape full = batch;
   full.insert(full.end(), {p.depth, p.columns});
@@ -112,7 +129,7 @@ View packed_matrices(Planner& planner, const Value* matrices, const Shape& batch
   return pack_later(planner, source, p);
 }
 
-View packed_filters(Planner& planner, const Value* filters, int64_t groups, int64_t taps) {
+Weights packed_filters(Planner& planner, const Value* filters, int64_t groups, int64_t taps, bool is_balanced) {
   const Shape& shape = filters->type.shape;
   const Dim filter = product(shape, 1);
   const Dim columns = floor_div(shape[0], groups);
@@ -125,7 +142,7 @@ View packed_filters(Planner& planner, const Value* filters, int64_t groups, int6
                           .depth_stride = 1,
                           .column_stride = filter};
   const BindingPtr constant = planner.binding(filters);
-  return constant ? pack_now(planner, constant, p) : pack_later(planner, planner.dense(filters), p);
+  return constant ? pack_now(planner, constant, p, is_balanced) : pack_later(planner, planner.dense(filters), p);
 }
 
 View depthwise_filters(Planner& planner, const Value* filters) {

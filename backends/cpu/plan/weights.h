@@ -5,11 +5,17 @@
 
 namespace ingot::cpu {
 
+struct Weights {
+  View packed;
+  /// Of balanced weights, which must be constant: the list that kernels/balance.h describes.
+  View balance = {};
+};
+
 /// The right-hand side of a matmul, [depth, columns] or one such for each element of `batch`.
-View packed_matrices(Planner& planner, const Value* matrices, const Shape& batch);
+Weights packed_matrices(Planner& planner, const Value* matrices, const Shape& batch, bool is_balanced);
 
 /// Conv weights, with each group's kernel read as `taps` equal runs.
-View packed_filters(Planner& planner, const Value* filters, int64_t groups, int64_t taps);
+Weights packed_filters(Planner& planner, const Value* filters, int64_t groups, int64_t taps, bool is_balanced);
 
 /// [taps, channels], as f32 or i32.
 View depthwise_filters(Planner& planner, const Value* filters);

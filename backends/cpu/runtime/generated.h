@@ -11,9 +11,6 @@ extern "C" [[gnu::visibility("hidden")]] char* const ingot_weights;
 
 namespace ingot::cpu::INGOT_ISA {
 
-/// The most operands of a call: the kernel's own, and its program's streams.
-inline constexpr int kMaxOperands = 8 + kMaxStreams;
-
 #define X(name, Params) \
   static_assert(std::tuple_size_v<decltype(Params<int64_t>().footprint())> + kMaxStreams <= kMaxOperands);
 INGOT_KERNELS(X)
@@ -47,6 +44,7 @@ void measure(const int64_t* sizes, Call& call) {
   call.items = params.work();
   call.cost = params.cost();
   if constexpr (requires { params.scratch(); }) call.scratch_bytes = params.scratch();
+  if constexpr (requires { params.most_parts(); }) call.most_parts = params.most_parts();
 }
 
 struct Reservation {
@@ -68,6 +66,20 @@ struct Reservation {
     if (!machine.launch(call)) return false;
   }
   return true;
+}
+
+/// Runs a chain. Its `stages` get their calls from `layers`.
+[[gnu::noinline]] inline bool launch(Machine& machine, const Chain& chain, Stage* stages, const Layer* layers,
+                                     const Place* places) {
+  char* operands[kMaxStages][kMaxOperands];
+  for (int64_t index = 0; index < chain.stages.count; ++index) {
+    Stage& stage = stages[index];
+    stage.operand_count = layers[index].operands;
+    for (int64_t i = 0; i < stage.operand_count; ++i) operands[index][i] = address(machine, *places++);
+    stage.call = {chain.instruction + 1 + index, layers[index].kernel, machine.sizes, operands[index]};
+    layers[index].measure(machine.sizes, stage.call);
+  }
+  return machine.launch(chain);
 }
 
 }  // namespace ingot::cpu::INGOT_ISA

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/cpu/runtime/arena.h"
+#include "backends/cpu/runtime/chain.h"
 
 namespace ingot::cpu {
 
@@ -15,23 +16,6 @@ class Message {
  private:
   char text_[512] = {};
   unsigned length_ = 0;
-};
-
-struct Call {
-  int64_t instruction;
-  KernelFunction function;
-  const void* context;
-  Operands operands;
-  int64_t items, cost;
-  /// What each thread needs. The machine provides it: one thread's after another's, this many bytes apart.
-  int64_t scratch_bytes = 0;
-  char* scratch = nullptr;
-};
-
-/// A hook that runs kernel calls, to thread or to time them. It returns false if an index was out of range.
-struct Launcher {
-  bool (*run)(void* owner, const Call& call) = nullptr;
-  void* owner = nullptr;
 };
 
 /// A method that returns false has left the cause in error().
@@ -57,6 +41,7 @@ class Machine {
   bool settle(int64_t instruction);
 
   bool launch(Call call);
+  bool launch(Chain chain);
   /// Refuses a value outside the symbol's bounds. The sizes that follow from it are stale until updated.
   bool set_symbol(int64_t symbol, int64_t value);
   bool fail_guard(const char* message);

@@ -11,6 +11,9 @@ namespace {
 
 [[noreturn]] void refuse(const std::string& message) { throw Error(Status::invalid, message); }
 
+using Clock = std::chrono::steady_clock;
+using Milliseconds = std::chrono::duration<double, std::milli>;
+
 std::string bounds_text(const Symbol& symbol) { return std::to_string(symbol.min) + ".." + std::to_string(symbol.max); }
 
 }  // namespace
@@ -20,8 +23,10 @@ Session::Session(Model& model, int threads)
       signature_(model.signature()),
       host_(signature_, threads),
       size_values_(Machine::word_count(signature_)),
-      machine_(model, size_values_.data(), host_.allocator(),
-               {[](void* self, const Call& call) { return static_cast<Session*>(self)->launch(call); }, this}),
+      machine_(
+          model, size_values_.data(), host_.allocator(),
+          {[](void* self, const Call& call) { return static_cast<Session*>(self)->launch(call); }, this,
+           [](void* self, const Call& stage, Work& work) { static_cast<Session*>(self)->run_stage(stage, work); }}),
       set_by_(signature_.symbols.count) {
   if (host_.pool.threads() < threads) refuse("cannot start " + std::to_string(threads) + " threads; lower --threads");
   if (!machine_.has_memory()) {
@@ -114,14 +119,31 @@ std::vector<Tensor> Session::outputs() const {
 
 bool Session::launch(const Call& call) {
   if (timings_.empty()) return host_.pool.run(call);
-  using Clock = std::chrono::steady_clock;
-  using Milliseconds = std::chrono::duration<double, std::milli>;
+  running_ = call.instruction;
   const Clock::time_point start = Clock::now();
   const bool in_range = host_.pool.run(call);
-  Timing& timing = timings_[call.instruction];
-  if (timing.calls++ == 0) timing.start = Milliseconds(start.time_since_epoch()).count();
-  timing.milliseconds += Milliseconds(Clock::now() - start).count();
+  const double elapsed = Milliseconds(Clock::now() - start).count();
+  double begun = Milliseconds(start.time_since_epoch()).count();
+  const auto record = [&](int64_t instruction, double milliseconds) {
+    Timing& timing = timings_[instruction];
+    if (timing.calls++ == 0) timing.start = begun;
+    timing.milliseconds += milliseconds;
+    begun += milliseconds;
+  };
+  if (call.stages == 0) record(call.instruction, elapsed);
+  // A chain's time is shared among its stages, as if they had run one after another.
+  double total = 1;
+  for (int64_t stage = 0; stage < call.stages; ++stage) total += static_cast<double>(stage_ticks_[stage]);
+  for (int64_t stage = 0; stage < call.stages; ++stage)
+    record(call.instruction + 1 + stage, elapsed * static_cast<double>(stage_ticks_[stage].exchange(0)) / total);
   return in_range;
+}
+
+void Session::run_stage(const Call& stage, Work& work) {
+  if (timings_.empty()) return stage.function(stage.context, stage.operands, work);
+  const Clock::time_point start = Clock::now();
+  stage.function(stage.context, stage.operands, work);
+  stage_ticks_[stage.instruction - running_ - 1] += (Clock::now() - start).count();
 }
 
 void Session::set_symbol(int64_t symbol, int64_t value) {

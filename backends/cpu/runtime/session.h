@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <span>
 #include <string>
 #include <vector>
@@ -45,6 +46,7 @@ class Session {
 
  private:
   bool launch(const Call& call);
+  void run_stage(const Call& stage, Work& work);
 
   void bind_sizes(const Port& port, const Tensor& tensor);
   [[nodiscard]] std::string describe_port(const Port& port) const;
@@ -57,6 +59,9 @@ class Session {
   /// For each symbol, the input that set it in this run.
   std::vector<const Port*> set_by_;
   std::vector<Timing> timings_;
+  /// While timing: the instruction that runs, and for a chain what all threads have spent on each stage.
+  int64_t running_ = 0;
+  std::atomic<int64_t> stage_ticks_[kMaxStages] = {};
 };
 
 }  // namespace ingot::cpu

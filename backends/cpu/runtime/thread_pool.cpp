@@ -36,6 +36,14 @@ uint32_t count_forks() {
   return forks;
 }
 
+/// The L2 cache of one core, where the C library knows it.
+int64_t own_cache_bytes() {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) return bytes;
+#endif
+  return kUsualCacheBytes;
+}
+
 }  // namespace
 
 int available_threads() {
@@ -44,7 +52,7 @@ int available_threads() {
   return std::clamp(std::min(allowed, cpu_quota()), 1, kMaxThreads);
 }
 
-ThreadPool::ThreadPool(int threads) : forks_at_start_(count_forks()) {
+ThreadPool::ThreadPool(int threads) : cache_bytes_(own_cache_bytes()), forks_at_start_(count_forks()) {
   const auto start = [](void* member) -> void* {
     static_cast<Member*>(member)->pool->serve(*static_cast<Member*>(member));
     return nullptr;
@@ -82,17 +90,22 @@ void ThreadPool::await_epoch_after(uint32_t seen) {
 }
 
 bool ThreadPool::run(const Call& call) {
-  if (!has_workers() || call.items == 1 || call.cost < kSharedCost) {
-    Work work{0, call.items, call.scratch};
+  const bool is_shared = has_workers() && call.cost >= kSharedCost;
+  parts_ = is_shared ? parts_for(call.items, call.most_parts, threads_) : 1;
+  const int64_t items = call.items * parts_;
+  if (!is_shared || items == 1) {
+    Work work{0, call.items, call.scratch, 1, cache_bytes_};
     call.function(call.context, call.operands, work);
     return !work.bad_index;
   }
   for (int thread = 0; thread < threads_; ++thread) {
-    members_[thread].next.store(call.items * thread / threads_, std::memory_order_relaxed);
-    members_[thread].end = call.items * (thread + 1) / threads_;
+    Member& member = members_[thread];
+    member.first = items * thread / threads_;
+    member.end = items * (thread + 1) / threads_;
+    member.next.store(member.first, std::memory_order_relaxed);
   }
   job_ = call;
-  grain_ = std::max<int64_t>(call.items / (threads_ * kClaimsPerThread), 1);
+  grain_ = std::max<int64_t>(items / (threads_ * kClaimsPerThread), 1);
   gate_.fetch_and(~kClosed);
   start_epoch();
 
@@ -111,6 +124,7 @@ bool ThreadPool::claim(Work& work) {
     const int64_t begin = member.next.fetch_add(pool.grain_, std::memory_order_relaxed);
     if (begin >= member.end) continue;
     work.begin = begin;
+    work.mirror = member.first + member.end - 1;
     work.end = std::min(begin + pool.grain_, member.end);
     return true;
   }
@@ -118,7 +132,7 @@ bool ThreadPool::claim(Work& work) {
 }
 
 void ThreadPool::take_part(Member& member) {
-  Work work{0, 0, job_.scratch + (&member - members_) * job_.scratch_bytes, claim, &member};
+  Work work{0, 0, job_.scratch + (&member - members_) * job_.scratch_bytes, parts_, cache_bytes_, 0, claim, &member};
   job_.function(job_.context, job_.operands, work);
   if (work.bad_index) bad_index_.store(true, std::memory_order_relaxed);
 }

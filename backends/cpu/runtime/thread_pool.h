@@ -36,7 +36,7 @@ class ThreadPool {
   /// A thread, and its stretch of the items.
   struct alignas(128) Member {
     std::atomic<int64_t> next{0};
-    int64_t end = 0;
+    int64_t first = 0, end = 0;
     ThreadPool* pool = nullptr;
     pthread_t id{};
   };
@@ -51,6 +51,7 @@ class ThreadPool {
   void take_part(Member& member);
 
   int threads_ = 1;
+  int64_t cache_bytes_;
   uint32_t forks_at_start_ = 0;
   std::atomic<bool> bad_index_{false};
   std::atomic<bool> stopping_{false};
@@ -60,6 +61,7 @@ class ThreadPool {
   /// for a worker that the system has not let run.
   std::atomic<uint32_t> gate_{kClosed};
   Call job_{};
+  int64_t parts_ = 1;
   int64_t grain_ = 1;
   Member members_[kMaxThreads];
 };

@@ -24,7 +24,7 @@ compiler::TargetInfo with_plan_features(compiler::TargetInfo info) {
 }
 
 /// What `fuse` is given is known only once the pass before it has run, so this listens to the passes.
-Compiled compile_reporting_fusions(const Module& module, compiler::Job& job) {
+Compiled compile_reporting_fusions(const Module& module, compiler::Job& job, Tuning tuning) {
   PassManager& passes = job.passes();
   Module before = module;
   const auto observer = passes.after_pass;
@@ -34,7 +34,8 @@ Compiled compile_reporting_fusions(const Module& module, compiler::Job& job) {
     if (observer) observer(pass, after);
   };
   // A compiled model is channels-last already, and its batch norms are folded.
-  Compiled compiled = compile(passes.run(module, job.is_model_compiled() ? Pipeline() : common_pipeline()), passes);
+  Compiled compiled =
+      compile(passes.run(module, job.is_model_compiled() ? Pipeline() : common_pipeline()), passes, tuning);
   passes.after_pass = observer;
   return compiled;
 }
@@ -66,12 +67,12 @@ Pipeline PlannedTarget::pipeline() const {
   return passes;
 }
 
-Compiled PlannedTarget::make_plan(compiler::Job& job) {
+Compiled PlannedTarget::make_plan(compiler::Job& job, Tuning tuning) {
   job.contract().route.precision = name_of(job.precision());
   // The stages are added afterwards, as they keep their floats whatever the model's precision.
   const Module module = job.precision() == compiler::Precision::f32 ? job.with_stages(job.model())
                                                                     : job.with_stages(in_lower_precision(job));
-  Compiled compiled = compile_reporting_fusions(module, job);
+  Compiled compiled = compile_reporting_fusions(module, job, tuning);
   record_plan(job.contract(), compiled);
   return compiled;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/cpu/plan/plan.h"
+#include "backends/cpu/plan/tuning.h"
 #include "core/compiler/target.h"
 
 namespace ingot::cpu {
@@ -15,7 +16,7 @@ class PlannedTarget : public compiler::Target {
 
  protected:
   /// Compiles the job's model with its route, and adds the plan's figures to the contract.
-  static Compiled make_plan(compiler::Job& job);
+  static Compiled make_plan(compiler::Job& job, Tuning tuning = {});
 };
 
 class LoweredPlan : public compiler::Lowered {

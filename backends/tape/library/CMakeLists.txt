@@ -2,7 +2,7 @@
 set(patterns
   core/base/*.cpp core/ir/dim.cpp core/support/hash.cpp core/support/text.cpp core/text/*.cpp backends/cpu/interpreter/*.cpp
   backends/cpu/library/*.cpp backends/cpu/plan/enums.cpp backends/cpu/plan/kernel_info.cpp backends/cpu/plan/plan.cpp
-  backends/cpu/plan/scratch.cpp backends/cpu/plan/stacking.cpp backends/cpu/runtime/*.cpp backends/cpu/text/*.cpp
+  backends/cpu/plan/chains.cpp backends/cpu/plan/scratch.cpp backends/cpu/plan/stacking.cpp backends/cpu/runtime/*.cpp backends/cpu/text/*.cpp
   backends/tape/format1.cpp backends/tape/plan_reader.cpp backends/tape/reader.cpp backends/tape/repack.cpp)
 list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})

@@ -11,7 +11,10 @@
 #include "backends/cpu/kernels/forest.h"
 #include "backends/cpu/kernels/gather.h"
 #include "backends/cpu/kernels/gemm.h"
+#include "backends/cpu/kernels/lookup.h"
 #include "backends/cpu/kernels/map.h"
+#include "backends/cpu/kernels/multiply_bf16.h"
+#include "backends/cpu/kernels/multiply_bytes.h"
 #include "backends/cpu/kernels/normalize.h"
 #include "backends/cpu/kernels/pack.h"
 #include "backends/cpu/kernels/pool.h"
@@ -21,12 +24,37 @@
 #include "backends/cpu/kernels/round_rows.h"
 #include "backends/cpu/kernels/scatter.h"
 #include "backends/cpu/kernels/softmax.h"
+#include "backends/cpu/kernels/stream.h"
 #include "backends/cpu/kernels/suppress.h"
 #include "backends/cpu/kernels/top_k.h"
+#include "backends/cpu/kernels/transpose.h"
 #include "backends/cpu/kernels/winograd.h"
 
 namespace ingot::cpu::INGOT_ISA {
 namespace {
+
+template <DType D>
+void copy_tile_across(const BoundProgram& program, const Tile& tile) {
+  const int rank = program.outer_rank;
+  copy_across(Stream<D>(program.streams[0], tile, program.outer_extents, program.strides, rank),
+              Stream<D>(program.streams[1], tile, program.outer_extents, program.strides + rank + 2, rank), tile.rows,
+              tile.columns);
+}
+
+bool is_transposing_copy(const BoundProgram& program) {
+  if (!is_plain_copy(program.steps, program.step_count)) return false;
+  const int64_t* to = program.strides + program.outer_rank;
+  const int64_t* from = to + program.outer_rank + 2;
+  return are_crossed(to[0], to[1], from[0], from[1]);
+}
+
+template <class Program>
+void gemm(const GemmParams<int64_t>& p, Operands at, Work& work, const Program& program) {
+  INGOT_ISA::gemm(p, at, work, program,
+                  p.element_size == 4   ? multiply
+                  : p.element_size == 2 ? multiply_bf16
+                                        : multiply_bytes);
+}
 
 template <class Params, class Run>
 void call(const void* context, Operands operands, Work& work) {
@@ -34,9 +62,17 @@ void call(const void* context, Operands operands, Work& work) {
   Params params;
   __builtin_memcpy(static_cast<void*>(&params), bound.params, sizeof params);
   if constexpr (requires { params.space(); }) {
-    const RegisterProgram quick(bound.program);
+    BoundProgram program = bound.program;
+    program.streams = operands + std::tuple_size_v<decltype(params.footprint())>;
+    const RegisterProgram quick(program);
+    const bool transposes = is_transposing_copy(program);
     Run()(params, operands, work, [&](const Tile& tile) {
-      if (!quick.run(tile)) run_program(bound.program, tile);
+      if (transposes) {
+        (program.steps[0].dtype == DType::u8 ? copy_tile_across<DType::u8> : copy_tile_across<DType::i32>)(program,
+                                                                                                           tile);
+      } else if (!quick.run(tile)) {
+        run_program(program, tile);
+      }
     });
   } else {
     Run()(params, operands, work);

@@ -1,0 +1,29 @@
+// Products by the method of balance.h.
+#pragma once
+
+#include "backends/cpu/kernels/multiply.h"
+
+namespace ingot::cpu::INGOT_ISA {
+
+/// AMD's CPUs have adders beside their multipliers, and with AVX-512 enough registers to feed both.
+INGOT_INLINE bool gains_from_pairs() {
+#ifdef INGOT_AVX512
+  return __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
+}
+
+/// A block's rows, balanced and with their taps end to end. There is room for kPairedRows more.
+struct PreparedRows {
+  char* first;
+  int64_t stride;
+};
+
+#ifdef INGOT_AVX512
+void prepare_rows(const Block& block, PreparedRows rows);
+/// The block has over 32 columns, and `scales`. `sums` has room for its partial sums.
+void multiply_in_pairs(const Block& block, PreparedRows rows, const float* column_terms, char* sums);
+#endif
+
+}  // namespace ingot::cpu::INGOT_ISA

@@ -1,0 +1,175 @@
+#include "backends/cpu/plan/choose_chains.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "backends/cpu/plan/chains.h"
+#include "backends/cpu/plan/cost.h"
+#include "backends/cpu/plan/kernel_info.h"
+#include "core/base/error.h"
+
+namespace ingot::cpu {
+namespace {
+
+/// What a tensor costs, beyond the same work in the core's own cache, when it is written and read through a shared one.
+constexpr double kCyclesPerFarByte = 1.0 / 12;
+constexpr double kCyclesPerStageAndBand = 500;
+/// Chains are chosen for about this many threads, each of which computes the overlap of its first band.
+constexpr double kThreads = 6;
+constexpr int64_t kLeastBands = 4;
+
+double as_real(int64_t size) { return static_cast<double>(size); }
+
+struct Candidate {
+  ChosenChain chain;
+  double saved_cycles;
+};
+
+class ChainChooser {
+ public:
+  ChainChooser(const Plan& plan, const Ints& sizes, int64_t cache_bytes)
+      : plan_(plan), sizes_(sizes), cache_bytes_(cache_bytes), is_target_(plan.instructions.size() + 1) {
+    for (const Instruction& each : plan.instructions) {
+      if (each.action == Action::jump_unless) is_target_[each.target] = true;
+    }
+  }
+
+  /// best[end] is the most that chains among the first `end` instructions save.
+  [[nodiscard]] std::vector<ChosenChain> choose() const {
+    const int64_t count = std::ssize(plan_.instructions);
+    std::vector<double> best(count + 1);
+    std::map<int64_t, ChosenChain> ending_at;
+    for (int64_t end = 1; end <= count; ++end) {
+      best[end] = best[end - 1];
+      for (int64_t first = end - 2; first >= max(end - kMaxStages, 0) && may_be_inner_stage(first, end); --first) {
+        const std::optional<Candidate> found = candidate(first, end);
+        if (!found || best[first] + found->saved_cycles <= best[end]) continue;
+        best[end] = best[first] + found->saved_cycles;
+        ending_at[end] = found->chain;
+      }
+    }
+    std::vector<ChosenChain> chains;
+    for (int64_t end = count; end > 0;) {
+      const auto found = ending_at.find(end);
+      end = found == ending_at.end() ? end - 1 : chains.emplace_back(found->second).first;
+    }
+    std::ranges::reverse(chains);
+    return chains;
+  }
+
+ private:
+  [[nodiscard]] bool may_be_inner_stage(int64_t index, int64_t end) const {
+    const int64_t written = written_buffer(plan_.instructions[index]);
+    if (written == kNoBuffer || is_target_[index + 1]) return false;
+    const Buffer& buffer = plan_.buffers[written];
+    return buffer.last < end && (buffer.grows || buffer.bytes >= cache_bytes_ / 16);
+  }
+
+  [[nodiscard]] bool is_fixed(std::span<const Instruction> calls) const {
+    const auto is_constant = [&](Slot slot) { return plan_.sizes[slot].kind == Size::Kind::constant; };
+    bool all = true;
+    for (const Instruction& call : calls) {
+      all &= std::ranges::all_of(stage_slots(call), is_constant);
+      for_each_location(call, [&](const Location& location) { all &= is_constant(location.byte_offset); });
+    }
+    return all;
+  }
+
+  [[nodiscard]] std::optional<Candidate> candidate(int64_t first, int64_t end) const {
+    const auto calls = std::span(plan_.instructions).subspan(first, end - first);
+    Ints windows;
+    for (const Instruction& call : calls.first(calls.size() - 1)) {
+      const int64_t buffer = written_buffer(call);
+      if (plan_.buffers[buffer].first < first) return std::nullopt;
+      if (std::ranges::count(windows, buffer) == 0) windows.push_back(buffer);
+    }
+    // Beside a fixed arena, the scratch memory must be known when compiling.
+    const bool has_fixed_sizes = is_fixed(calls);
+    if (!is_valid_chain(calls, windows) || (!has_fixed_sizes && has_fixed_arena_)) return std::nullopt;
+
+    std::vector<Ints> values;
+    std::vector<Stage> stages;
+    for (const Instruction& call : calls) {
+      Ints& own = values.emplace_back(stage_slots(call));
+      for (int64_t& value : own) value = sizes_[value];
+      const std::optional<Launch> launch = launch_of(call);
+      if (!launch) return std::nullopt;
+      stages.push_back(
+          {.kernel = call.kernel,
+           .values = own.data(),
+           .outer_rank = std::ssize(call.program.outer_extents),
+           .call = {.items = launch->items, .cost = launch->cost, .scratch_bytes = launch->scratch_bytes}});
+    }
+    std::vector<WindowUse> uses = window_uses(calls, windows);
+    for (WindowUse& use : uses) use.offset = sizes_[use.offset];
+    Chain chain{0, {stages.data(), std::ssize(stages)}, {uses.data(), std::ssize(uses)}, {}};
+    chain.layout = lay_out_bands(chain, cache_bytes_);
+    return Candidate{
+        {first, end - first, windows, has_fixed_sizes ? chain.layout : BandLayout(), call_of(chain).scratch_bytes},
+        saved_cycles(chain, calls)};
+  }
+
+  /// Nothing if the typical sizes are not ones that the call can have.
+  [[nodiscard]] std::optional<Launch> launch_of(const Instruction& call) const {
+    constexpr int64_t kMostCost = int64_t{1} << 48;
+    const KernelInfo& kernel = info(call.kernel);
+    const Ints fields = field_values(call, sizes_.data());
+    if (std::ranges::min(fields) < 0 || !kernel.is_valid(fields)) return std::nullopt;
+    try {
+      Launch launch = kernel.launch(fields);
+      launch.scratch_bytes = kernel.scratch(fields);
+      return launch.items > 0 && launch.cost > 0 && launch.cost < kMostCost ? std::optional(launch) : std::nullopt;
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
+  [[nodiscard]] double saved_cycles(const Chain& chain, std::span<const Instruction> calls) const {
+    const Call call = call_of(chain);
+    const int64_t items = chain.stages[chain.stages.count - 1].call.items;
+    const int64_t band_items = chain.layout.band_items;
+    if (call.items < kLeastBands) return 0;
+
+    double weight_bytes = 0;
+    for (const Instruction& each : calls) weight_bytes += cost_of(plan_, each, sizes_).weight_bytes;
+    const double cache = as_real(cache_bytes_);
+    const double held = as_real(call.scratch_bytes) + weight_bytes;
+    const Band whole = band_of(chain, 0, items);
+    double saved = 0;
+    for (int64_t window = 0; window < chain.stages.count; ++window) {
+      const int64_t bytes = whole.high[window] - whole.low[window];
+      const int64_t room = chain.layout.window_bytes[window];
+      if (room > 0 && room > bytes / 2) return 0;
+      // A tensor of up to half the cache would have stayed there.
+      saved += std::max(as_real(bytes) - cache / 2, 0.0) * kCyclesPerFarByte;
+    }
+    // Where the bands overflow the cache, they still spare the memory, and its pages.
+    if (held > cache) saved *= std::max(cache / held / 2, 0.25);
+    if (held > cache) saved -= weight_bytes * as_real(call.items) * kCyclesPerFarByte / 8;
+
+    const int64_t middle = call.items / 2 * band_items;
+    const Band before = band_of(chain, middle - band_items, middle);
+    const Band fresh = band_of(chain, middle, min(middle + band_items, items));
+    for (int64_t stage = 0; stage < chain.stages.count; ++stage) {
+      const Call& own = chain.stages[stage].call;
+      const double overlap = as_real(max(before.end[stage] - fresh.first[stage], 0)) / as_real(own.items);
+      saved -= overlap * as_real(own.cost) * kThreads;
+      saved -= kCyclesPerStageAndBand * as_real(call.items) * cache / kUsualCacheBytes;
+    }
+    return saved;
+  }
+
+  const Plan& plan_;
+  const Ints& sizes_;
+  int64_t cache_bytes_;
+  bool has_fixed_arena_ = plan_.has_fixed_arena();
+  std::vector<bool> is_target_;
+};
+
+}  // namespace
+
+std::vector<ChosenChain> choose_chains(const Plan& plan, const Ints& sizes, int64_t cache_bytes) {
+  return ChainChooser(plan, sizes, cache_bytes).choose();
+}
+
+}  // namespace ingot::cpu

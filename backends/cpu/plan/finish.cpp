@@ -1,0 +1,135 @@
+#include "backends/cpu/plan/finish.h"
+
+#include <algorithm>
+
+namespace ingot::cpu {
+namespace {
+
+/// Takes `max(low)`, then `min(high)`, off the front of the chain, as far as they are there.
+const Value* take_clamp(Planner& planner, const Value* value, Nodes& chain, Finish& finish) {
+  for (const OpDef* bound : {&op::max, &op::min}) {
+    if (chain.empty() || !chain[0]->is(*bound) || chain[0]->inputs[0] != value || value->uses != 1) continue;
+    const std::optional<double> limit = planner.scalar(chain[0]->inputs[1]);
+    if (!limit || std::isnan(*limit)) continue;
+    (bound == &op::max ? finish.low : finish.high) = *limit;
+    value = chain[0]->output();
+    chain = chain.subspan(1);
+  }
+  return value;
+}
+
+/// Reads a chain of nodes, each of which takes the one before it as its first operand.
+class ChainReader {
+ public:
+  ChainReader(Planner& planner, const Value* value, Nodes chain) : planner_(planner), value_(value), left_(chain) {}
+
+  [[nodiscard]] bool is_done() const { return left_.empty(); }
+
+  bool take(const OpDef& op, DType result) {
+    if (!is_next(op) || left_[0]->type().dtype != result) return false;
+    value_ = left_[0]->output();
+    left_ = left_.subspan(1);
+    return true;
+  }
+
+  std::optional<double> take_with_scalar(const OpDef& op) {
+    const std::optional<double> scalar = is_next(op) ? planner_.scalar(left_[0]->inputs[1]) : std::nullopt;
+    return scalar && !std::isnan(*scalar) && take(op, DType::f32) ? scalar : std::nullopt;
+  }
+
+  /// A constant with a finite value for each column, or null.
+  BindingPtr take_with_row(const OpDef& op) {
+    BindingPtr row = is_next(op) ? planner_.binding(left_[0]->inputs[1]) : nullptr;
+    if (!row || !value_->type.shape.back().is_static()) return nullptr;
+    const Shape& shape = left_[0]->input_type(1).shape;
+    const bool fits = product(shape, 0, shape.size() - 1) == 1 &&
+                      std::ranges::all_of(row->load().reals(), [](double each) { return std::isfinite(each); });
+    return fits && take(op, DType::f32) ? row : nullptr;
+  }
+
+ private:
+  [[nodiscard]] bool is_next(const OpDef& op) const {
+    return !left_.empty() && left_[0]->is(op) && left_[0]->inputs[0] == value_ && value_->uses == 1;
+  }
+
+  Planner& planner_;
+  const Value* value_;
+  Nodes left_;
+};
+
+View as_row_of(Planner& planner, const BindingPtr& constant, int64_t columns) {
+  const int64_t buffer =
+      planner.weight(constant, Layout::plain, std::to_string(columns), columns * 4, [=](const ByteSink& sink) {
+        std::vector<double> values = constant->load().reals();
+        values.resize(columns, values[0]);
+        sink(Tensor::of_reals(DType::f32, {columns}, values).bytes());
+      });
+  return View::dense(buffer, {DType::f32, {columns}});
+}
+
+/// Matches what a quantize of scaled sums decomposes into.
+bool requantize_in_registers(Planner& planner, const Value* sums, Nodes chain, Finish& finish) {
+  ChainReader reader(planner, sums, chain);
+  const BindingPtr scales = reader.take(op::cast, DType::f32) ? reader.take_with_row(op::mul) : nullptr;
+  if (!scales) return false;
+  const BindingPtr shifts = reader.take_with_row(op::add);
+  const double low = std::nearbyint(reader.take_with_scalar(op::max).value_or(-INFINITY));
+  const double high = std::nearbyint(reader.take_with_scalar(op::min).value_or(INFINITY));
+  if (!reader.take(op::round, DType::f32)) return false;
+  const double zero_point = reader.take_with_scalar(op::add).value_or(0);
+  if (reader.take_with_scalar(op::max) != 0 || reader.take_with_scalar(op::min) != 255 ||
+      !reader.take(op::cast, DType::u8) || !reader.is_done() ||
+      zero_point != std::clamp(std::round(zero_point), 0.0, 255.0))
+    return false;
+  const int64_t columns = sums->type.shape.back().value();
+  finish.scales = as_row_of(planner, scales, columns);
+  if (shifts) finish.shifts = as_row_of(planner, shifts, columns);
+  finish.zero_point = static_cast<int64_t>(zero_point);
+  finish.low = std::clamp(low, -zero_point, 255 - zero_point);
+  finish.high = std::clamp(high, -zero_point, 255 - zero_point);
+  return true;
+}
+
+bool finish_in_registers(Planner& planner, const Node& product_node, Nodes chain, Finish& finish) {
+  const Value* value = product_node.output();
+  if (value->type.dtype != DType::f32) return chain.empty() || requantize_in_registers(planner, value, chain, finish);
+  if (!chain.empty() && chain[0]->is(op::add) && value->uses == 1 && std::ranges::count(chain[0]->inputs, value) == 1) {
+    const Value* other = chain[0]->inputs[chain[0]->inputs[0] == value ? 1 : 0];
+    if (other->type != value->type || !planner.view(other).is_dense()) return false;
+    finish.residual = planner.view(other);
+    value = chain[0]->output();
+    chain = chain.subspan(1);
+  }
+  take_clamp(planner, value, chain, finish);
+  return chain.empty();
+}
+
+/// Kernels give a program rows and columns, so each of its streams must be a matrix.
+bool flatten_streams(ProgramViews& program) {
+  for (View& stream : program.streams) {
+    View rows = stream;
+    rows.shape.pop_back();
+    rows.strides.pop_back();
+    const std::optional<View> flat = rows.reshaped({product(rows.shape)});
+    if (!flat) return false;
+    stream.strides = {flat->strides[0], stream.strides.back()};
+    stream.shape = {flat->shape[0], stream.shape.back()};
+  }
+  return true;
+}
+
+}  // namespace
+
+Finish plan_finish(Planner& planner, Nodes chain) {
+  const Node& node = *chain[0];
+  const Nodes rest = chain.subspan(1);
+  Finish finish{.result = planner.strided_result_of(*chain.back())};
+  if (!finish.result.is_dense() || !finish_in_registers(planner, node, rest, finish)) {
+    finish = {.result = finish.result, .program = build_program(planner, rest, finish.result, node.output())};
+    if (!flatten_streams(finish.program)) finish = {.result = planner.result_of(node), .left_over = rest};
+  }
+  if (node.inputs.size() > 2) finish.bias = planner.dense(node.inputs[2]);
+  return finish;
+}
+
+}  // namespace ingot::cpu

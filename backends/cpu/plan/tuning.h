@@ -1,0 +1,14 @@
+#pragma once
+
+#include "backends/cpu/kernels/work.h"
+
+namespace ingot::cpu {
+
+/// What a plan is made for. It is right on any CPU.
+struct Tuning {
+  /// False if no CPU that it runs on multiplies in pairs, which saves their scratch memory.
+  bool may_use_pairs = true;
+  int64_t cache_bytes = kUsualCacheBytes;
+};
+
+}  // namespace ingot::cpu
