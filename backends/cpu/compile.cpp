@@ -18,12 +18,13 @@ Pipeline pipeline(Fusion fusion) {
       required(rule_pass("legalize", joined(legalization_rules(), algebra_rules()))),
       rule_pass("sink-concats", {concat_rule()}),
       rule_pass("fold-bias", affine_rules()),
-      rule_pass("merge-projections", {projection_rule()}),
+      rule_pass("merge-products", {projection_rule(), mean_rule()}),
       {"fuse", [fusion](const Module& module) { return fuse(module, fusion); }},
   };
 }
 
 Compiled compile(const Module& module, PassManager& passes, Tuning tuning) {
+  tuning.merges_programs = passes.options.fusion == Fusion::full;
   return make_plan(passes.run(module, pipeline(passes.options.fusion)), tuning);
 }
 

@@ -19,6 +19,9 @@ namespace {
 using namespace cpu;
 using Lines = std::vector<std::string>;
 
+/// For fewer rows, code of its own takes longer to build than it will ever save.
+constexpr int64_t kLeastSpecializedRows = 512;
+
 std::string number(int64_t value) { return value == INT64_MIN ? "INT64_MIN" : std::to_string(value); }
 
 std::string dtype_text(DType dtype) {
@@ -173,7 +176,7 @@ extern Model* const kModel = &generated;
     const auto [a, b, c] = step.operands;
     switch (step.opcode) {
       case Opcode::load: return fmt::format("x{}.read(row, column, count)", step.immediate);
-      case Opcode::store: return fmt::format("x0.write(row, column, count, v{})", a);
+      case Opcode::store: return fmt::format("x{}.write(row, column, count, v{})", step.immediate, a);
       case Opcode::constant: return fmt::format("constant<{}>({:#x})", lane, step.immediate);
       case Opcode::product: return fmt::format("read_product<{}>(tile, row, column, count)", lane);
       case Opcode::convert: return fmt::format("convert<{}, {}>(v{})", lane, lane_text(result_lane(steps[a])), a);
@@ -212,7 +215,15 @@ extern Model* const kModel = &generated;
                              : p.element_size == 2 ? "multiply_bf16"
                                                    : "multiply_bytes";
     headers_.insert("kernels/" + name);
-    return name;
+    const auto is_constant = [&](Slot slot) { return plan_.sizes[slot].kind == Size::Kind::constant; };
+    const bool has_many_rows = p.rows() >= kLeastSpecializedRows || !std::ranges::all_of(gemm.params, is_constant);
+    if (getenv("NOSPEC") || p.element_size == 2 || !has_many_rows || p.taps() * p.tap_steps() > kShallowSteps ||
+        p.weight_bytes() > kMostNearBytes)
+      return name;
+    headers_.insert("kernels/multiply_shallow");
+    const int64_t panels = ceil_div(ceil_div(p.columns, kPanelColumns), ceil_div(p.columns, kBlockColumns));
+    return fmt::format("ShallowProduct<{}, {}>()", p.element_size == 4 ? "FloatProduct" : "ByteProduct<kMayHaveDot>",
+                       panels);
   }
 
   std::string program_text(const Instruction& instruction) {
@@ -350,18 +361,15 @@ void {0}(const void* context, Operands at, Work& work) {{
   }
 
   std::string execute_body() {
-    std::set<int64_t> targets;
-    for (const Instruction& each : plan_.instructions) {
-      if (each.action == Action::jump_unless) targets.insert(each.target);
-    }
+    const std::vector<bool> is_target = jump_targets(plan_);
     std::string text;
     const int64_t count = std::ssize(plan_.instructions);
     const auto is_call = [&](int64_t index) {
       return index < count && plan_.instructions[index].action == Action::call;
     };
     for (int64_t index = 0, end = 1; index <= count; index = end++) {
-      if (targets.contains(index)) text += fmt::format("  step_{}:;\n", index);
-      while (is_call(index) && is_call(end) && !targets.contains(end)) ++end;
+      if (is_target[index]) text += fmt::format("  step_{}:;\n", index);
+      while (is_call(index) && is_call(end) && !is_target[end]) ++end;
       if (index < count && plan_.instructions[index].action == Action::chain)
         end += std::ssize(stages_of(plan_, index));
       if (index < count) text += "    " + (is_call(index) ? calls(index, end) : control(index)) + "\n";

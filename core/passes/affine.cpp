@@ -52,7 +52,23 @@ Val padding_into_conv(Val x) {
   return conv(padded.operand(0), x.operand(1), bias, window, x.node().integer("groups"), x.node().integer("pad_value"));
 }
 
+/// The mean over an image of a 1×1 convolution is the convolution of the mean, which has fewer channels to add up.
+Val mean_before_conv(Val x) {
+  if (!x.is(op::reduce_mean) || x.dtype() != DType::f32 || x.node().ints("axes") != Ints{1, 2}) return {};
+  const Val product = x.operand(0);
+  if (!product.is(op::conv) || product.operand(0).dtype() != DType::f32 || kernel_of(product.node()) != Ints{1, 1})
+    return {};
+  const Window window = window_of(product.node());
+  Vals operands = product.operands();
+  if (window.strides != Ints{1, 1} || window.pads != Shape(4, 0) || !provably_at_most(operands[0].dim(3) + 1, x.dim(3)))
+    return {};
+  operands[0] = with_operands(x, {operands[0]});
+  return with_operands(product, operands);
+}
+
 }  // namespace
+
+Rule mean_rule() { return {"mean-before-conv", mean_before_conv}; }
 
 Rules affine_rules() {
   return {

@@ -45,8 +45,11 @@ Val integer_product(Val x) {
   return x.operands().size() > 2 ? real + x.operand(2) : real;
 }
 
-bool are_constant(const Vals& values) {
-  return std::ranges::all_of(values, [](Val each) { return each.is(op::constant); });
+/// A bias is usually stored as i32, and becomes a constant once its dequantize is decomposed.
+bool is_stored_constant(Val x) {
+  while (x.is(op::reshape) || x.is(op::transpose)) x = x.operand(0);
+  const auto is_constant = [](Val each) { return each.is(op::constant); };
+  return is_constant(x) || (x.is(op::dequantize) && std::ranges::all_of(x.operands(), is_constant));
 }
 
 /// `x / scale` with the division folded into constants. `x` must be an integer conv or matmul times a constant,
@@ -54,10 +57,7 @@ bool are_constant(const Vals& values) {
 Val divided_sums(Val x, Val scale, size_t steps = 0) {
   if (steps == kMaxFusedNodes) return {};
   if (!x.is(op::mul) && !x.is(op::add) && !x.is(op::min) && !x.is(op::max)) return {};
-  // A bias is usually stored as i32.
-  const Val other = x.operand(1).is(op::dequantize) && are_constant(x.operand(1).operands()) ? decomposed(x.operand(1))
-                                                                                             : x.operand(1);
-  if (other != x.operand(1) ? !x.is(op::add) : !other.is(op::constant)) return {};
+  if (!is_stored_constant(x.operand(1))) return {};
   const Val inner = x.operand(0);
   if (x.is(op::mul)) {
     const bool has_sums = inner.is(op::cast) && inner.operand(0).dtype() == DType::i32;
@@ -66,7 +66,7 @@ Val divided_sums(Val x, Val scale, size_t steps = 0) {
     return has_sums && (product.is(op::conv) || product.is(op::matmul)) ? inner * (x.operand(1) / scale) : Val();
   }
   const Val divided = divided_sums(inner, scale, steps + 1);
-  return divided ? with_operands(x, {divided, other / scale}) : Val();
+  return divided ? with_operands(x, {divided, x.operand(1) / scale}) : Val();
 }
 
 /// Requantizes by one multiplication, as ONNX Runtime's integer kernels do.

@@ -27,7 +27,7 @@ DEPLOYED = ["mobilenetv3", "shufflenet", "regnety", "densenet", "dla", "convnext
 DEPLOYED += ["resnet18-batch8", "pyramid-detector", "unet", "lraspp", "deeplab", "ocr-detector", "ocr-recognizer"]
 DEPLOYED += ["minilm-short", "minilm-batch8", "whisper-encoder", "wav2vec2", "gru", "lstm-256"]
 QUANTIZED = ["resnet50-qdq", "mobilenetv2-qdq"]
-DEPLOYED_QUANTIZED = ["resnet18-qdq", "pyramid-detector-qdq", "unet-qdq", "bert-qdq", "vit-qdq"]
+DEPLOYED_QUANTIZED = ["resnet18-qdq", "pyramid-detector-qdq", "unet-qdq", "beit-qdq"]
 
 
 @dataclass

@@ -84,7 +84,7 @@ MODELS: dict[str, Callable[[Path], None]] = {
     "lstm-256": partial(recurrent, nn.LSTM),
     **{f"{name}-qdq": partial(quantized, name) for name in ("resnet18", "pyramid-detector", "unet")},
     # Transformers lose their accuracy if more than their products is quantized.
-    **{f"{name}-qdq": partial(quantized, name, operators=["MatMul"]) for name in ("bert", "vit")},
+    "beit-qdq": partial(quantized, "beit", operators=["MatMul"]),
 }
 
 if __name__ == "__main__":

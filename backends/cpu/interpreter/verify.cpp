@@ -40,10 +40,10 @@ void verify_program(const Plan& plan, const Instruction& instruction) {
             "an unknown step");
     for (int i = 0; i < 3; ++i)
       require(i < arity(step.opcode) ? step.operands[i] < index : step.operands[i] == 0, "a step reads ahead");
-    if (step.opcode == Opcode::load) require(step.immediate < program.streams.size(), "an unknown stream");
+    if (step.opcode == Opcode::load || step.opcode == Opcode::store)
+      require(step.immediate < program.streams.size(), "an unknown stream");
     if (step.opcode == Opcode::store)
-      require(step.immediate == 0 && !plan.buffers[program.streams[0].location.buffer].is_weight,
-              "a store to an input");
+      require(!plan.buffers[program.streams[step.immediate].location.buffer].is_weight, "a store to an input");
     if (step.opcode == Opcode::product)
       require(instruction.kernel != Kernel::map && size_of(step.dtype) == 4, "a product that is not there");
   }
@@ -120,7 +120,7 @@ void verify_instruction(const Plan& plan, const Instruction& instruction) {
 
 /// The plan's instructions are verified one by one.
 void verify_chains(const Plan& plan) {
-  std::vector<bool> is_stage(plan.instructions.size() + 1);
+  const std::vector<bool> is_target = jump_targets(plan);
   for (int64_t index = 0; index < std::ssize(plan.instructions); ++index) {
     const Instruction& each = plan.instructions[index];
     if (each.action != Action::chain) continue;
@@ -131,10 +131,8 @@ void verify_chains(const Plan& plan) {
             "an impossible chain");
     for (size_t i = kFirstWindowParam; i < each.params.size(); ++i)
       require(plan.sizes[each.params[i]].left % kScratchAlignment == 0, "an impossible chain");
-    std::fill_n(is_stage.begin() + index + 1, stages, true);
+    for (int64_t stage = 1; stage <= stages; ++stage) require(!is_target[index + stage], "a jump into a chain");
   }
-  for (const Instruction& each : plan.instructions)
-    require(each.action != Action::jump_unless || !is_stage[each.target], "a jump into a chain");
 }
 
 /// The room that a buffer needs for the bytes from `low` to `high`, counted from the location.

@@ -53,6 +53,12 @@ inline constexpr int64_t kScratchAlignment = 2 * kCacheLine;
 inline constexpr int64_t kPanelColumns = 16;
 inline constexpr int64_t kBlockColumns = 64;
 inline constexpr int64_t kMaxTileRows = 6;
+/// A product with no more weights than this keeps them in the cache from one block of rows to the next.
+inline constexpr int64_t kMostNearBytes = 64 << 10;
+/// In a product of no more steps than this, starting and finishing a tile takes a good share of the time.
+inline constexpr int64_t kShallowSteps = 160;
+/// Winograd's convolution gives its program up to this many tiles at once.
+inline constexpr int64_t kFinishedTiles = 4;
 inline constexpr int64_t kDepthwisePixels = 7;
 inline constexpr int64_t kAttentionRows = 24;
 /// Attention scores this many keys at a time, for a block of kBlockColumns queries.

@@ -7,8 +7,6 @@
 
 namespace ingot::cpu::INGOT_ISA {
 
-/// Smaller weights stay in the cache from one block of rows to the next.
-inline constexpr int64_t kLeastPrefetchedBytes = 64 << 10;
 /// For shorter taps, to look for padding costs more than to multiply by it.
 inline constexpr int64_t kLeastSkippedSteps = 32;
 
@@ -72,9 +70,8 @@ INGOT_INLINE void shift_pointers(const char** pointers, int64_t count, const cha
 template <class Multiply>
 INGOT_INLINE void multiply_in_chunks(const Block& last, char* sums, int64_t cache_bytes, Multiply multiply_block) {
   // A chunk's weights, with the next chunk's, take a quarter of the cache.
-  constexpr int64_t kLeastSteps = 128;
-  const int64_t most_steps = max(cache_bytes / (8 * kBlockColumns * 4), kLeastSteps);
-  if (last.taps * last.steps <= most_steps) return multiply_block(last);
+  const int64_t most_steps = max(cache_bytes / (8 * kBlockColumns * 4), kShallowSteps);
+  if (last.taps * last.steps <= kShallowSteps || last.taps * last.steps <= most_steps) return multiply_block(last);
   const int64_t steps = ceil_div(last.steps, ceil_div(last.steps, most_steps));
   const int64_t taps = steps < last.steps ? 1 : ceil_div(last.taps, ceil_div(last.taps * steps, most_steps));
   for (int64_t tap = 0; tap < last.taps; tap += taps) {
@@ -133,6 +130,7 @@ INGOT_INLINE void gemm(const GemmParams<int64_t>& p, Operands at, Work& work, co
                                INGOT_LAMBDA { return block * ceil_div(p.columns, kPanelColumns) / column_blocks; };
   // Groups follow each other as blocks of columns do, since narrow ones share their cache lines.
   const int64_t strips = p.groups * column_blocks;
+  [[maybe_unused]] PreparedRows prepared{padding + p.padding_bytes(), p.prepared_row_bytes()};
   int64_t pointed_row = -1;
   const char* pointed_input = nullptr;
   for (int64_t item; work.next(item);) {
@@ -177,7 +175,8 @@ INGOT_INLINE void gemm(const GemmParams<int64_t>& p, Operands at, Work& work, co
     pointed_row = row;
     pointed_input = input;
     const bool has_same_weights_next = p.columns_first != 0 && row + block_rows < p.rows();
-    if (p.weight_bytes() >= kLeastPrefetchedBytes && p.backwards == 0) {
+    // For a row or two, the CPU's own prefetcher does better.
+    if (p.weight_bytes() > kMostNearBytes && p.rows() > 2) {
       const int64_t next = has_same_weights_next ? column : end_column < p.columns ? end_column : 0;
       block.next_weights = weights + next / kPanelColumns * panel_stride;
     }
@@ -193,7 +192,6 @@ INGOT_INLINE void gemm(const GemmParams<int64_t>& p, Operands at, Work& work, co
     block.is_result_far = p.has_program == 0 && p.requantizes == 0;
     if (is_paired) {
 #ifdef INGOT_AVX512
-      const PreparedRows prepared{padding + p.padding_bytes(), p.prepared_row_bytes()};
       if (has_new_rows) prepare_rows(block, prepared);
       multiply_in_pairs(block, prepared, block.scales + p.columns, sums);
 #endif

@@ -1,17 +1,9 @@
 #include "backends/cpu/kernels/multiply_bytes.h"
 
-#include "backends/cpu/kernels/byte_dot.h"
 #include "backends/cpu/kernels/multiply_tiles.h"
 
 namespace ingot::cpu::INGOT_ISA {
 namespace {
-
-template <bool HasDot>
-struct ByteProduct {
-  using Lane = int32_t;
-  static constexpr int kRows = HasDot ? (kIsNeon ? 4 : 6) : kWidth == 4 ? 2 : 4;
-  INGOT_INLINE static Int32s add(Int32s sum, Int32s a, Int32s b) { return add_dots<HasDot, true>(sum, Bits(a), b); }
-};
 
 #if defined(INGOT_NEON) && defined(__linux__)
 /// HWCAP2_I8MM, which older C libraries lack.

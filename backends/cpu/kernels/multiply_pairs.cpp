@@ -141,7 +141,8 @@ void multiply_pairs_tile(const Block& block, const Chunk& chunk, int64_t row, Pr
   for (; x < end; ++x, weights += kCacheLine) add_plain(0);
 
   INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
-    if (header_of(chunk.rows, row + r).factor < 0) tile.absent_rows |= 1U << r;
+    if (row + r >= block.rows) tile.absent_rows |= 1U << r;
+    if (!chunk.rows.are_all_balanced && header_of(chunk.rows, row + r).factor < 0) tile.absent_rows |= 1U << r;
   }
   if (chunk.first_step > 0) {
     tile.with_places(chunk.sums, kBlockColumns * 4,
@@ -173,20 +174,24 @@ void multiply_plainly(Block block, PreparedRows rows, int64_t row) {
 
 }  // namespace
 
-void prepare_rows(const Block& block, PreparedRows rows) {
+void prepare_rows(const Block& block, PreparedRows& rows) {
   const int64_t depth = block.taps * block.steps;
-  for (int64_t row = 0; row < block.rows; ++row)
-    header_of(rows, row).term = copy_row(block, row, floats_of(rows, row)) / static_cast<float>(depth);
+  bool are_all_balanced = true;
+  float next_energy = copy_row(block, 0, floats_of(rows, 0));
   for (int64_t row = 0; row < block.rows; ++row) {
-    RowHeader& header = header_of(rows, row);
-    if (can_be_balanced(header.term)) {
-      const float scale = balancing_scale(header.term);
-      header = {scale_row(floats_of(rows, row), depth, scale), 1 / scale};
+    const float mean_square = next_energy / static_cast<float>(depth);
+    // One row ahead, so that nothing waits for the sum.
+    if (row + 1 < block.rows) next_energy = copy_row(block, row + 1, floats_of(rows, row + 1));
+    if (can_be_balanced(mean_square)) {
+      const float scale = balancing_scale(mean_square);
+      header_of(rows, row) = {scale_row(floats_of(rows, row), depth, scale), 1 / scale};
     } else {
-      header = {0, is_all_zero(floats_of(rows, row), depth) ? 0.0F : -1.0F};
+      const bool is_zero = is_all_zero(floats_of(rows, row), depth);
+      header_of(rows, row) = {0, is_zero ? 0.0F : -1.0F};
+      are_all_balanced &= is_zero;
     }
   }
-  for (int64_t row = block.rows; row < block.rows + kPairedRows; ++row) header_of(rows, row) = {0, -1};
+  rows.are_all_balanced = are_all_balanced;
 }
 
 void multiply_in_pairs(const Block& block, PreparedRows rows, const float* column_terms, char* sums) {
@@ -208,7 +213,7 @@ void multiply_in_pairs(const Block& block, PreparedRows rows, const float* colum
     for (int64_t tile = 0, row = 0; tile < tiles; row += tile++ < taller_tiles ? kPairedRows : kPairedRows - 1)
       (tile < taller_tiles ? taller : shorter)(part, chunk, row, prefetcher.next_share(part));
   }
-  for (int64_t row = 0; row < block.rows; ++row) {
+  for (int64_t row = 0; row < block.rows && !rows.are_all_balanced; ++row) {
     if (header_of(rows, row).factor < 0) multiply_plainly(block, rows, row);
   }
 }

@@ -18,10 +18,11 @@ INGOT_INLINE bool gains_from_pairs() {
 struct PreparedRows {
   char* first;
   int64_t stride;
+  bool are_all_balanced = false;
 };
 
 #ifdef INGOT_AVX512
-void prepare_rows(const Block& block, PreparedRows rows);
+void prepare_rows(const Block& block, PreparedRows& rows);
 /// The block has over 32 columns, and `scales`. `sums` has room for its partial sums.
 void multiply_in_pairs(const Block& block, PreparedRows rows, const float* column_terms, char* sums);
 #endif

@@ -16,6 +16,8 @@ constexpr int tile_rows(int64_t vectors) {
 
 struct FloatProduct {
   using Lane = float;
+  static constexpr auto kAnyBlock = multiply;
+  INGOT_INLINE static bool is_available() { return true; }
   static constexpr int kRows = kIsNeon ? 5 : kWidth == 4 ? 3 : 6;
   INGOT_INLINE static Floats add(Floats sum, Floats a, Floats b) { return multiply_add(a, b, sum); }
 };
@@ -71,8 +73,13 @@ INGOT_INLINE void multiply_tile(const Block& block, int64_t row, int64_t column,
 template <class Product, int Rows, int Vectors>
 void multiply_run(const Block& block, int64_t row, int64_t end, int64_t column, Prefetcher& prefetcher) {
   for (; row < end; row += Rows) {
-    Prefetcher::Share share = prefetcher.next_share(block);
-    multiply_tile<Product, Rows, Vectors>(block, row, column, [&]() INGOT_LAMBDA { share.fetch(); });
+    if constexpr (Vectors == 1) {
+      // Its steps are too short to spare the instructions.
+      multiply_tile<Product, Rows, Vectors>(block, row, column, [] {});
+    } else {
+      Prefetcher::Share share = prefetcher.next_share(block);
+      multiply_tile<Product, Rows, Vectors>(block, row, column, [&]() INGOT_LAMBDA { share.fetch(); });
+    }
   }
 }
 

@@ -166,7 +166,8 @@ struct WinogradParams {
   I most_parts() const { return ceil_div(min(block_tiles, tiles()), kMaxTileRows); }
   I work() const { return ceil_div(tiles(), block_tiles) * ceil_div(columns, kBlockColumns); }
   I cost() const { return ceil_div(tiles() * points() * depth * columns, 32); }
-  I scratch() const { return points() * (input_point_bytes() + sums_point_bytes()); }
+  I finished_line_bytes() const { return kFinishedTiles * tile * sums_row_bytes(); }
+  I scratch() const { return points() * (input_point_bytes() + sums_point_bytes()) + tile * finished_line_bytes(); }
   std::array<I, 5> footprint() const {
     const I result = rows() * columns * 4;
     return {has_program == 0 ? result : 0, (images * in_height * in_width * (depth + pixel_gap) - pixel_gap) * 4,

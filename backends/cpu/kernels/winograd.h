@@ -19,6 +19,10 @@ struct WinogradTile {
     x = index % across * p.tile;
   }
 
+  [[nodiscard]] INGOT_INLINE int64_t pixel(const WinogradParams<int64_t>& p) const {
+    return (image * p.out_height + y) * p.out_width + x;
+  }
+
   INGOT_INLINE void advance(const WinogradParams<int64_t>& p) {
     if ((x += p.tile) < p.out_width) return;
     x = 0;
@@ -45,10 +49,19 @@ void winograd_output(const WinogradParams<int64_t>& p, const char* sums, const W
 void winograd_directly(const WinogradParams<int64_t>& p, const char* input, const WinogradTile& tile,
                        const char* weights, const WinogradOutput& output);
 
+/// With few channels, a tile's sums are too quick to hide the wait for its result's cache lines.
+INGOT_INLINE void prefetch_pixels(const WinogradParams<int64_t>& p, const char* result, const WinogradTile& tile) {
+  const char* line = result + tile.pixel(p) * p.columns * 4;
+  for (int64_t y = 0; y < p.tile; ++y, line += p.out_width * p.columns * 4) {
+    for (int64_t byte = 0; byte < p.tile * p.columns * 4; byte += kCacheLine) __builtin_prefetch(line + byte, 0, 2);
+  }
+}
+
 template <class Program>
 INGOT_INLINE void winograd(const WinogradParams<int64_t>& p, Operands at, Work& work, const Program& program) {
   char* inputs = work.scratch;
   char* sums = inputs + p.points() * p.input_point_bytes();
+  auto* finished = as<float>(sums + p.points() * p.sums_point_bytes());
   const int64_t input_stride = round_up(p.depth, kPanelColumns) * 4;
   const int64_t column_blocks = ceil_div(p.columns, kBlockColumns);
   const int64_t block_tiles =
@@ -65,6 +78,7 @@ INGOT_INLINE void winograd(const WinogradParams<int64_t>& p, Operands at, Work& 
       WinogradTile tile = first_tile;
       for (int64_t i = 0; i < tiles; ++i, tile.advance(p)) {
         if (!winograd_input(p, at[1], tile, inputs + i * input_stride)) unsafe |= uint64_t{1} << i % 64;
+        if (p.has_program == 0 && column_blocks == 1) prefetch_pixels(p, p.has_residual != 0 ? at[4] : at[0], tile);
       }
     }
     transformed = first;
@@ -89,27 +103,33 @@ INGOT_INLINE void winograd(const WinogradParams<int64_t>& p, Operands at, Work& 
               .result_step = p.sums_point_bytes()});
 
     WinogradTile tile = first_tile;
+    // The pixels of each line in `finished` that wait for the program.
+    int64_t waiting = 0;
     for (int64_t i = 0; i < tiles; ++i, tile.advance(p)) {
-      const auto [image, y, x] = tile;
-      const int64_t pixel = (image * p.out_height + y) * p.out_width + x;
-      alignas(kCacheLine) float pixels[4][4][kBlockColumns];
+      const int64_t pixel = tile.pixel(p);
       const bool direct = p.has_program == 0;
-      const WinogradOutput output{min(p.tile, p.out_height - y),
-                                  min(p.tile, p.out_width - x),
+      const int64_t stride = direct ? p.columns : p.sums_row_bytes() / 4;
+      const WinogradOutput output{min(p.tile, p.out_height - tile.y),
+                                  min(p.tile, p.out_width - tile.x),
                                   columns,
                                   p.has_bias != 0 ? as<float>(at[3]) + column : nullptr,
                                   p.has_residual != 0 ? as<float>(at[4]) + pixel * p.columns + column : nullptr,
-                                  direct ? as<float>(at[0]) + pixel * p.columns + column : pixels[0][0],
-                                  direct ? p.out_width * p.columns : 4 * kBlockColumns,
-                                  direct ? p.columns : kBlockColumns};
+                                  direct ? as<float>(at[0]) + pixel * p.columns + column : finished + waiting * stride,
+                                  direct ? p.out_width * p.columns : p.finished_line_bytes() / 4,
+                                  stride};
       if ((unsafe >> i % 64 & 1) == 0) {
         winograd_output(p, sums + i * p.sums_row_bytes(), output);
       } else {
         winograd_directly(p, at[1], tile, weights, output);
       }
-      for (int64_t row = 0; !direct && row < output.height; ++row) {
-        program(Tile{0, pixel + row * p.out_width, output.width, column, columns, pixels[row], kBlockColumns});
+      if (direct) continue;
+      waiting += output.width;
+      if (waiting < kFinishedTiles * p.tile && tile.x + p.tile < p.out_width && i + 1 < tiles) continue;
+      for (int64_t line = 0; line < output.height; ++line) {
+        program(Tile{0, pixel + output.width - waiting + line * p.out_width, waiting, column, columns,
+                     finished + line * output.row_stride, stride});
       }
+      waiting = 0;
     }
   }
 }

@@ -15,7 +15,7 @@ namespace {
 constexpr double kCyclesPerFarByte = 1.0 / 12;
 constexpr double kCyclesPerStageAndBand = 500;
 /// Chains are chosen for about this many threads, each of which computes the overlap of its first band.
-constexpr double kThreads = 6;
+constexpr double kThreads = 4;
 constexpr int64_t kLeastBands = 4;
 
 double as_real(int64_t size) { return static_cast<double>(size); }
@@ -28,11 +28,7 @@ struct Candidate {
 class ChainChooser {
  public:
   ChainChooser(const Plan& plan, const Ints& sizes, int64_t cache_bytes)
-      : plan_(plan), sizes_(sizes), cache_bytes_(cache_bytes), is_target_(plan.instructions.size() + 1) {
-    for (const Instruction& each : plan.instructions) {
-      if (each.action == Action::jump_unless) is_target_[each.target] = true;
-    }
-  }
+      : plan_(plan), sizes_(sizes), cache_bytes_(cache_bytes), is_target_(jump_targets(plan)) {}
 
   /// best[end] is the most that chains among the first `end` instructions save.
   [[nodiscard]] std::vector<ChosenChain> choose() const {
@@ -130,10 +126,15 @@ class ChainChooser {
     const int64_t band_items = chain.layout.band_items;
     if (call.items < kLeastBands) return 0;
 
-    double weight_bytes = 0;
-    for (const Instruction& each : calls) weight_bytes += cost_of(plan_, each, sizes_).weight_bytes;
     const double cache = as_real(cache_bytes_);
-    const double held = as_real(call.scratch_bytes) + weight_bytes;
+    double held = as_real(call.scratch_bytes);
+    // The weights that would stay in the cache if their stage ran alone.
+    double near_weights = 0;
+    for (int64_t stage = 0; stage < chain.stages.count; ++stage) {
+      const double bytes = cost_of(plan_, calls[stage], sizes_).weight_bytes;
+      held += bytes;
+      if (bytes + as_real(chain.stages[stage].call.scratch_bytes) < cache * 3 / 4) near_weights += bytes;
+    }
     const Band whole = band_of(chain, 0, items);
     double saved = 0;
     for (int64_t window = 0; window < chain.stages.count; ++window) {
@@ -144,8 +145,8 @@ class ChainChooser {
       saved += std::max(as_real(bytes) - cache / 2, 0.0) * kCyclesPerFarByte;
     }
     // Where the bands overflow the cache, they still spare the memory, and its pages.
-    if (held > cache) saved *= std::max(cache / held / 2, 0.25);
-    if (held > cache) saved -= weight_bytes * as_real(call.items) * kCyclesPerFarByte / 8;
+    if (held > cache)
+      saved = saved * std::max(cache / held, 0.5) - near_weights * as_real(call.items) * kCyclesPerFarByte / 4;
 
     const int64_t middle = call.items / 2 * band_items;
     const Band before = band_of(chain, middle - band_items, middle);

@@ -80,12 +80,22 @@ int64_t written_buffer(const Instruction& instruction) {
   return instruction.operands.empty() ? kNoBuffer : instruction.operands[0].buffer;
 }
 
+Ints written_buffers(const Instruction& instruction) {
+  Ints buffers;
+  for (const Step& step : instruction.program.steps) {
+    if (step.opcode == Opcode::store) buffers.push_back(instruction.program.streams[step.immediate].location.buffer);
+  }
+  if (const int64_t only = written_buffer(instruction); buffers.empty() && only != kNoBuffer) buffers.push_back(only);
+  return buffers;
+}
+
 Ints read_buffers(const Instruction& instruction) {
   Ints buffers;
   if (instruction.action == Action::reserve || instruction.action == Action::chain) return buffers;
   for_each_location(instruction, [&](const Location& location) { buffers.push_back(location.buffer); });
-  const auto written = std::ranges::find(buffers, written_buffer(instruction));
-  if (written != buffers.end()) buffers.erase(written);
+  for (const int64_t written : written_buffers(instruction)) {
+    if (const auto found = std::ranges::find(buffers, written); found != buffers.end()) buffers.erase(found);
+  }
   return buffers;
 }
 

@@ -18,6 +18,8 @@ Cost cost_of(const Plan& plan, const Instruction& instruction, const Ints& sizes
 
 /// The buffer that an instruction writes, or kNoBuffer; and those that it reads.
 int64_t written_buffer(const Instruction& instruction);
+/// The same, and the further results of its program.
+Ints written_buffers(const Instruction& instruction);
 Ints read_buffers(const Instruction& instruction);
 
 }  // namespace ingot::cpu

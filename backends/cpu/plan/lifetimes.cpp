@@ -67,15 +67,23 @@ void find_lifetimes(Plan& plan, const Ints& state) {
 void merge_in_place(Plan& plan, std::span<const InPlace> wishes) {
   Ints home(plan.buffers.size());
   std::iota(home.begin(), home.end(), 0);
+  // For the last stage of a chain, the chain's own index: all stages run at once.
+  Ints start(plan.instructions.size());
+  std::iota(start.begin(), start.end(), 0);
+  for (int64_t index = 0; index < std::ssize(start); ++index) {
+    if (plan.instructions[index].action == Action::chain) start[index + stages_of(plan, index).size()] = index;
+  }
   for (const InPlace& wish : wishes) {
     if (wish.instruction == std::ssize(plan.instructions)) continue;  // an empty result, for which nothing was called
     Buffer& result = plan.buffers[wish.result];
     Buffer& source = plan.buffers[home[wish.source]];
     int readers = 0;
-    for_each_location(plan.instructions[wish.instruction],
-                      [&](const Location& location) { readers += location.buffer == wish.source ? 1 : 0; });
-    if (home[wish.result] != wish.result || result.first != wish.instruction || source.last != wish.instruction ||
-        readers != 1 || (result.grows && !source.grows))
+    for (int64_t index = start[wish.instruction]; index <= wish.instruction; ++index) {
+      for_each_location(plan.instructions[index],
+                        [&](const Location& location) { readers += location.buffer == wish.source ? 1 : 0; });
+    }
+    if (home[wish.result] != wish.result || result.first != start[wish.instruction] ||
+        source.last != wish.instruction || readers != 1 || (result.grows && !source.grows))
       continue;
     home[wish.result] = home[wish.source];
     source.last = result.last;

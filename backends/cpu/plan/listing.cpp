@@ -33,9 +33,10 @@ std::string listing(const Plan& plan) {
       for (const int64_t window : windows_of(each)) parts.push_back(slot(window));
     }
     if (const std::vector<std::string> ops = program_ops(each); !ops.empty()) parts.push_back("| " + join(ops, " "));
-    const int64_t written = written_buffer(each);
-    text += fmt::format("{:5} {:<6} {:<16} {:<40} # {}\n", index, written == kNoBuffer ? "" : slot(written),
-                        name_of(each), join(parts, " "), label_of(each));
+    std::vector<std::string> results;
+    for (const int64_t buffer : written_buffers(each)) results.push_back(slot(buffer));
+    text += fmt::format("{:5} {:<6} {:<16} {:<40} # {}\n", index, join(results, ","), name_of(each), join(parts, " "),
+                        label_of(each));
   }
   text += fmt::format("\n{:<6} {:>12} {:>12}  {}\n", "slot", "offset", "bytes", "live during steps");
   for (int64_t index = 0; index < std::ssize(plan.buffers); ++index) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/cpu/plan/merge_programs.h"
 #include "backends/cpu/plan/planner.h"
 #include "core/support/fail.h"
 
@@ -11,6 +12,8 @@ namespace {
 constexpr int64_t kShortRow = 8;
 /// The side of a tile when one stream walks rows and another walks columns.
 constexpr int64_t kTransposeBlock = 64;
+/// About how many elements of the result lie between the first and the last that an item writes.
+constexpr int64_t kItemSpan = 4 * kItemElements;
 
 Opcode opcode_of(const OpDef& op) {
   const auto* const found = std::ranges::find(kOpcodeNames, op.name);
@@ -118,6 +121,11 @@ bool is_better_transposed(const Planner& planner, const View& stream, const View
          planner.typical.of(product(stream.shape)) >= kItemElements;
 }
 
+std::optional<ProgramViews> joined_to_last(const Planner& planner, const ProgramViews& program) {
+  const bool follows = planner.after_last_program == planner.plan.position() && planner.plan.continues_block();
+  return planner.tuning.merges_programs && follows ? merged_programs(planner.last_program, program) : std::nullopt;
+}
+
 }  // namespace
 
 ProgramViews build_program(Planner& planner, Nodes chain, const View& result, const Value* product) {
@@ -139,15 +147,24 @@ void emit_map(Planner& planner, ProgramViews program) {
   const bool transposes = order_axes(program.streams);
   const Shape& shape = program.streams[0].shape;
   const int64_t most_rows = std::clamp<int64_t>(shape.end()[-2].bounds().max, 1, kTransposeBlock);
+  // An item that writes a few elements of each of many lines could not be part of a band.
+  const auto near = [&](int64_t axis) {
+    const int64_t stride = planner.typical.of(program.streams[0].strides.end()[axis]);
+    return round_up(kItemSpan / std::max<int64_t>(stride, 1) + 1, kPanelColumns);
+  };
   const Dim block_columns =
-      max(min(shape.back(), transposes ? round_up(kItemElements / most_rows, kPanelColumns) : kItemElements), 1);
-  planner.plan.call(MapParams<Dim>{.outer = product(shape, 0, shape.size() - 2),
-                                   .rows = shape.end()[-2],
-                                   .columns = shape.back(),
-                                   .block_rows = ceil_div(Dim(kItemElements), block_columns),
-                                   .block_columns = block_columns,
-                                   .steps = std::ssize(program.steps)},
-                    {}, program);
+      max(min(shape.back(),
+              std::min(transposes ? round_up(kItemElements / most_rows, kPanelColumns) : kItemElements, near(-1))),
+          1);
+  planner.plan.call(
+      MapParams<Dim>{.outer = product(shape, 0, shape.size() - 2),
+                     .rows = shape.end()[-2],
+                     .columns = shape.back(),
+                     .block_rows = transposes ? ceil_div(Dim(kItemElements), block_columns)
+                                              : min(ceil_div(Dim(kItemElements), block_columns), near(-2)),
+                     .block_columns = block_columns,
+                     .steps = std::ssize(program.steps)},
+      {}, program);
 }
 
 void emit_fill(Planner& planner, const View& target, const Value* scalar) {
@@ -168,8 +185,18 @@ void lower_chain(Planner& planner, Nodes chain) {
     if (is_better_transposed(planner, program.streams[i], result))
       program.streams[i] = planner.copy_of(program.streams[i]);
   }
-  for (size_t i = 1; i < program.streams.size(); ++i) planner.plan.allow_in_place(result, program.streams[i]);
+  if (product(result.shape) == 0) return;
+  const std::vector<View> sources(program.streams.begin() + 1, program.streams.end());
+  if (const std::optional<ProgramViews> merged = joined_to_last(planner, program)) {
+    program = *merged;
+    Sources both = planner.plan.take_back_call().sources;
+    merge_sources(both, planner.plan.sources);
+    planner.plan.sources = both;
+  }
+  for (const View& source : sources) planner.plan.allow_in_place(result, source);
   emit_map(planner, program);
+  planner.last_program = std::move(program);
+  planner.after_last_program = planner.plan.position();
 }
 
 }  // namespace ingot::cpu

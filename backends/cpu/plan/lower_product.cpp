@@ -67,7 +67,8 @@ void choose_method(Planner& planner, GemmParams<Dim>& p, const Value* weights) {
   p.is_balanced = may_pair && suits_pairs(p, planner.typical) ? 1 : 0;
   choose_blocks(p, planner.typical);
   // A recurrent cell then starts each step with the weights that the last one left in the cache.
-  if (planner.typical.of(p.rows()) <= kMaxTileRows)
+  if (planner.typical.of(p.rows()) <= kMaxTileRows &&
+      planner.typical.of(p.weight_bytes()) > planner.tuning.cache_bytes * 3 / 4)
     p.backwards = planner.loop_index - floor_div(planner.loop_index, 2) * 2;
 }
 

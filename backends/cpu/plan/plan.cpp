@@ -16,6 +16,14 @@ std::string label_of(const Instruction& instruction) {
   return instruction.sources.empty() ? name_of(instruction) : display(instruction.sources.front());
 }
 
+std::vector<bool> jump_targets(const Plan& plan) {
+  std::vector<bool> is_target(plan.instructions.size() + 1);
+  for (const Instruction& each : plan.instructions) {
+    if (each.action == Action::jump_unless) is_target[each.target] = true;
+  }
+  return is_target;
+}
+
 void for_each_location(const Instruction& instruction, const std::function<void(const Location&)>& visit) {
   for (const Location& operand : instruction.operands) {
     if (operand.buffer != kNoBuffer) visit(operand);

@@ -144,6 +144,8 @@ struct Compiled {
 std::string name_of(const Instruction& instruction);
 /// The source node that an error should name.
 std::string label_of(const Instruction& instruction);
+/// For each instruction, and for the end, whether a jump goes there.
+std::vector<bool> jump_targets(const Plan& plan);
 /// Calls `visit` on the operands, then on the program's streams.
 void for_each_location(const Instruction& instruction, const std::function<void(const Location&)>& visit);
 

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "backends/cpu/plan/call_order.h"
 #include "backends/cpu/plan/memory.h"
 #include "backends/cpu/plan/scratch.h"
 #include "core/support/fail.h"
@@ -177,6 +178,12 @@ int64_t PlanBuilder::control(Action action, const Shape& params, const Shape& sy
   return position() - 1;
 }
 
+Instruction PlanBuilder::take_back_call() {
+  Instruction last = std::move(plan_.instructions.back());
+  plan_.instructions.pop_back();
+  return last;
+}
+
 int64_t PlanBuilder::label() {
   blocks_.push_back({position()});
   return position();
@@ -231,6 +238,17 @@ Ints PlanBuilder::sizes_at(const AssumedSizes& typical) const {
   return sizes;
 }
 
+void PlanBuilder::reorder(const Ints& order) {
+  std::vector<Instruction> old = std::exchange(plan_.instructions, {});
+  Ints new_index(old.size() + 1, std::ssize(old));
+  for (const int64_t index : order) {
+    new_index[index] = position();
+    plan_.instructions.push_back(std::move(old[index]));
+  }
+  for (InPlace& wish : in_place_) wish.instruction = new_index[wish.instruction];
+  std::ranges::stable_sort(in_place_, {}, &InPlace::instruction);
+}
+
 void PlanBuilder::add_chains(const std::vector<ChosenChain>& chains) {
   std::vector<Instruction> old = std::exchange(plan_.instructions, {});
   Ints new_index(old.size() + 1);
@@ -275,6 +293,10 @@ Compiled PlanBuilder::finish(const AssumedSizes& typical, int64_t cache_bytes) {
   arrange_blocks();
   find_lifetimes(plan_, state_);
   for (Buffer& buffer : plan_.buffers) buffer.grows &= !is_fixed;
+  if (const Ints order = order_for_chains(plan_, cache_bytes); !std::ranges::is_sorted(order)) {
+    reorder(order);
+    find_lifetimes(plan_, state_);
+  }
   if (const std::vector<ChosenChain> chains = choose_chains(plan_, sizes_at(typical), cache_bytes); !chains.empty()) {
     add_chains(chains);
     find_lifetimes(plan_, state_);

@@ -55,6 +55,10 @@ class PlanBuilder {
   int64_t control(Action action, const Shape& params, const Shape& symbols = {},
                   const std::vector<View>& operands = {});
   Instruction& instruction(int64_t index) { return plan_.instructions[index]; }
+  /// Whether nothing jumps to the next instruction.
+  [[nodiscard]] bool continues_block() const { return blocks_.back().start < position(); }
+  /// Removes the last instruction, for another to take its place.
+  Instruction take_back_call();
   /// The position, for a jump to go to.
   int64_t label();
   [[nodiscard]] int64_t position() const { return std::ssize(plan_.instructions); }
@@ -88,6 +92,8 @@ class PlanBuilder {
   void arrange_blocks();
   /// The value of each slot.
   [[nodiscard]] Ints sizes_at(const AssumedSizes& typical) const;
+  /// `order` lists the old index of each instruction. Jumps keep their targets.
+  void reorder(const Ints& order);
   void add_chains(const std::vector<ChosenChain>& chains);
 
   Plan plan_;

@@ -56,6 +56,9 @@ class Planner {
   const Tuning tuning;
   /// The index of the innermost loop that is being lowered; 0 outside of loops.
   Dim loop_index;
+  /// The program of the last call that was made for a chain of nodes, and the plan's position after that call.
+  ProgramViews last_program;
+  int64_t after_last_program = -1;
 
  private:
   struct Part {

@@ -51,15 +51,19 @@ void choose_blocks(GemmParams<Dim>& p, const AssumedSizes& typical) {
 }
 
 bool suits_pairs(const GemmParams<Dim>& p, const AssumedSizes& typical) {
-  // Preparing a row and finishing a sum must be small beside the steps between them.
-  constexpr int64_t kLeastDepth = 64;
+  // To prepare a row takes as long as this many of its columns, and to finish a sum as long as this many steps. Pairs
+  // save a quarter of the time on a core of their own, and nothing on one that another thread keeps busy.
+  constexpr double kColumnsPerRow = 19;
+  constexpr double kStepsPerSum = 25;
+  constexpr double kMostOverhead = 0.14;
   constexpr int64_t kMostDepth = 8192;
   // Under a wide window many taps are padding, which only plain sums skip.
   constexpr int64_t kMostDilation = 2;
   const int64_t depth = estimate(p.taps() * p.depth, typical);
-  return p.element_size == 4 && p.batches == 1 && p.groups == 1 && depth >= kLeastDepth && depth <= kMostDepth &&
-         estimate(p.columns, typical) >= kLeastPairedColumns && p.rows().bounds().max >= kLeastPairedRows &&
-         max(p.dilation_y, p.dilation_x).value() <= kMostDilation;
+  const double overhead =
+      kColumnsPerRow / static_cast<double>(estimate(p.columns, typical)) + kStepsPerSum / static_cast<double>(depth);
+  return p.element_size == 4 && p.batches == 1 && p.groups == 1 && overhead <= kMostOverhead && depth <= kMostDepth &&
+         p.rows().bounds().max >= kLeastPairedRows && max(p.dilation_y, p.dilation_x).value() <= kMostDilation;
 }
 
 int64_t segment_for(const ReduceParams<Dim>& p, const AssumedSizes& typical) {

@@ -8,6 +8,8 @@ namespace ingot::cpu {
 struct Tuning {
   /// False if no CPU that it runs on multiplies in pairs, which saves their scratch memory.
   bool may_use_pairs = true;
+  /// Whether elementwise work may join the program before it, which then has several results.
+  bool merges_programs = true;
   int64_t cache_bytes = kUsualCacheBytes;
 };
 

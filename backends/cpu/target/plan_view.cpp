@@ -74,13 +74,12 @@ PlanReport report_plan(const Plan& plan, const Ints& sizes) {
   for (const Instruction& instruction : plan.instructions) {
     Ints reads = read_buffers(instruction);
     std::erase_if(reads, [&](int64_t buffer) { return plan.buffers[buffer].is_weight; });
-    const int64_t written = written_buffer(instruction);
     const Cost cost = cost_of(plan, instruction, sizes);
     report.instructions.push_back({.kernel = name_of(instruction),
                                    .ops = program_ops(instruction),
                                    .sources = instruction.sources,
                                    .reads = reads,
-                                   .writes = written == kNoBuffer ? Ints() : Ints{written},
+                                   .writes = written_buffers(instruction),
                                    .cost = compiler::InstructionCost{.operations = cost.operations,
                                                                      .executed_operations = cost.executed,
                                                                      .is_integer = cost.is_integer,

@@ -32,6 +32,10 @@ enum Code : uint8_t {
   kMulStream,
   kQuantize,
   kDequantize,
+  kScaleAndShift,
+  kTimesSigmoid,
+  kTimesRamp,
+  kRoundTrip,
   kLess,
   kLessOrEqual,
   kSaveOther,
@@ -91,7 +95,7 @@ void RegisterProgram::shorten() {
   Action* to = actions_;
   for (const Action* from = actions_; from < actions_ + count_; ++to) {
     const Action* next = from;
-    float constants[3] = {};
+    decltype(Action::constants) constants = {};
     const auto take = [&](Code code, int place = -1) {
       if (next->code != code) return false;
       if (place >= 0) constants[place] = next->constants[0];
@@ -99,16 +103,44 @@ void RegisterProgram::shorten() {
       return true;
     };
     const auto may_take = [&](Code code, int place) { return take(code, place) || true; };
+    // The saved value must be the operand, and have no other reader.
+    const auto take_saved = [&](Code code) {
+      const auto reads_it = [&](const Action& each) {
+        return (each.code == kRestore || each.code == kRestoreOther) && each.index == from->index;
+      };
+      if (next->code != code || !reads_it(*next)) return false;
+      ++next;
+      for (const Action* later = next; later < actions_ + count_; ++later) {
+        if (reads_it(*later)) return false;
+      }
+      return true;
+    };
     Code joined = kUncovered;
     if (take(kLoadOther_f32)) {
       joined = take(k_add) ? kAddStream : take(k_mul) ? kMulStream : kUncovered;
     } else if (take(kToFloat)) {
       if (may_take(kConstant_sub, 0) && take(kConstant_mul, 1)) joined = kDequantize;
+    } else if (take(kSave)) {
+      constants[0] = 1;
+      if (take(k_sigmoid)) {
+        joined = kTimesSigmoid;
+      } else if (may_take(kConstant_mul, 0) && take(kConstant_add, 1) && take(kAtLeast, 2) && take(kAtMost, 3)) {
+        joined = kTimesRamp;
+      }
+      if (joined != kUncovered && !(take_saved(kRestoreOther) && take(k_mul))) joined = kUncovered;
+    } else if (take(kConstant_mul, 0)) {
+      if (take(kConstant_add, 1)) joined = kScaleAndShift;
     } else if (take(k_round) && may_take(kConstant_add, 0) && take(kAtLeast, 1) && take(kAtMost, 2) &&
                take(kToInteger)) {
       joined = kQuantize;
+      const Action* const quantized = next;
+      if (take(kNarrowU8) && take(kToFloat) && may_take(kConstant_sub, 3) && take(kConstant_mul, 4)) {
+        joined = kRoundTrip;
+      } else {
+        next = quantized;
+      }
     }
-    *to = joined == kUncovered ? *from : Action{joined, from->index, {constants[0], constants[1], constants[2]}};
+    *to = joined == kUncovered ? *from : Action{joined, from->index, constants};
     from = joined == kUncovered ? from + 1 : next;
   }
 }
@@ -148,7 +180,7 @@ void RegisterProgram::translate(int index) {
   const DType from = result_lane(program_.steps[first]);
   const Step& other = program_.steps[second];
   if (step.opcode == Opcode::store) {
-    add(load_code(step.dtype) + 2, 0);
+    add(load_code(step.dtype) + 2, static_cast<int>(step.immediate));
   } else if (step.opcode == Opcode::convert) {
     add(from == DType::i32 && step.dtype == DType::f32   ? kToFloat
         : from == DType::f32 && step.dtype == DType::i32 ? kToInteger
@@ -253,6 +285,17 @@ bool RegisterProgram::run(const Tile& tile) const {
           INGOT_EACH value[i] = rounded<Rounding::nearest_even>(value[i]) + constant(0);
           INGOT_EACH value[i] = Floats(convert<int32_t, float>(at_most(at_least(value[i], constant(1)), constant(2))));
           break;
+        case kRoundTrip:
+          INGOT_EACH value[i] = rounded<Rounding::nearest_even>(value[i]) + constant(0);
+          INGOT_EACH value[i] = Floats(convert<int32_t, float>(at_most(at_least(value[i], constant(1)), constant(2))));
+          INGOT_EACH value[i] =
+              (convert<float, int32_t>(narrow<DType::u8>(Int32s(value[i]))) - constant(3)) * constant(4);
+          break;
+        case kScaleAndShift: INGOT_EACH value[i] = value[i] * constant(0) + constant(1); break;
+        case kTimesSigmoid: INGOT_EACH value[i] *= logistic(value[i]); break;
+        case kTimesRamp:
+          INGOT_EACH value[i] *= at_most(at_least(value[i] * constant(0) + constant(1), constant(2)), constant(3));
+          break;
         case kDequantize:
           INGOT_EACH value[i] = (convert<float, int32_t>(Int32s(value[i])) - constant(0)) * constant(1);
           break;
@@ -260,7 +303,7 @@ bool RegisterProgram::run(const Tile& tile) const {
   case kLoad_##type: read.template operator()<DType::type>(action->index, value); break;                 \
   case kLoadOther_##type: read.template operator()<DType::type>(action->index, other); break;            \
   case kStore_##type:                                                                                    \
-    for_each_place(0, [&](int i, char* at, int64_t lanes) INGOT_LAMBDA {                                 \
+    for_each_place(action->index, [&](int i, char* at, int64_t lanes) INGOT_LAMBDA {                     \
       store(as<Stored<DType::type>>(at), encode<DType::type>(Pack<Lane<DType::type>>(value[i])), lanes); \
     });                                                                                                  \
     break;

@@ -20,7 +20,7 @@ class RegisterProgram {
     uint8_t code;
     /// A stream, or the step whose value is saved.
     uint8_t index;
-    float constants[3];
+    std::array<float, 5> constants;
   };
 
   void add(int code, int index = 0, uint64_t constant = 0);
