@@ -5,11 +5,11 @@
 #include <map>
 #include <set>
 
-#include "backends/cpu/kernels/params.h"
 #include "backends/cpu/plan/chains.h"
 #include "backends/cpu/plan/kernel_info.h"
 #include "backends/cpu/plan/stacking.h"
 #include "backends/native/native.h"
+#include "backends/native/variants.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
 
@@ -18,9 +18,6 @@ namespace {
 
 using namespace cpu;
 using Lines = std::vector<std::string>;
-
-/// For fewer rows, code of its own takes longer to build than it will ever save.
-constexpr int64_t kLeastSpecializedRows = 512;
 
 std::string number(int64_t value) { return value == INT64_MIN ? "INT64_MIN" : std::to_string(value); }
 
@@ -193,39 +190,6 @@ extern Model* const kModel = &generated;
     return stride == "1" ? "contiguous" : stride == "0" ? "repeated" : "any";
   }
 
-  /// Each size that varies stands as 2, since only a constant 0 or 1 decides how code is written.
-  [[nodiscard]] int64_t constant_or_two(Slot slot) const {
-    return plan_.sizes[slot].kind == Size::Kind::constant ? plan_.sizes[slot].left : 2;
-  }
-
-  [[nodiscard]] bool is_transposing_copy(const Program& program) const {
-    const auto stride = [&](int stream, int axis) {
-      return constant_or_two(program.streams[stream].strides.end()[axis]);
-    };
-    return is_plain_copy(program.steps.data(), std::ssize(program.steps)) &&
-           are_crossed(stride(0, -2), stride(0, -1), stride(1, -2), stride(1, -1));
-  }
-
-  /// The function that multiplies a gemm's blocks.
-  std::string product_text(const Instruction& gemm) {
-    Ints fields;
-    for (const Slot slot : gemm.params) fields.push_back(constant_or_two(slot));
-    const auto p = params_from<GemmParams, int64_t>(fields);
-    const std::string name = p.element_size == 4   ? "multiply"
-                             : p.element_size == 2 ? "multiply_bf16"
-                                                   : "multiply_bytes";
-    headers_.insert("kernels/" + name);
-    const auto is_constant = [&](Slot slot) { return plan_.sizes[slot].kind == Size::Kind::constant; };
-    const bool has_many_rows = p.rows() >= kLeastSpecializedRows || !std::ranges::all_of(gemm.params, is_constant);
-    if (getenv("NOSPEC") || p.element_size == 2 || !has_many_rows || p.taps() * p.tap_steps() > kShallowSteps ||
-        p.weight_bytes() > kMostNearBytes)
-      return name;
-    headers_.insert("kernels/multiply_shallow");
-    const int64_t panels = ceil_div(ceil_div(p.columns, kPanelColumns), ceil_div(p.columns, kBlockColumns));
-    return fmt::format("ShallowProduct<{}, {}>()", p.element_size == 4 ? "FloatProduct" : "ByteProduct<kMayHaveDot>",
-                       panels);
-  }
-
   std::string program_text(const Instruction& instruction) {
     const Program& program = instruction.program;
     if (program.steps.empty()) return "[](const Tile&) {}";
@@ -247,7 +211,7 @@ extern Model* const kModel = &generated;
           instruction.operands.size() + step.immediate, outer_rank > 0 ? "extents" : "nullptr", outer_rank,
           access(program.streams[step.immediate]));
     }
-    if (is_transposing_copy(program)) {
+    if (is_transposing_copy(plan_, program)) {
       headers_.insert("kernels/transpose");
       return fmt::format("[=](const Tile tile) {{\n{}    copy_across(x0, x1, tile.rows, tile.columns);\n  }}", streams);
     }
@@ -264,11 +228,12 @@ extern Model* const kModel = &generated;
     for (size_t i = 0; i < kernel.fields.size(); ++i)
       fields.push_back(fmt::format(".{} = {}", kernel.fields[i].name, size(instruction.params[i])));
     std::string program = kernel.takes_program() ? ", " + program_text(instruction) : "";
-    if (instruction.kernel == Kernel::gemm) program += ", " + product_text(instruction);
+    const Variant variant = variant_of(plan_, instruction);
+    if (!variant.last_argument.empty()) program += ", " + variant.last_argument;
     const auto [known, is_new] =
         names_.try_emplace(kernel.name + join(fields) + program, fmt::format("{}_{}", kernel.name, names_.size()));
     if (!is_new) return known->second;
-    headers_.insert(fmt::format("kernels/{}", kernel.name));
+    for (const std::string& header : variant.headers) headers_.insert("kernels/" + header);
     functions_ += fmt::format(R"(INGOT_INLINE {1}<int64_t> {0}_params([[maybe_unused]] const int64_t* s) {{
   return {{{2}}};
 }}
@@ -278,7 +243,7 @@ void {0}(const void* context, Operands at, Work& work) {{
 }}
 
 )",
-                              known->second, kernel.struct_name, join(fields), kernel.name, program);
+                              known->second, kernel.struct_name, join(fields), variant.function, program);
     return known->second;
   }
 

@@ -1,127 +1,12 @@
 // Each kernel against the reference evaluator, at random sizes around its vectors, tiles and blocks.
 #include <set>
 
-#include "backends/cpu/compile.h"
-#include "backends/cpu/interpreter/interpreter.h"
-#include "backends/cpu/runtime/session.h"
-#include "backends/tape/tape.h"
-#include "core/base/dimensions.h"
-#include "core/eval/evaluator.h"
-#include "core/ir/printer.h"
 #include "core/ops/forest.h"
 #include "core/ops/language.h"
-#include "tests/helpers.h"
+#include "tests/cpu/trial.h"
 
 namespace ingot::test {
 namespace {
-
-class Trial : public Dice {
- public:
-  using Dice::Dice;
-
-  int64_t few() { return among({1, 1, 2, 3}); }
-
-  /// A third of these are set only when the program runs.
-  Dim dynamic(int64_t size) {
-    if (below(3) > 0) return size;
-    const std::string name = "n" + std::to_string(sizes_.size());
-    sizes_[name] = size;
-    return Dim::symbol(name,
-                       {below(2) == 0 ? size : std::min<int64_t>(size, 1), among({size + 1, size + 50, kNoBound})});
-  }
-
-  /// Integers are from `low` to `high`. Some inputs are stored backwards, or with their last axes swapped.
-  Val input(DType dtype, Shape shape, int64_t low = -128, int64_t high = 127) {
-    const bool is_swapped = shape.size() > 1 && below(5) == 0;
-    if (is_swapped) std::swap(shape.back(), shape.end()[-2]);
-    inputs_.push_back(random_tensor(dtype, shape, low, high));
-    const Val x = builder.input("x" + std::to_string(inputs_.size()), {dtype, shape});
-    if (is_swapped) return move_axis(x, -1, -2);
-    return !shape.empty() && below(8) == 0 ? reverse(x, below(x.rank())) : x;
-  }
-
-  Val constant(DType dtype, const Shape& shape, int64_t low = -128, int64_t high = 127) {
-    return builder.constant(random_tensor(dtype, shape, low, high));
-  }
-
-  Val weights(DType dtype, const Shape& shape) {
-    return is_static(shape) && below(4) > 0 ? constant(dtype, shape) : input(dtype, shape);
-  }
-
-  /// What kernels do in registers, or as a program.
-  Val finished(Val product) {
-    const Shape& of = product.node().inputs[1]->type.shape;
-    terms_ = std::max<int64_t>(1, size_of_dim(product.is(op::conv) ? of[1] * of[2] * of[3] : of.end()[-2]));
-    const Val x = cast(product, below(2) == 0 ? product.dtype() : DType::f32);
-    switch (below(5)) {
-      case 0: return maximum(x, 0);
-      case 1:
-        return clamp(x + (product.is(op::conv) && !is_static(x.shape()) ? x : input(x.dtype(), x.shape())), -2, 6);
-      case 2: return x * weights(x.dtype(), {x.dim(-1)});
-      case 3: return abs(x) + x;
-      default: return product;
-    }
-  }
-
-  Window window(const Ints& kernel, const Shape& sides) {
-    Window chosen{{among({1, 1, 2, 3}), among({1, 1, 2})}, {among({1, 1, 1, 2}), among({1, 1, 1, 3})}};
-    for (size_t axis = 0; axis < 2; ++axis) {
-      const int64_t reach = (kernel[axis] - 1) * chosen.dilations[axis] + 1;
-      const int64_t before = below(reach);
-      chosen.pads[2 * axis] = before;
-      chosen.pads[2 * axis + 1] = std::max(below(reach), reach - before - size_of_dim(sides[axis]));
-    }
-    return chosen;
-  }
-
-  void check(Val result) {
-    const Module module = builder.finish({result}, {"y"});
-    INFO(print(module), to_text(to_shape(values_of_sizes())));
-    const Tensor expected = evaluate(module, inputs_)[0];
-    // Errors are relative to what was rounded: a smaller result is what cancelling or clamping left.
-    double largest = std::sqrt(static_cast<double>(terms_));
-    for (const double value : expected.reals()) largest = std::max(largest, std::isfinite(value) ? std::abs(value) : 0);
-    PassManager passes;
-    cpu::Compiled compiled = cpu::compile(module, passes);
-    // The plan runs as a tape gives it back. Loading must find the scratch size that native code is built with.
-    const int64_t planned_scratch = compiled.plan.scratch_bytes;
-    compiled.plan = tape::parse_plan(tape::plan_bytes(compiled.plan));
-    REQUIRE(compiled.plan.scratch_bytes == planned_scratch);
-    for (const cpu::Isa isa : host_isas()) {
-      const auto interpreter = cpu::Interpreter::in_memory(compiled, isa);
-      cpu::Session session(*interpreter, static_cast<int>(among({1, 1, 3})));
-      session.run(inputs_);
-      REQUIRE(largest_difference(session.outputs()[0], expected) <= (is_float(expected.dtype()) ? 2e-5 * largest : 0));
-    }
-  }
-
-  Builder builder;
-
- private:
-  [[nodiscard]] int64_t size_of_dim(const Dim& dim) const {
-    return dim.evaluate([&](const std::string& name) { return sizes_.at(name); });
-  }
-
-  [[nodiscard]] Ints values_of_sizes() const {
-    Ints values;
-    for (const auto& [name, value] : sizes_) values.push_back(value);
-    return values;
-  }
-
-  Tensor random_tensor(DType dtype, const Shape& shape, int64_t low, int64_t high) {
-    Ints sizes;
-    for (const Dim& dim : shape) sizes.push_back(size_of_dim(dim));
-    Tensor tensor(dtype, sizes);
-    for (int64_t i = 0; i < tensor.count(); ++i)
-      is_float(dtype) ? tensor.set_real(i, static_cast<double>(below(2001) - 1000) / 1000)
-                      : tensor.set_integer(i, low + below(high - low + 1));
-    return tensor;
-  }
-
-  std::map<std::string, int64_t> sizes_;
-  Tensors inputs_;
-  int64_t terms_ = 1;  // of size 1, in each sum
-};
 
 Val any_product(Trial& t, const Shape& x, const Shape& weights, const Dim& columns,
                 const std::function<Val(Val, Val, Val)>& multiply) {
@@ -340,6 +225,63 @@ Val any_forest(Trial& t) {
                     t.constant(dtype, {leaf_rows, width}).binding()->load(), columns});
 }
 
+Val any_deep_matmul(Trial& t) {
+  const Shape weights{t.among({390, 395, 777}), t.among({257, 288, 300})};
+  const Val x = t.input(DType::f32, {t.dynamic(t.among({20, 21, 26, 43})), weights[0]});
+  const Val bias = t.below(2) == 0 ? t.constant(DType::f32, {weights[1]}) : Val();
+  return t.finished(matmul(x, t.constant(DType::f32, weights), bias));
+}
+
+Val any_deep_conv(Trial& t) {
+  const Shape x{1, 9, t.dynamic(t.among({9, 12})), t.among({45, 50})};
+  const Window window{.strides = {2, 2}, .pads = {1, 1, 1, 1}};
+  return t.finished(conv(t.input(DType::f32, x), t.constant(DType::f32, {272, 3, 3, x[3]}), {}, window, 1));
+}
+
+/// What a quantize of a product's scaled sums becomes.
+Val any_requantized_conv(Trial& t) {
+  const int64_t columns = t.edge();
+  const int64_t groups = t.below(2) == 0 ? columns : 1;
+  const Shape weights{columns, t.few(), t.few(), groups == 1 ? t.edge() : 1};
+  const Shape x{1, t.among({1, 5}), t.dynamic(t.among({1, 7, 15})), weights[3] * groups};
+  const Window window = t.window({weights[1].value(), weights[2].value()}, {x[1], x[2]});
+  const Val sums = conv(t.input(DType::u8, x), t.constant(DType::i8, weights), {}, window, groups);
+  // These factors are exact, so ties round the same way as in the evaluator.
+  const Val scales = cast(t.constant(DType::i32, {t.below(2) == 0 ? columns : 1}, 1, 3), DType::f32) / 512.0;
+  Val real = cast(sums, DType::f32) * scales;
+  if (t.below(2) == 0) real = real + cast(t.constant(DType::i32, {columns}), DType::f32) / 4.0;
+  if (t.below(2) == 0) real = clamp(real, -2.5, 99.5);
+  return quantize(real, t.builder.scalar(DType::f32, 1),
+                  t.builder.scalar(DType::u8, static_cast<double>(t.among({0, 3, 128, 255}))));
+}
+
+Val any_lookup(Trial& t) {
+  const Val x = t.input(DType::u8, {t.dynamic(t.among({1, 63, 64, 300, 5000}))}, 0, 255);
+  return t.builder.emit(op::lookup, {x, t.weights(DType::u8, {256})});
+}
+
+Val any_transpose(Trial& t) {
+  const std::array types{DType::f32, DType::u8};
+  const Shape shape{t.few(), t.among({2, 3, 4, t.edge()}), t.dynamic(t.among({t.edge(), 1100}))};
+  const Val x = t.input(types[t.below(2)], t.below(2) == 0 ? shape : Shape{shape[0], shape[2], shape[1]});
+  return t.below(2) == 0 ? move_axis(x, 1, 2) : move_axis(x, 1, 2) + t.input(x.dtype(), {x.dim(0), x.dim(2), x.dim(1)});
+}
+
+/// The reduction keeps the first value from being fused into the second.
+Val any_shared_value(Trial& t) {
+  const DType dtype = any_number_type(t);
+  const Shape shape{t.dynamic(t.edge()), t.edge()};
+  const Val first = t.input(dtype, shape) * t.input(dtype, shape);
+  const Val second = abs(first) + t.input(dtype, shape);
+  return reduce(op::reduce_max, first, {1}) + reduce(op::reduce_max, second, {1});
+}
+
+Val any_power(Trial& t) {
+  const Shape shape{t.dynamic(t.edge())};
+  const Val x = t.input(DType::f32, shape);
+  return apply(op::pow, t.below(3) == 0 ? x : abs(x) + 0.5, t.input(DType::f32, shape) * 4.0);
+}
+
 /// A maker of random models. Between them, these must call every kernel.
 struct Family {
   const char* name;
@@ -366,6 +308,13 @@ constexpr Family kFamilies[] = {
     {"conv of narrow groups", any_conv_of_narrow_groups, 60},
     {"blends", any_blend, 60},
     {"counting", any_count, 25},
+    {"matmul that is deep enough for pairs", any_deep_matmul, 12},
+    {"conv that is deep enough for pairs", any_deep_conv, 6},
+    {"requantized conv", any_requantized_conv, 80},
+    {"lookups", any_lookup, 25},
+    {"transposes", any_transpose, 80},
+    {"programs with several results", any_shared_value, 40},
+    {"powers", any_power, 25},
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "backends/cpu/interpreter/interpreter.h"
+#include "backends/cpu/kernels/bands.h"
 #include "backends/cpu/plan/kernel_info.h"
 #include "backends/cpu/runtime/pages.h"
 #include "tests/helpers.h"
@@ -17,7 +18,7 @@ using namespace cpu;
 
 constexpr int64_t kRoom = 1 << 19, kFence = 1 << 19;
 /// For the operands, a program's result, and the scratch memory.
-constexpr int64_t kPlaces = 7;
+constexpr int64_t kPlaces = 9;
 constexpr int64_t kMostCost = 100'000;
 
 /// Nothing but the verifier decides which choices make sense.
@@ -27,6 +28,7 @@ int64_t any_value(const Field& of, Dice& dice) {
   if (field == "element_size") return dice.among({1, 2, 4});
   if (field == "key_size") return dice.among({4, 8});
   if (field.ends_with("_room")) return dice.among({1, 2, 4, 16});
+  if (field == "requantizes" || field == "is_balanced" || field == "backwards") return dice.among({0, 0, 0, 1});
   if (field == "running" || field == "squares") return dice.among({0, 0, 1});
   if (field == "group_depth") return dice.among({1, 1, 2, 3, 4, 8});
   if (field == "tile") return dice.among({2, 4});
@@ -62,13 +64,15 @@ class FencedCall {
           {slot(outer)},
           {{buffer(outer * rows * columns * 4), {slot(rows * columns), slot(columns), slot(1)}}}};
     }
+    parts_ = 1 + dice.below(std::max<int64_t>(launch.most_parts, 1));
+    if (runs_in_bands(kernel) && dice.below(2) == 0) cut_at(kernel, fields, dice.below(launch.items), footprint);
     plan_.instructions = {call};
     plan_.arena_bytes = start_of(kPlaces);
     return plan_.scratch_bytes <= kRoom &&
            std::ranges::all_of(plan_.buffers, [](const Buffer& each) { return each.bytes <= kRoom; });
   }
 
-  void run(Isa isa) const {
+  void run(Isa isa) {
     const Instruction& call = plan_.instructions[0];
     for (int64_t index = 0; index < kPlaces - 1; ++index) {
       const bool is_written = index == 0 || index >= std::ssize(call.operands);
@@ -80,7 +84,7 @@ class FencedCall {
     const auto part_of = [](void* both, Allocator::Part part, int64_t) {
       return static_cast<char**>(both)[part == Allocator::Part::arena ? 0 : 1];
     };
-    Machine machine(interpreter, sizes.data(), {part_of, parts.data()});
+    Machine machine(interpreter, sizes.data(), {part_of, parts.data()}, {launch_part, this});
     interpreter.execute(machine);
   }
 
@@ -89,6 +93,36 @@ class FencedCall {
   std::string description;
 
  private:
+  /// Runs only the items on one side of `item`, and moves the operands so that their edges touch the fence.
+  void cut_at(Kernel kernel, const Ints& fields, int64_t item, const Footprint& footprint) {
+    Edge edge;
+#define X(name, Params)                                                          \
+  if (kernel == Kernel::name)                                                    \
+    edge = is_at_end_ ? last_through(params_from<Params, int64_t>(fields), item) \
+                      : first_from(params_from<Params, int64_t>(fields), item);
+    INGOT_BANDED_KERNELS(X)
+#undef X
+    cut_ = item;
+    parts_ = 1;
+    for (const int64_t operand : {0, 1, 4}) {
+      const int64_t bytes =
+          std::clamp<int64_t>(operand == 1 ? edge.input : edge.result, 0, std::max<int64_t>(footprint[operand], 0));
+      if (footprint[operand] > 0) shifts_[operand] = is_at_end_ ? footprint[operand] - bytes : -bytes;
+    }
+  }
+
+  static bool launch_part(void* owner, const Call& call) {
+    const auto& self = *static_cast<const FencedCall*>(owner);
+    const Instruction& own = self.plan_.instructions[0];
+    std::vector<char*> operands(call.operands, call.operands + own.operands.size() + own.program.streams.size());
+    for (size_t i = 0; i < own.operands.size(); ++i) operands[i] += self.shifts_[i];
+    const int64_t first = self.cut_ >= 0 && !self.is_at_end_ ? self.cut_ : 0;
+    const int64_t end = self.cut_ >= 0 && self.is_at_end_ ? self.cut_ + 1 : call.items * self.parts_;
+    Work work{first, end, call.scratch, self.parts_};
+    call.function(call.context, operands.data(), work);
+    return true;
+  }
+
   [[nodiscard]] int64_t place(int64_t index, int64_t bytes) const {
     return start_of(index) + (is_at_end_ ? kRoom - bytes : 0);
   }
@@ -107,6 +141,9 @@ class FencedCall {
   char* memory_;
   Plan plan_;
   bool is_at_end_ = true;
+  int64_t parts_ = 1;
+  int64_t cut_ = -1;
+  Footprint shifts_{};
 };
 
 }  // namespace

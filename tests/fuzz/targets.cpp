@@ -36,7 +36,9 @@ std::string as_file(std::string_view bytes) {
 
 bool is_quick(const cpu::Plan& plan) {
   const auto loops = [&](const cpu::Instruction& each) {
-    return each.action == cpu::Action::jump_unless && each.target <= &each - plan.instructions.data();
+    // A chain's tensors take no memory, so they may be of any size.
+    return each.action == cpu::Action::chain ||
+           (each.action == cpu::Action::jump_unless && each.target <= &each - plan.instructions.data());
   };
   return std::max({plan.arena_bytes, plan.scratch_bytes, plan.weight_bytes}) <= kMostBytesToRun &&
          std::ranges::none_of(plan.instructions, loops);

@@ -8,7 +8,7 @@ namespace ingot::cpu::INGOT_ISA {
 namespace {
 
 /// The sums start again from zero after about this many steps, which keeps their rounding errors small.
-constexpr int64_t kChunk = 8 * kPairedGroup;
+constexpr int64_t kChunk = 16 * kPairedGroup;
 
 /// The first cache line of a prepared row. Its floats follow.
 struct RowHeader {
@@ -130,13 +130,14 @@ void multiply_pairs_tile(const Block& block, const Chunk& chunk, int64_t row, Pr
                         ++v) asm volatile("vfmadd231ps %1, %2, %0" : "+v"(tile.sums[r][v]) : "v"(own), "v"(y[v]));
     }
   };
+  const bool is_wide = share.is_wide(kPairedSteps);
   const float* const end = x + block.steps;
   for (; x + kPairedSteps <= end; x += kPairedSteps, weights += kPairedSteps * kCacheLine) {
     add_pairs.template operator()<0>();
     add_plain(2);
     add_pairs.template operator()<3>();
     add_plain(5);
-    share.fetch_steps(kPairedSteps);
+    share.fetch(kPairedSteps, is_wide);
   }
   for (; x < end; ++x, weights += kCacheLine) add_plain(0);
 

@@ -53,11 +53,12 @@ INGOT_INLINE void multiply_tile(const Block& block, int64_t row, int64_t column,
       rows[r] = block.pointers != nullptr ? block.pointers[tap * block.pointer_stride + row + r] + block.input_offset
                                           : block.input + (row + r) * block.input_stride;
     }
-    for (int64_t offset = 0, end = block.steps * 4; offset < end; offset += 4, weights += kCacheLine) {
+    for (int64_t offset = 0, end = block.steps * 4; offset < end; offset += 4) {
       Pack<Lane> b[Vectors];
       INGOT_UNROLL for (int v = 0; v < Vectors; ++v) {
         b[v] = load(as<Lane>(weights + v * kWidth / kPanelColumns * panel_stride) + v * kWidth % kPanelColumns);
       }
+      weights += kCacheLine;
       prefetch();
       INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
         Lane a;
@@ -78,7 +79,8 @@ void multiply_run(const Block& block, int64_t row, int64_t end, int64_t column, 
       multiply_tile<Product, Rows, Vectors>(block, row, column, [] {});
     } else {
       Prefetcher::Share share = prefetcher.next_share(block);
-      multiply_tile<Product, Rows, Vectors>(block, row, column, [&]() INGOT_LAMBDA { share.fetch(); });
+      const bool is_wide = share.is_wide(1);
+      multiply_tile<Product, Rows, Vectors>(block, row, column, [&]() INGOT_LAMBDA { share.fetch(1, is_wide); });
     }
   }
 }

@@ -105,20 +105,22 @@ class Prefetcher {
     /// If not 0, the share covers all panels.
     int64_t panel_stride;
 
-    INGOT_INLINE void fetch() {
-      __builtin_prefetch(next, 0, 2);
-      if (panel_stride != 0) {
-        INGOT_UNROLL for (int panel = 1; panel < kPanels; ++panel)
-            __builtin_prefetch(next + panel * panel_stride, 0, 2);
-      }
-      next += stride;
+    /// Whether one line is too few for that many steps.
+    [[nodiscard]] INGOT_INLINE bool is_wide(int steps) const {
+      return panel_stride != 0 || steps * stride > kCacheLine;
     }
 
-    /// The same for several steps, without asking for a line twice.
-    INGOT_INLINE void fetch_steps(int steps) {
-      const char* const end = next + steps * stride;
-      for (const char* line = next; line < end; line += kCacheLine) Share{line, 0, panel_stride}.fetch();
-      next = end;
+    INGOT_INLINE void fetch(int steps, bool is_wide) {
+      __builtin_prefetch(next, 0, 2);
+      if (__builtin_expect(is_wide, 0)) {
+        for (const char* line = next; line < next + steps * stride; line += kCacheLine) {
+          __builtin_prefetch(line, 0, 2);
+          if (panel_stride == 0) continue;
+          INGOT_UNROLL for (int panel = 1; panel < kPanels; ++panel)
+              __builtin_prefetch(line + panel * panel_stride, 0, 2);
+        }
+      }
+      next += steps * stride;
     }
   };
 

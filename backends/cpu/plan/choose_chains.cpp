@@ -5,8 +5,7 @@
 
 #include "backends/cpu/plan/chains.h"
 #include "backends/cpu/plan/cost.h"
-#include "backends/cpu/plan/kernel_info.h"
-#include "core/base/error.h"
+#include "backends/cpu/plan/sized_chain.h"
 
 namespace ingot::cpu {
 namespace {
@@ -83,47 +82,17 @@ class ChainChooser {
     const bool has_fixed_sizes = is_fixed(calls);
     if (!is_valid_chain(calls, windows) || (!has_fixed_sizes && has_fixed_arena_)) return std::nullopt;
 
-    std::vector<Ints> values;
-    std::vector<Stage> stages;
-    for (const Instruction& call : calls) {
-      Ints& own = values.emplace_back(stage_slots(call));
-      for (int64_t& value : own) value = sizes_[value];
-      const std::optional<Launch> launch = launch_of(call);
-      if (!launch) return std::nullopt;
-      stages.push_back(
-          {.kernel = call.kernel,
-           .values = own.data(),
-           .outer_rank = std::ssize(call.program.outer_extents),
-           .call = {.items = launch->items, .cost = launch->cost, .scratch_bytes = launch->scratch_bytes}});
-    }
-    std::vector<WindowUse> uses = window_uses(calls, windows);
-    for (WindowUse& use : uses) use.offset = sizes_[use.offset];
-    Chain chain{0, {stages.data(), std::ssize(stages)}, {uses.data(), std::ssize(uses)}, {}};
-    chain.layout = lay_out_bands(chain, cache_bytes_);
+    const SizedChain sized(calls, windows, sizes_, cache_bytes_);
+    const Chain* chain = sized.chain();
+    if (chain == nullptr) return std::nullopt;
     return Candidate{
-        {first, end - first, windows, has_fixed_sizes ? chain.layout : BandLayout(), call_of(chain).scratch_bytes},
-        saved_cycles(chain, calls)};
-  }
-
-  /// Nothing if the typical sizes are not ones that the call can have.
-  [[nodiscard]] std::optional<Launch> launch_of(const Instruction& call) const {
-    constexpr int64_t kMostCost = int64_t{1} << 48;
-    const KernelInfo& kernel = info(call.kernel);
-    const Ints fields = field_values(call, sizes_.data());
-    if (std::ranges::min(fields) < 0 || !kernel.is_valid(fields)) return std::nullopt;
-    try {
-      Launch launch = kernel.launch(fields);
-      launch.scratch_bytes = kernel.scratch(fields);
-      return launch.items > 0 && launch.cost > 0 && launch.cost < kMostCost ? std::optional(launch) : std::nullopt;
-    } catch (const Error&) {
-      return std::nullopt;
-    }
+        {first, end - first, windows, has_fixed_sizes ? chain->layout : BandLayout(), call_of(*chain).scratch_bytes},
+        saved_cycles(*chain, calls) - sized.overlap_cycles() * kThreads};
   }
 
   [[nodiscard]] double saved_cycles(const Chain& chain, std::span<const Instruction> calls) const {
     const Call call = call_of(chain);
     const int64_t items = chain.stages[chain.stages.count - 1].call.items;
-    const int64_t band_items = chain.layout.band_items;
     if (call.items < kLeastBands) return 0;
 
     const double cache = as_real(cache_bytes_);
@@ -148,16 +117,7 @@ class ChainChooser {
     if (held > cache)
       saved = saved * std::max(cache / held, 0.5) - near_weights * as_real(call.items) * kCyclesPerFarByte / 4;
 
-    const int64_t middle = call.items / 2 * band_items;
-    const Band before = band_of(chain, middle - band_items, middle);
-    const Band fresh = band_of(chain, middle, min(middle + band_items, items));
-    for (int64_t stage = 0; stage < chain.stages.count; ++stage) {
-      const Call& own = chain.stages[stage].call;
-      const double overlap = as_real(max(before.end[stage] - fresh.first[stage], 0)) / as_real(own.items);
-      saved -= overlap * as_real(own.cost) * kThreads;
-      saved -= kCyclesPerStageAndBand * as_real(call.items) * cache / kUsualCacheBytes;
-    }
-    return saved;
+    return saved - kCyclesPerStageAndBand * as_real(call.items * call.stages) * cache / kUsualCacheBytes;
   }
 
   const Plan& plan_;

@@ -43,7 +43,7 @@ void choose_blocks(GemmParams<Dim>& p, const AssumedSizes& typical) {
   const int64_t limit = weight_bytes <= kFewWeightBytes ? 96
                         : weight_bytes <= kCachedWeightBytes
                             ? (p.is_balanced == 1 ? 60 : 48)
-                            : std::clamp<int64_t>(kInputBlockBytes / row_bytes, 132, 264);
+                            : std::clamp<int64_t>(kInputBlockBytes / row_bytes, p.is_balanced == 1 ? 200 : 132, 264);
   p.block_rows = even_block(p.rows(), limit);
   // Each thread should read its own part of the larger operand. Balanced rows are prepared once for all columns.
   const bool has_large_weights = estimate(p.groups * p.weight_bytes(), typical) > kCachedWeightBytes;

@@ -4,6 +4,9 @@
 
 namespace ingot::cpu {
 
+/// Below about this many cycles, handing work to another core costs more than it saves.
+inline constexpr int64_t kSharedCost = 12000;
+
 struct Call {
   int64_t instruction;
   KernelFunction function;

@@ -267,7 +267,7 @@ Call call_of(const Chain& chain) {
             .scratch_bytes = stage_scratch_bytes(chain),
             .most_parts = band_items,
             .stages = chain.stages.count};
-  for (const Stage& stage : chain.stages) call.cost = max(call.cost, stage.call.cost);
+  for (const Stage& stage : chain.stages) call.cost += min(stage.call.cost, INT64_MAX / kMaxStages);
   for (const int64_t bytes : chain.layout.window_bytes) call.scratch_bytes += bytes;
   return call;
 }

@@ -12,8 +12,6 @@
 namespace ingot::cpu {
 namespace {
 
-/// Below about this many cycles, handing work to another core costs more than it saves.
-constexpr int64_t kSharedCost = 12000;
 constexpr int64_t kClaimsPerThread = 32;
 constexpr int kSpinsBeforeSleep = 1 << 15;
 constexpr int kSpinsBeforeYield = 1 << 11;

@@ -1,8 +1,11 @@
 #include "backends/cpu/target/plan_view.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "backends/cpu/interpreter/interpreter.h"
+#include "backends/cpu/plan/division.h"
 #include "backends/cpu/plan/listing.h"
 #include "backends/cpu/runtime/thread_pool.h"
 #include "core/compiler/inputs.h"
@@ -24,20 +27,28 @@ class CpuPlanView final : public compiler::PlanView {
  public:
   CpuPlanView(Plan plan, Isa isa) : plan_(std::move(plan)), isa_(isa) {}
 
-  [[nodiscard]] PlanReport report() const override {
-    const compiler::Signature signature = signature_of(plan_);
-    Ints sizes(plan_.sizes.size());
-    for (const SymbolInfo& symbol : plan_.symbols) sizes[symbol.slot] = made_up_size(signature, axis_of(symbol));
-    return report_plan(plan_, all_sizes(plan_, sizes));
-  }
+  [[nodiscard]] PlanReport report() const override { return report_plan(plan_, made_up_sizes()); }
 
-  [[nodiscard]] std::string listing() const override { return cpu::listing(plan_); }
+  [[nodiscard]] std::string listing() const override {
+    const Ints sizes = made_up_sizes();
+    std::string text = cpu::listing(plan_) + "\nthreads  planned speedup\n";
+    for (const int64_t threads : {2, 4, 16, 64})
+      text += fmt::format("{:<8} {:.1f}x\n", threads, planned_speedup(plan_, sizes, threads));
+    return text;
+  }
 
   [[nodiscard]] std::optional<compiler::MachineRates> machine_rates() const override {
     return rates_of(roofline_for(plan_, isa_, available_threads()));
   }
 
  private:
+  [[nodiscard]] Ints made_up_sizes() const {
+    const compiler::Signature signature = signature_of(plan_);
+    Ints sizes(plan_.sizes.size());
+    for (const SymbolInfo& symbol : plan_.symbols) sizes[symbol.slot] = made_up_size(signature, axis_of(symbol));
+    return all_sizes(plan_, sizes);
+  }
+
   Plan plan_;
   Isa isa_;
 };

@@ -1,0 +1,59 @@
+#include "backends/native/variants.h"
+
+#include <fmt/core.h>
+
+#include "backends/cpu/kernels/params.h"
+#include "backends/cpu/plan/kernel_info.h"
+
+namespace ingot::native {
+namespace {
+
+/// For fewer rows, code of its own takes longer to build than it will ever save.
+constexpr int64_t kLeastSpecializedRows = 512;
+
+/// A size that varies is taken to be large.
+int64_t value_or_large(const cpu::Plan& plan, cpu::Slot slot) {
+  return plan.sizes[slot].kind == cpu::Size::Kind::constant ? plan.sizes[slot].left : kLeastSpecializedRows;
+}
+
+template <template <class> class Params>
+Params<int64_t> params_of(const cpu::Plan& plan, const cpu::Instruction& call) {
+  Ints fields;
+  for (const cpu::Slot slot : call.params) fields.push_back(value_or_large(plan, slot));
+  return cpu::params_from<Params, int64_t>(fields);
+}
+
+Variant gemm_variant(const cpu::GemmParams<int64_t>& p) {
+  const std::string shared = p.element_size == 4   ? "multiply"
+                             : p.element_size == 2 ? "multiply_bf16"
+                                                   : "multiply_bytes";
+  if (p.element_size == 2 || p.columns == 0 || p.rows() < kLeastSpecializedRows ||
+      p.taps() * p.tap_steps() > cpu::kShallowSteps || p.weight_bytes() > cpu::kMostNearBytes)
+    return {"gemm", {"gemm", shared}, shared};
+  const int64_t panels =
+      cpu::ceil_div(cpu::ceil_div(p.columns, cpu::kPanelColumns), cpu::ceil_div(p.columns, cpu::kBlockColumns));
+  return {"gemm",
+          {"gemm", shared, "multiply_shallow"},
+          fmt::format("ShallowProduct<{}, {}>()", p.element_size == 4 ? "FloatProduct" : "ByteProduct<kMayHaveDot>",
+                      panels)};
+}
+
+}  // namespace
+
+Variant variant_of(const cpu::Plan& plan, const cpu::Instruction& call) {
+  if (call.kernel == cpu::Kernel::gemm) return gemm_variant(params_of<cpu::GemmParams>(plan, call));
+  const bool reduces_floats = call.kernel == cpu::Kernel::reduce &&
+                              params_of<cpu::ReduceParams>(plan, call).dtype == static_cast<int64_t>(DType::f32);
+  const std::string name = reduces_floats ? "reduce_floats" : name_of(call);
+  return {name, {name}};
+}
+
+bool is_transposing_copy(const cpu::Plan& plan, const cpu::Program& program) {
+  const auto stride = [&](int stream, int axis) {
+    return value_or_large(plan, program.streams[stream].strides.end()[axis]);
+  };
+  return cpu::is_plain_copy(program.steps.data(), std::ssize(program.steps)) &&
+         cpu::are_crossed(stride(0, -2), stride(0, -1), stride(1, -2), stride(1, -1));
+}
+
+}  // namespace ingot::native
