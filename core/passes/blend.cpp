@@ -1,5 +1,6 @@
 // Recognizes each axis of a resize as a `blend`, and orders the work so that the slow steps see small tensors.
 #include <algorithm>
+#include <functional>
 
 #include "core/passes/passes.h"
 
@@ -52,6 +53,7 @@ std::optional<Blend> enlarging_blend(Val x) {
 /// Moves a transpose before the blends that enlarge its operand. Among those, the last axis then goes first, as a
 /// blend reads single elements along it, and whole vectors along the others.
 Val reorder_blends(Val x) {
+  constexpr int64_t kLeastVector = 8;
   if (!x.is(op::transpose) && !x.is(op::blend)) return {};
   std::vector<Blend> blends;  // the latest first
   if (x.is(op::blend)) blends.push_back({x.operand(0), x.operand(1), x.operand(2), x.node().integer("axis")});
@@ -60,6 +62,18 @@ Val reorder_blends(Val x) {
   if (blends.empty()) return {};
   const auto is_on_other_axis = [&](const Blend& blend) { return blend.axis != x.rank() - 1; };
   if (x.is(op::transpose)) {
+    // The axis that becomes the last is blended while whole vectors still lie behind it.
+    const int64_t last = x.node().ints("perm").back();
+    const auto goes_before = [&](const Blend& blend) {
+      return blend.axis == last && product(source.shape(), last + 1).bounds().min >= kLeastVector;
+    };
+    if (std::ranges::all_of(blends, goes_before)) return {};
+    const auto early = std::stable_partition(blends.begin(), blends.end(), std::not_fn(goes_before));
+    for (auto blend = blends.end(); blend != early;) {
+      (--blend)->source = source;
+      source = blend->emit();
+    }
+    blends.erase(early, blends.end());
     source = with_operands(x, {source});
     for (Blend& blend : blends) blend.axis = inverse(x.node().ints("perm"))[blend.axis];
   } else if (is_on_other_axis(blends[0]) || std::ranges::is_partitioned(blends, is_on_other_axis)) {

@@ -263,7 +263,7 @@ def test_transformer_layer_becomes_few_kernels(tmp_path):
     tape = compile_model(ROOT / "golden/encoder/model.onnx", "tape", tmp_path / "t", "--dim=seq=1..32")
     kernels = json.loads(ingot("inspect", tape, "--json").stdout)["stats"]["kernels"]
     assert {name: kernels.get(name) for name in ("gemm", "attention", "normalize", "softmax", "reduce")} == {
-        "gemm": 6,
+        "gemm": 4,
         "attention": 1,
         "normalize": 2,
         "softmax": None,

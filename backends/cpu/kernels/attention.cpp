@@ -75,6 +75,7 @@ class Queries {
     if constexpr (Vectors > 1) {
       if (count_ <= (Vectors - 1) * kWidth) return attend<Vectors - 1>();
     }
+    for (int64_t key = 0; key < kAttentionKeys; ++key) prefetch(key);
     if (p_.keys > 0) turn(turned_queries_, queries_, p_.q_row, p_.depth);
     Floats largest[Vectors];
     Floats totals[Vectors] = {};

@@ -38,12 +38,12 @@ INGOT_INLINE Floats add_groups(const float* pixel, int64_t channel, int64_t coun
   return sum;
 }
 
-/// Filters kDepthwisePixels neighbouring pixels. `pointers` has, for each kernel row, the input pixels
+/// Filters kDepthwisePixels pixels that lie `phases` apart. `pointers` has, for each kernel row, the input pixels
 /// that they read: each once if Width and Stride are known, else (Width 0) once for each tap. Each is read
 /// `shift` elements further on.
 template <class In, int Width, int Stride, bool HasDot, int Depth>
 INGOT_INLINE void depthwise_pixels(const DepthwiseParams<int64_t>& p, Operands at, const char* const* pointers,
-                                   int64_t shift, int64_t pixel, int64_t pixels, char* result) {
+                                   int64_t shift, int64_t pixel, int64_t pixels, int64_t phases, char* result) {
   using Sum = std::conditional_t<sizeof(In) == 1, int32_t, float>;
   constexpr int kPixels = kDepthwisePixels;
   constexpr int kSpan = (kPixels - 1) * Stride + Width;
@@ -51,6 +51,7 @@ INGOT_INLINE void depthwise_pixels(const DepthwiseParams<int64_t>& p, Operands a
   const Sum* const bias = as<Sum>(at[3]);
   const float* const residual = as<float>(at[4]);
   const int64_t channels = p.channels;
+  const int64_t stride = phases * channels;
   const Floats low = splat(float_from_bits(p.low));
   const Floats high = splat(float_from_bits(p.high));
   for_each_vector(channels, [&](int64_t channel, int64_t count) INGOT_LAMBDA {
@@ -94,18 +95,17 @@ INGOT_INLINE void depthwise_pixels(const DepthwiseParams<int64_t>& p, Operands a
       INGOT_UNROLL for (int i = 0; i < kPixels; ++i) {
         if (i >= pixels) break;
         const Floats value[] = {at_most(at_least(convert<float, Sum>(sums[i]) * scale + offset, low), high)};
-        store_requantized(as<uint8_t>(result) + i * channels + channel, value, static_cast<int32_t>(p.zero_point),
-                          count);
+        store_requantized(as<uint8_t>(result) + i * stride + channel, value, static_cast<int32_t>(p.zero_point), count);
       }
       return;
     }
     INGOT_UNROLL for (int i = 0; i < kPixels; ++i) {
       if (i >= pixels) break;
       if constexpr (sizeof(In) == 4) {
-        if (p.has_residual != 0) sums[i] += load(residual + (pixel + i) * channels + channel, count);
+        if (p.has_residual != 0) sums[i] += load(residual + pixel * channels + i * stride + channel, count);
         sums[i] = at_most(at_least(sums[i], low), high);
       }
-      store(as<Sum>(result) + i * channels + channel, sums[i], count);
+      store(as<Sum>(result) + i * stride + channel, sums[i], count);
     }
   });
 }
@@ -117,41 +117,48 @@ void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, A
   char* padding = sums + p.sums_bytes() + p.pointer_bytes();
   __builtin_memset(padding, static_cast<int>(p.pad_value), p.channels * sizeof(In));
   const int64_t span = Width == 0 ? p.kernel_width * kDepthwisePixels : (kDepthwisePixels - 1) * Stride + Width;
-  const int64_t reach = (kDepthwisePixels - 1) * p.stride_x + (p.kernel_width - 1) * p.dilation_x;
+  const int64_t phases = Width == 0 ? 1 : p.dilation_x;
+  const int64_t reach = (kDepthwisePixels - 1) * p.stride_x * phases + (p.kernel_width - 1) * p.dilation_x;
   const int64_t pixel_bytes = p.channels * sizeof(In);
+  const int64_t result_bytes = p.channels * (p.requantizes != 0 ? 1 : 4);
   // With few channels, the sums of several steps are kept for one call of the program.
-  const int64_t most_pending = p.sums_bytes() / (p.channels * 4) - kDepthwisePixels;
+  const int64_t most_pending = p.sums_bytes() / (p.channels * 4) - kDepthwisePixels * phases;
   // The input pixel for which the pointers were listed, if none of them is padding. They then serve any such place.
   int64_t listed_for = -1;
+  const auto list_pointers = [&](int64_t first_row, int64_t top, int64_t left) INGOT_LAMBDA {
+    for (int64_t ky = 0; ky < p.kernel_height; ++ky) {
+      const int64_t in_y = top + ky * p.dilation_y;
+      const uint64_t width = in_y >= 0 && in_y < p.in_height ? p.in_width : 0;
+      for (int64_t i = 0; i < span; ++i) {
+        const int64_t in_x =
+            left + (Width == 0 ? i % kDepthwisePixels * p.stride_x + i / kDepthwisePixels * p.dilation_x : i * phases);
+        pointers[ky * span + i] = static_cast<uint64_t>(in_x) < width
+                                      ? at[1] + ((first_row + ky * p.dilation_y) * p.in_width + in_x) * pixel_bytes
+                                      : padding;
+      }
+    }
+  };
   for (int64_t item; work.next(item);) {
     const int64_t top = item % p.out_height * p.stride_y - p.pad_top;
     const int64_t first_row = item / p.out_height * p.in_height + top;
     const bool has_all_rows = top >= 0 && top + (p.kernel_height - 1) * p.dilation_y < p.in_height;
     int64_t pending = 0;
-    for (int64_t x = 0; x < p.out_width; x += kDepthwisePixels) {
-      const int64_t left = x * p.stride_x - p.pad_left;
-      const int64_t corner =
-          has_all_rows && left >= 0 && left + reach < p.in_width ? first_row * p.in_width + left : -1;
-      if (corner < 0 || listed_for < 0) {
-        listed_for = corner;
-        for (int64_t ky = 0; ky < p.kernel_height; ++ky) {
-          const int64_t in_y = top + ky * p.dilation_y;
-          const uint64_t width = in_y >= 0 && in_y < p.in_height ? p.in_width : 0;
-          for (int64_t i = 0; i < span; ++i) {
-            const int64_t in_x =
-                left + (Width == 0 ? i % kDepthwisePixels * p.stride_x + i / kDepthwisePixels * p.dilation_x : i);
-            pointers[ky * span + i] = static_cast<uint64_t>(in_x) < width
-                                          ? at[1] + ((first_row + ky * p.dilation_y) * p.in_width + in_x) * pixel_bytes
-                                          : padding;
-          }
-        }
-      }
+    for (int64_t x = 0; x < p.out_width; x += kDepthwisePixels * phases) {
       const int64_t pixel = item * p.out_width + x;
-      const int64_t pixels = min(kDepthwisePixels, p.out_width - x);
-      char* result = p.has_program != 0 ? sums + pending * p.channels * 4
-                                        : at[0] + pixel * p.channels * (p.requantizes != 0 ? 1 : 4);
-      depthwise_pixels<In, Width, Stride, HasDot, Depth>(p, at, pointers, (corner - listed_for) * p.channels, pixel,
-                                                         pixels, result);
+      const int64_t pixels = min(kDepthwisePixels * phases, p.out_width - x);
+      char* result = p.has_program != 0 ? sums + pending * result_bytes : at[0] + pixel * result_bytes;
+      for (int64_t phase = 0; phase < min(phases, pixels); ++phase) {
+        const int64_t left = (x + phase) * p.stride_x - p.pad_left;
+        const int64_t corner =
+            has_all_rows && left >= 0 && left + reach < p.in_width ? first_row * p.in_width + left : -1;
+        if (corner < 0 || listed_for < 0) {
+          listed_for = corner;
+          list_pointers(first_row, top, left);
+        }
+        depthwise_pixels<In, Width, Stride, HasDot, Depth>(
+            p, at, pointers, (corner - listed_for) * p.channels, pixel + phase,
+            phases == 1 ? pixels : ceil_div(pixels - phase, phases), phases, result + phase * result_bytes);
+      }
       pending += pixels;
       if (p.has_program == 0 || (pending <= most_pending && x + pixels < p.out_width)) continue;
       program(Tile{0, pixel + pixels - pending, pending, 0, p.channels, sums, p.channels});
@@ -162,7 +169,7 @@ void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, A
 
 template <class In>
 INGOT_INLINE void depthwise_of(const DepthwiseParams<int64_t>& p, Operands at, Work& work, AnyProgram program) {
-  const int64_t width = p.dilation_x == 1 ? p.kernel_width : 0;
+  const int64_t width = p.dilation_x <= (p.stride_x == 1 ? kMostPhases : 1) ? p.kernel_width : 0;
   if constexpr (sizeof(In) == 1 && kWidth > 4) {
     if (width == 3 && p.stride_x == 1 && has_dot()) return depthwise_rows<In, 3, 1, true>(p, at, work, program);
     if (width == 3 && p.stride_x == 2 && has_dot()) return depthwise_rows<In, 3, 2, true>(p, at, work, program);

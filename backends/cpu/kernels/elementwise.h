@@ -130,6 +130,7 @@ INGOT_INLINE Floats compute_floats(Floats a, Floats b) {
   else if constexpr (Op == floor) return rounded<Rounding::down>(a);
   else if constexpr (Op == ceil) return rounded<Rounding::up>(a);
   else if constexpr (Op == round) return rounded<Rounding::nearest_even>(a);
+  else if constexpr (Op == silu) return INGOT_ISA::silu(a);
   else if constexpr (Op == gelu) return INGOT_ISA::gelu(a);
   else if constexpr (Op == gelu_tanh) return INGOT_ISA::gelu_tanh(a);
   else if constexpr (Op == add) return a + b;

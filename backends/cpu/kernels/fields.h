@@ -60,9 +60,11 @@ inline constexpr int64_t kShallowSteps = 160;
 /// Winograd's convolution gives its program up to this many tiles at once.
 inline constexpr int64_t kFinishedTiles = 4;
 inline constexpr int64_t kDepthwisePixels = 7;
+/// A depthwise filter with up to this dilation runs as that many plain ones, each on its own pixels.
+inline constexpr int64_t kMostPhases = 4;
 inline constexpr int64_t kAttentionRows = 24;
 /// Attention scores this many keys at a time, for a block of kBlockColumns queries.
-inline constexpr int64_t kAttentionKeys = 48;
+inline constexpr int64_t kAttentionKeys = 66;
 /// Products in pairs prepare their rows in groups of this many floats, and multiply this many rows at once.
 inline constexpr int64_t kPairedGroup = 48;
 inline constexpr int64_t kPairedRows = 5;

@@ -175,8 +175,8 @@ INGOT_INLINE void gemm(const GemmParams<int64_t>& p, Operands at, Work& work, co
     pointed_row = row;
     pointed_input = input;
     const bool has_same_weights_next = p.columns_first != 0 && row + block_rows < p.rows();
-    // For a row or two, the CPU's own prefetcher does better.
-    if (p.weight_bytes() > kMostNearBytes && p.rows() > 2) {
+    // A row or two have no time to spare for weights that may be in the cache already.
+    if (p.weight_bytes() > (p.rows() > 2 ? kMostNearBytes : 2 * kUsualCacheBytes)) {
       const int64_t next = has_same_weights_next ? column : end_column < p.columns ? end_column : 0;
       block.next_weights = weights + next / kPanelColumns * panel_stride;
     }

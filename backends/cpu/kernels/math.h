@@ -37,7 +37,7 @@ INGOT_INLINE Floats exponential(Floats x) {
 }
 
 /// e^(factor × x) in half the steps. Its relative error grows with the exponent, by 6e-8 for each unit. That suits
-/// softmax, sigmoid and GELU, whose results are then too small to matter, or hardly depend on it.
+/// softmax, SiLU and GELU, whose results are then too small to matter, or hardly depend on it.
 INGOT_INLINE Floats quick_exponential(Floats x, float factor) {
 #ifdef INGOT_AVX512
   const Floats power = x * (factor * 1.44269504F);
@@ -111,7 +111,9 @@ INGOT_INLINE Floats sine(Floats x) {
   return Floats(Bits((quadrant & 1) != 0 ? even : odd) ^ sign);
 }
 
-INGOT_INLINE Floats logistic(Floats x) { return 1.0F / (1.0F + quick_exponential(x, -1)); }
+INGOT_INLINE Floats logistic(Floats x) { return 1.0F / (1.0F + exponential(-x)); }
+
+INGOT_INLINE Floats silu(Floats x) { return x / (1.0F + quick_exponential(x, -1)); }
 
 INGOT_INLINE Floats hyperbolic_tangent(Floats x) {
   const Floats square = x * x;

@@ -125,7 +125,9 @@ struct DepthwiseParams {
   static constexpr Operand kOperands[] = {
       {"result"}, {"input"}, {"weights", Layout::depthwise_taps}, {"bias"}, {"residual"}, {"scales"}, {"shifts"}};
   I rows() const { return images * out_height * out_width; }
-  I sums_bytes() const { return round_up((kDepthwisePixels * channels + kItemElements / 2) * 4, kCacheLine); }
+  I sums_bytes() const {
+    return round_up((kDepthwisePixels * min(dilation_x, kMostPhases) * channels + kItemElements / 2) * 4, kCacheLine);
+  }
   I pointer_bytes() const { return round_up(kernel_height * (kernel_width + 2) * kDepthwisePixels * 8, kCacheLine); }
   I work() const { return images * out_height; }
   I cost() const { return ceil_div(rows() * channels * kernel_height * kernel_width * group_depth, 16); }

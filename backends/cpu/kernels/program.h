@@ -5,12 +5,13 @@
 
 #include "core/base/dtype.h"
 
-// Named as in the IR. Those from `exp` to `gelu_tanh` take only floats, and those from `add` to `le` take two operands.
+// Named as in the IR, which has no `silu`: that is x × sigmoid(x).
+// Those from `exp` to `gelu_tanh` take only floats, and those from `add` to `le` take two operands.
 // clang-format off
 #define INGOT_OPCODES(X) \
   X(load) X(store) X(constant) X(product) X(convert) X(narrow) X(select) X(neg) X(abs) X(exp) X(log) X(sqrt) \
   X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) \
-  X(sigmoid) X(floor) X(ceil) X(round) X(gelu) X(gelu_tanh) X(clz) X(add) X(sub) X(mul) X(div) X(rem) X(pow) \
+  X(sigmoid) X(floor) X(ceil) X(round) X(silu) X(gelu) X(gelu_tanh) X(clz) X(add) X(sub) X(mul) X(div) X(rem) X(pow) \
   X(min) X(max) X(bit_and) X(bit_or) X(bit_xor) X(shl) X(shr) X(eq) X(lt) X(le)
 // clang-format on
 

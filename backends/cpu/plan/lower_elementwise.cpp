@@ -55,6 +55,8 @@ class ProgramWriter {
     steps_[node.output()] = exact || is_last ? index : add({Opcode::narrow, dtype, {index}});
   }
 
+  void add_silu(const Value* x, const Value* result) { steps_[result] = add({Opcode::silu, DType::f32, {step_of(x)}}); }
+
   ProgramViews finish(const Value* result) {
     add({Opcode::store, result->type.dtype, {step_of(result)}, 0});
     return std::move(program_);
@@ -81,6 +83,12 @@ class ProgramWriter {
   ProgramViews program_;
   std::unordered_map<const Value*, uint8_t> steps_;
 };
+
+bool is_silu(const Node& gate, const Node& product) {
+  const std::array factors{gate.inputs[0], gate.output()};
+  return gate.is(op::sigmoid) && gate.type().dtype == DType::f32 && gate.output()->uses == 1 && product.is(op::mul) &&
+         std::ranges::is_permutation(product.inputs, factors);
+}
 
 void move_axis_to(std::vector<View>& views, int64_t from, int64_t to) {
   Ints perm = axis_range(0, std::ssize(views[0].shape));
@@ -131,7 +139,14 @@ std::optional<ProgramViews> joined_to_last(const Planner& planner, const Program
 ProgramViews build_program(Planner& planner, Nodes chain, const View& result, const Value* product) {
   ProgramWriter writer(planner, result);
   if (product != nullptr) writer.take_from_kernel(product);
-  for (const Node* node : chain) writer.add(*node, node == chain.back());
+  for (size_t i = 0; i < chain.size(); ++i) {
+    if (i + 1 < chain.size() && is_silu(*chain[i], *chain[i + 1])) {
+      writer.add_silu(chain[i]->inputs[0], chain[i + 1]->output());
+      ++i;
+    } else {
+      writer.add(*chain[i], i + 1 == chain.size());
+    }
+  }
   return writer.finish(chain.empty() ? product : chain.back()->output());
 }
 

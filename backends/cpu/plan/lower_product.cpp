@@ -8,9 +8,8 @@
 namespace ingot::cpu {
 namespace {
 
-/// With fewer channels than this, the loop over one tap is too short to be fast, so a row of the window becomes one
-/// tap.
-constexpr int64_t kFewChannels = 16;
+/// With fewer steps than this, the loop over one tap is too short to be fast, so a row of the window becomes one tap.
+constexpr int64_t kFewSteps = 16;
 
 template <template <class> class Params>
 void emit(Planner& planner, Params<Dim> p, const View& input, const Weights& weights, Nodes chain) {
@@ -146,7 +145,7 @@ void lower_direct_conv(Planner& planner, Nodes chain) {
   p.pixel_stride = filters[3] * groups;
   p.pad_value = node.integer("pad_value");
   View input;
-  if (groups == 1 && p.depth.bounds().max < kFewChannels && p.kernel_width != 1 && p.dilation_x == 1) {
+  if (groups == 1 && p.tap_steps().bounds().max < kFewSteps && p.kernel_width != 1 && p.dilation_x == 1) {
     input = with_padded_rows(planner, node, p);
     p.extra_pixels = p.kernel_width - 1;
     p.depth *= p.kernel_width;

@@ -9,6 +9,7 @@
 #include "backends/cpu/plan/listing.h"
 #include "backends/cpu/runtime/thread_pool.h"
 #include "core/compiler/inputs.h"
+#include "core/support/text.h"
 
 namespace ingot::cpu {
 namespace {
@@ -31,10 +32,10 @@ class CpuPlanView final : public compiler::PlanView {
 
   [[nodiscard]] std::string listing() const override {
     const Ints sizes = made_up_sizes();
-    std::string text = cpu::listing(plan_) + "\nthreads  planned speedup\n";
+    std::vector<std::string> speedups;
     for (const int64_t threads : {2, 4, 16, 64})
-      text += fmt::format("{:<8} {:.1f}x\n", threads, planned_speedup(plan_, sizes, threads));
-    return text;
+      speedups.push_back(fmt::format("{:.1f}x on {} threads", planned_speedup(plan_, sizes, threads), threads));
+    return cpu::listing(plan_) + "\nplanned speedup: " + join(speedups) + "\n";
   }
 
   [[nodiscard]] std::optional<compiler::MachineRates> machine_rates() const override {

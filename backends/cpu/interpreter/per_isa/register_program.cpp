@@ -4,7 +4,7 @@
 #include "backends/cpu/kernels/stream.h"
 
 #define INGOT_ELEMENTS(X) X(f32) X(bf16) X(u8) X(i8)
-#define INGOT_UNARY(X) X(round) X(sigmoid) X(tanh) X(gelu) X(gelu_tanh)
+#define INGOT_UNARY(X) X(round) X(sigmoid) X(tanh) X(silu) X(gelu) X(gelu_tanh)
 #define INGOT_BINARY(X) X(add) X(sub) X(mul) X(div) X(min) X(max)
 
 namespace ingot::cpu::INGOT_ISA {
@@ -33,7 +33,6 @@ enum Code : uint8_t {
   kQuantize,
   kDequantize,
   kScaleAndShift,
-  kTimesSigmoid,
   kTimesRamp,
   kRoundTrip,
   kLess,
@@ -104,11 +103,11 @@ void RegisterProgram::shorten() {
     };
     const auto may_take = [&](Code code, int place) { return take(code, place) || true; };
     // The saved value must be the operand, and have no other reader.
-    const auto take_saved = [&](Code code) {
+    const auto take_saved = [&] {
       const auto reads_it = [&](const Action& each) {
         return (each.code == kRestore || each.code == kRestoreOther) && each.index == from->index;
       };
-      if (next->code != code || !reads_it(*next)) return false;
+      if (next->code != kRestoreOther || !reads_it(*next)) return false;
       ++next;
       for (const Action* later = next; later < actions_ + count_; ++later) {
         if (reads_it(*later)) return false;
@@ -122,12 +121,9 @@ void RegisterProgram::shorten() {
       if (may_take(kConstant_sub, 0) && take(kConstant_mul, 1)) joined = kDequantize;
     } else if (take(kSave)) {
       constants[0] = 1;
-      if (take(k_sigmoid)) {
-        joined = kTimesSigmoid;
-      } else if (may_take(kConstant_mul, 0) && take(kConstant_add, 1) && take(kAtLeast, 2) && take(kAtMost, 3)) {
+      if (may_take(kConstant_mul, 0) && take(kConstant_add, 1) && take(kAtLeast, 2) && take(kAtMost, 3) &&
+          take_saved() && take(k_mul))
         joined = kTimesRamp;
-      }
-      if (joined != kUncovered && !(take_saved(kRestoreOther) && take(k_mul))) joined = kUncovered;
     } else if (take(kConstant_mul, 0)) {
       if (take(kConstant_add, 1)) joined = kScaleAndShift;
     } else if (take(k_round) && may_take(kConstant_add, 0) && take(kAtLeast, 1) && take(kAtMost, 2) &&
@@ -292,7 +288,6 @@ bool RegisterProgram::run(const Tile& tile) const {
               (convert<float, int32_t>(narrow<DType::u8>(Int32s(value[i]))) - constant(3)) * constant(4);
           break;
         case kScaleAndShift: INGOT_EACH value[i] = value[i] * constant(0) + constant(1); break;
-        case kTimesSigmoid: INGOT_EACH value[i] *= logistic(value[i]); break;
         case kTimesRamp:
           INGOT_EACH value[i] *= at_most(at_least(value[i] * constant(0) + constant(1), constant(2)), constant(3));
           break;
