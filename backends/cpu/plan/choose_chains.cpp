@@ -110,13 +110,12 @@ class ChainChooser {
       const int64_t bytes = whole.high[window] - whole.low[window];
       const int64_t room = chain.layout.window_bytes[window];
       if (room > 0 && room > bytes / 2) return 0;
-      // A tensor of up to half the cache would have stayed there.
-      saved += std::max(as_real(bytes) - cache / 2, 0.0) * kCyclesPerFarByte;
+      // A tensor of up to half the cache would have stayed there. Bands that overflow it are still near.
+      saved += std::max(as_real(bytes) - cache / 2, 0.0) * kCyclesPerFarByte * (held > cache ? 0.7 : 1);
+      // The largest tensors set the size of the arena, so they count more.
+      saved += std::max(as_real(bytes) - cache * 2, 0.0) * kCyclesPerFarByte * 2;
     }
-    // Where the bands overflow the cache, they still spare the memory, and its pages.
-    if (held > cache)
-      saved = saved * std::max(cache / held, 0.5) - near_weights * as_real(call.items) * kCyclesPerFarByte / 4;
-
+    if (held > cache) saved -= near_weights * as_real(call.items) * kCyclesPerFarByte / 4;
     return saved - kCyclesPerStageAndBand * as_real(call.items * call.stages) * cache / kUsualCacheBytes;
   }
 
