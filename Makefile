@@ -83,18 +83,22 @@ conformance: build $(PYTHON)
 
 models-test: build $(PYTHON) $(EXPORT_PYTHON)
 	$(EXPORT_PYTHON) -m scripts.export.models $(MODELS)
-	$(EXPORT_PYTHON) -m scripts.export.families $(MODELS)
+	$(EXPORT_PYTHON) -m scripts.export.families $(MODELS)/families
 	$(EXPORT_PYTHON) -m scripts.export.classical $(MODELS)/classical
 	$(PYTHON) -m scripts.check.models $(MODELS)
+	$(PYTHON) -m scripts.check.models $(MODELS)/families
 	$(PYTHON) -m scripts.check.classical $(MODELS)/classical
 
 bench: build $(PYTHON) $(EXPORT_PYTHON)
 	CMAKE_ARGS="-DGGML_NATIVE=ON -DLLAVA_BUILD=OFF" $(PYTHON) -m pip install --quiet --no-deps -r scripts/requirements/bench.txt
 	$(EXPORT_PYTHON) -m scripts.export.models $(MODELS) $$($(PYTHON) -m scripts.bench.models --list)
 	$(EXPORT_PYTHON) -m scripts.export.deployed $(MODELS)
-	for suite in f32 int8 bf16 avx2 demo start; do $(PYTHON) -m scripts.bench.models $(MODELS) --suite $$suite --write || exit; done
-	$(PYTHON) -m scripts.bench.language $(MODELS) --write
+	$(EXPORT_PYTHON) -m scripts.export.families $(MODELS)/families
 	ninja -C build ingot-tape ingot_tape_c
+	for suite in f32 int8 bf16 avx2 demo start; do $(PYTHON) -m scripts.bench.models $(MODELS) --suite $$suite --write || exit; done
+	$(PYTHON) -m scripts.bench.plans $(MODELS) --write
+	$(PYTHON) -m scripts.bench.families $(MODELS)/families --write
+	$(PYTHON) -m scripts.bench.language $(MODELS) --write
 	$(EXPORT_PYTHON) -m scripts.export.sizes $(MODELS)/sizes
 	$(PYTHON) -m scripts.bench.sizes $(MODELS)/sizes --write
 	$(EXPORT_PYTHON) -m scripts.export.classical $(MODELS)/classical

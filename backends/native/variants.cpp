@@ -27,15 +27,15 @@ Variant gemm_variant(const cpu::GemmParams<int64_t>& p) {
   const std::string shared = p.element_size == 4   ? "multiply"
                              : p.element_size == 2 ? "multiply_bf16"
                                                    : "multiply_bytes";
-  if (p.element_size == 2 || p.columns == 0 || p.rows() < kLeastSpecializedRows ||
-      p.taps() * p.tap_steps() > cpu::kShallowSteps || p.weight_bytes() > cpu::kMostNearBytes)
+  if (p.columns == 0 || p.rows() < kLeastSpecializedRows || p.taps() * p.tap_steps() > cpu::kShallowSteps ||
+      p.weight_bytes() > cpu::kMostNearBytes)
     return {"gemm", {"gemm", shared}, shared};
+  const char* product = p.element_size == 4   ? "FloatProduct"
+                        : p.element_size == 2 ? "Bf16Product<kMayHaveBf16Dot>"
+                                              : "ByteProduct<kMayHaveDot>";
   const int64_t panels =
       cpu::ceil_div(cpu::ceil_div(p.columns, cpu::kPanelColumns), cpu::ceil_div(p.columns, cpu::kBlockColumns));
-  return {"gemm",
-          {"gemm", shared, "multiply_shallow"},
-          fmt::format("ShallowProduct<{}, {}>()", p.element_size == 4 ? "FloatProduct" : "ByteProduct<kMayHaveDot>",
-                      panels)};
+  return {"gemm", {"gemm", shared, "multiply_shallow"}, fmt::format("ShallowProduct<{}, {}>()", product, panels)};
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-"""Times Ingot, ONNX Runtime and OpenVINO on the exported models. docs/measurements.md has the method."""
+"""Times Ingot, ONNX Runtime and OpenVINO on the exported models. docs/performance.md has the method."""
 
 import argparse
 import os
@@ -6,8 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -15,11 +15,12 @@ import numpy as np
 import onnxruntime
 
 from scripts.bench.report import replace_section, table, write_chart
-from scripts.bench.timers import Feeds, Timer, onnx_runtime, open_vino, race, time_program
+from scripts.bench.timers import Feeds, Timer, onnx_runtime, open_vino, race, shape_flags, through_c_api
 from scripts.check.models import QUANTIZED_COSINE, TOLERANCE
 from tests.support import fashion_mnist
+from tests.support.c_api import Instance, compile_for_api
 from tests.support.closeness import cosine, error_over_range
-from tests.support.ingot_cli import INGOT, ROOT, compile_model, input_flags, run
+from tests.support.ingot_cli import ROOT, Array, compile_model, input_flags
 
 FLOATS = ["resnet18", "resnet50", "mobilenetv2", "efficientnet-b0", "minilm", "bert", "vit"]
 # From scripts.export.deployed.
@@ -42,6 +43,10 @@ class Suite:
         """ONNX Runtime has no bf16 kernels for these CPUs, and cannot be restricted to AVX2."""
         return self.precision == "f32" and not self.is_avx2
 
+    @property
+    def cpu_flags(self) -> list[str]:
+        return ["--cpu=x86-64-v3"] if self.is_avx2 else []
+
 
 SUITES = {
     "f32": Suite(FLOATS + DEPLOYED),
@@ -58,40 +63,35 @@ def load(folder: Path, name: str) -> tuple[Path, Feeds]:
     return folder / name / "model.onnx", dict(np.load(folder / name / "inputs_0.npz"))
 
 
-def checked_commands(suite: Suite, model: Path, feeds: Feeds, scratch: Path) -> dict[str, list[str]]:
-    """Compiles for both CPU targets and returns the commands to time. Exits if a result is wrong."""
-    flags = [f"--input-shape={name}={'x'.join(map(str, array.shape))}" for name, array in feeds.items()]
-    expected = onnxruntime.InferenceSession(model).run(None, feeds)[0]
-    is_rounded = suite.precision != "f32" or model.parent.name.endswith("-qdq")
-    commands = {}
-    for target in ("native", "tape"):
-        cpu = ["--cpu=x86-64-v3"] if suite.is_avx2 and target == "native" else []
-        artifact = compile_model(model, target, scratch / target, *flags, *cpu, "--precision", suite.precision)
-        actual = run(artifact, feeds, scratch)[0]
-        if (
-            cosine(actual, expected) < QUANTIZED_COSINE
-            if is_rounded
-            else error_over_range(actual, expected) > TOLERANCE
-        ):
-            sys.exit(f"{model}: {target} does not match ONNX Runtime: the cosine is {cosine(actual, expected)}")
-        program = [str(artifact)] if target == "native" else [str(INGOT), "run", str(artifact)]
-        commands[target] = program + input_flags(feeds, scratch)
-    return commands
+def check_result(suite: Suite, model: Path, actual: Array, expected: Array) -> None:
+    if suite.precision != "f32" or model.parent.name.endswith("-qdq"):
+        is_right = cosine(actual, expected) >= QUANTIZED_COSINE
+    else:
+        is_right = error_over_range(actual, expected) <= TOLERANCE
+    if not is_right:
+        sys.exit(f"{model}: Ingot does not match ONNX Runtime: the cosine is {cosine(actual, expected)}")
 
 
 def time_model(suite: Suite, model: Path, feeds: Feeds, rounds: int) -> dict[int, dict[str, float]]:
+    expected = onnxruntime.InferenceSession(model).run(None, feeds)
+    flags = [*shape_flags(feeds), "--precision", suite.precision]
     times = {}
     with tempfile.TemporaryDirectory() as scratch:
-        commands = checked_commands(suite, model, feeds, Path(scratch))
+        artifacts = {
+            "native": compile_for_api(model, "native", Path(scratch, "native"), *flags, *suite.cpu_flags),
+            "tape": compile_for_api(model, "tape", Path(scratch, "tape"), *flags),
+        }
         for threads in suite.threads:
-            timers: dict[str, Timer] = {
-                target: partial(time_program, [*command, f"--threads={threads}"])
-                for target, command in commands.items()
-            }
-            timers["OpenVINO"] = timers["again"] = open_vino(model, feeds, threads, suite.precision)
-            if suite.has_onnx_runtime:
-                timers["ONNX Runtime"] = onnx_runtime(model, feeds, threads)
-            times[threads] = race(timers, rounds)
+            with ExitStack() as instances:
+                timers: dict[str, Timer] = {}
+                for target, artifact in artifacts.items():
+                    instance = instances.enter_context(Instance(artifact, [y.dtype for y in expected], threads))
+                    check_result(suite, model, instance.run(list(feeds.values()))[0], expected[0])
+                    timers[target] = through_c_api(instance, feeds)
+                timers["OpenVINO"] = timers["again"] = open_vino(model, feeds, threads, suite.precision)
+                if suite.has_onnx_runtime:
+                    timers["ONNX Runtime"] = onnx_runtime(model, feeds, threads)
+                times[threads] = race(timers, rounds)
     return times
 
 
@@ -100,12 +100,14 @@ def run_suite(suite: Suite, folder: Path, rounds: int) -> tuple[str, dict[str, l
         os.environ.update(ONEDNN_MAX_CPU_ISA="AVX2", INGOT_ISA="avx2")
     peers = ["ONNX Runtime", "OpenVINO"] if suite.has_onnx_runtime else ["OpenVINO"]
     rows = []
+    tape_shares = []
     speedups: dict[str, list[float]] = {name: [] for name in suite.models}
     for name, ratios in speedups.items():
         for threads, best in time_model(suite, *load(folder, name), rounds).items():
             noise = abs(best["again"] / best["OpenVINO"] - 1)
             best["OpenVINO"] = min(best["OpenVINO"], best["again"])
             ratios.append(min(best[peer] for peer in peers) / best["native"])
+            tape_shares.append(best["native"] / best["tape"])
             times = [f"{best[each]:.3g}" for each in ("native", "tape", *peers)]
             rows.append([name, str(threads), *times, f"{ratios[-1]:.2f}×", f"{noise:.0%}"])
             print(*rows[-1], sep="\t", file=sys.stderr)
@@ -113,6 +115,7 @@ def run_suite(suite: Suite, folder: Path, rounds: int) -> tuple[str, dict[str, l
     if len(speedups) > 1:
         means = [f"{geometric_mean(each):.2f}×" for each in zip(*speedups.values(), strict=True)]
         text += f"\nGeometric mean of the speedups: {' on one thread, '.join(means)}{' on two' * (len(means) - 1)}.\n"
+        text += f"The tape has {geometric_mean(tape_shares):.2f}× the speed of native code, and {min(tape_shares):.2f}× at least.\n"
     return text, speedups
 
 
@@ -130,7 +133,7 @@ def time_first_result(folder: Path, rounds: int) -> str:
     model, feeds = load(folder, "resnet50")
     ours, theirs = [], []
     with tempfile.TemporaryDirectory() as scratch:
-        command = checked_commands(SUITES["f32"], model, feeds, Path(scratch))["native"]
+        command = [str(compile_model(model, "native", Path(scratch, "model"))), *input_flags(feeds, Path(scratch))]
         for _ in range(rounds):
             start = time.perf_counter()
             log = subprocess.run(["time", "-f%M", *command], capture_output=True, check=True).stderr
@@ -148,8 +151,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("models", nargs="*", help="time these instead of the suite's models")
     parser.add_argument("--suite", choices=[*SUITES, "start"], default="f32")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--write", action="store_true", help="put the table in docs/measurements.md")
+    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--write", action="store_true", help="put the table in docs/performance.md")
     parser.add_argument("--list", action="store_true", help="print the names of the models to export")
     arguments = parser.parse_args()
     if arguments.list:

@@ -5,7 +5,7 @@ from xml.sax.saxutils import escape
 
 from tests.support.ingot_cli import ROOT
 
-PAGE = ROOT / "docs/measurements.md"
+PAGE = ROOT / "docs/performance.md"
 CHART = ROOT / "docs/speedup.svg"
 
 

@@ -1,6 +1,6 @@
 """Measures models that are compiled without size flags: their memory on large inputs, and what having no bounds costs.
 
-docs/measurements.md has the method.
+docs/performance.md has the method.
 """
 
 import argparse
@@ -109,7 +109,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="default: every job in the folder")
     parser.add_argument("--suite", choices=["memory", "unbounded"], action="append")
     parser.add_argument("--rounds", type=int, default=10)
-    parser.add_argument("--write", action="store_true", help="put the tables in docs/measurements.md")
+    parser.add_argument("--write", action="store_true", help="put the tables in docs/performance.md")
     arguments = parser.parse_args()
     folders = [arguments.folder / name for name in arguments.names] or sorted(arguments.folder.iterdir())
     for suite in arguments.suite or ["memory", "unbounded"]:

@@ -1,40 +1,46 @@
 """Ways to time one model: Ingot's artifacts, ONNX Runtime and OpenVINO."""
 
-import re
-import subprocess
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import onnxruntime
 
+from tests.support.c_api import Instance, buffers
 from tests.support.ingot_cli import Array
 
 onnxruntime.set_default_logger_severity(3)
 
-SECONDS_PER_TURN = 0.25
-# The other runtimes' threads spin for a while after a run, and would take a core from the next program.
-SECONDS_TO_SETTLE = 0.15
+# A shared machine changes its speed within a second, so turns are short.
+SECONDS_PER_TURN = 0.04
+# ONNX Runtime's threads spin for a while after a run, and would take a core from the next runtime.
+SECONDS_TO_SETTLE = 0.1
 
 Feeds = dict[str, Array]
 # Runs the model the given number of times, and returns the best time in milliseconds.
 Timer = Callable[[int], float]
 
 
-def time_calls(call: Callable[[], object], repeat: int) -> float:
+def time_calls(call: Callable[[], object], repeat: int, settle: float = 0.003) -> float:
     best = float("inf")
     for _ in range(repeat):
         start = time.perf_counter()
         call()
         best = min(best, time.perf_counter() - start)
-    time.sleep(SECONDS_TO_SETTLE)
+    time.sleep(settle)
     return best * 1000
 
 
-def time_program(command: list[str], repeat: int) -> float:
-    log = subprocess.run([*command, "--repeat", str(repeat)], capture_output=True, text=True, check=True).stderr
-    return float(re.findall(r"best (\S+) ms", log)[0])
+def shape_flags(feeds: Feeds) -> list[str]:
+    return [f"--input-shape={name}={'x'.join(map(str, array.shape))}" for name, array in feeds.items()]
+
+
+def through_c_api(instance: Instance, feeds: Feeds) -> Timer:
+    """The instance has fixed shapes. A call copies the inputs in, and leaves the outputs in its arena."""
+    inputs = [np.ascontiguousarray(array) for array in feeds.values()]
+    return lambda repeat: time_calls(partial(instance.call, "compute", buffers(inputs)), repeat)
 
 
 def onnx_runtime(model: Path, feeds: Feeds, threads: int) -> Timer:
@@ -45,7 +51,8 @@ def onnx_runtime(model: Path, feeds: Feeds, threads: int) -> Timer:
         for name, size in zip(value.shape, feeds[value.name].shape, strict=True):
             if isinstance(name, str):
                 options.add_free_dimension_override_by_name(name, size)
-    return partial(time_calls, partial(onnxruntime.InferenceSession(model, options).run, None, feeds))
+    run = partial(onnxruntime.InferenceSession(model, options).run, None, feeds)
+    return partial(time_calls, run, settle=SECONDS_TO_SETTLE if threads > 1 else 0)
 
 
 def open_vino(model: Path, feeds: Feeds, threads: int, precision: str = "f32") -> Timer:
@@ -61,6 +68,6 @@ def open_vino(model: Path, feeds: Feeds, threads: int, precision: str = "f32") -
 
 def race(timers: dict[str, Timer], rounds: int) -> dict[str, float]:
     """Returns each timer's best time. The timers take turns, so that noise on the machine affects them equally."""
-    repeat = max(3, round(SECONDS_PER_TURN * 1000 / timers["native"](2)))
+    repeat = max(2, round(SECONDS_PER_TURN * 1000 / timers["tape"](2)))
     turns = [{name: timer(repeat) for name, timer in timers.items()} for _ in range(rounds)]
     return {name: min(turn[name] for turn in turns) for name in timers}

@@ -76,7 +76,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--write", action="store_true", help="put the table in docs/measurements.md")
+    parser.add_argument("--write", action="store_true", help="put the table in docs/performance.md")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         paths = sorted(arguments.folder.glob("*-500.onnx"))

@@ -21,7 +21,7 @@ Val with_bias(Trial& t, Val x, const Shape& weights, const Window& window, int64
 Val any_layer(Trial& t, Val x) {
   const int64_t channels = x.dim(3).value();
   const Window same{.pads = {1, 1, 1, 1}};
-  switch (t.below(11)) {
+  switch (t.below(12)) {
     case 0: return maximum(with_bias(t, x, {t.among({8, 24, 70}), 1, 1, channels}, {}, 1), 0);
     case 1: return with_bias(t, x, {channels, 3, 3, 1}, t.window({3, 3}, {3, 3}), channels);
     case 2: return x + with_bias(t, x, {channels, 3, 3, 1}, same, channels);
@@ -32,6 +32,7 @@ Val any_layer(Trial& t, Val x) {
     case 7: return concat({-x, with_bias(t, x, {8, 1, 1, channels}, {}, 1)}, 3);
     case 8: return gather(x, iota(t.builder, x.dim(2) * 2) / t.builder.dim(2), 2);
     case 9: return pad_axis(x, 1 + t.below(2), 1, 2, 0.5);
+    case 10: return slice(x, 3, channels / 3, channels - channels / 3);
     default: return t.below(4) == 0 ? reverse(x, t.below(4)) : x * t.constant(DType::f32, {channels});
   }
 }

@@ -11,7 +11,8 @@ from tests.support.tiny_gguf import FACTORS, Recipe, sample_tokens, write
 from tests.support.tosa_reference import Reference
 
 # With and without the dot product extension.
-ARM = [["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", cpu] for cpu in ("cortex-a76", "cortex-a53")]
+# With i8mm, with only the dot product, and with neither.
+ARM = [["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", cpu] for cpu in ("max", "cortex-a76", "cortex-a53")]
 OLD_X86 = [["qemu-x86_64", "-cpu", cpu] for cpu in ("Nehalem", "Haswell")]
 CASES = sorted({data_set.parent for data_set in GOLDEN.glob("*/test_data_set_0")})
 

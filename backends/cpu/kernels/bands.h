@@ -53,6 +53,17 @@ int64_t lines_below(const Params& p) {
   return (p.kernel_height - 1) * p.dilation_y;
 }
 
+/// For a kernel whose items are whole lines.
+template <class Params>
+int64_t first_input_byte(const Params& p, int64_t line) {
+  return first_pixel(p, line) * (p.channels + p.pixel_gap) * p.element_size;
+}
+
+template <class Params>
+int64_t end_input_byte(const Params& p, int64_t line) {
+  return (end_pixel(p, line, p.in_width, lines_below(p)) * (p.channels + p.pixel_gap) - p.pixel_gap) * p.element_size;
+}
+
 inline Edge first_from(const MapParams<int64_t>& p, int64_t item) {
   const int64_t across = ceil_div(p.columns, p.block_columns);
   const int64_t down = ceil_div(p.rows, p.block_rows);
@@ -99,13 +110,12 @@ inline Edge last_through(const GemmParams<int64_t>& p, int64_t item) {
 
 inline Edge first_from(const DepthwiseParams<int64_t>& p, int64_t item) {
   const int64_t row = item * p.out_width;
-  return {row * p.channels * (p.requantizes != 0 ? 1 : 4), first_pixel(p, item) * p.channels * p.element_size, 0, row};
+  return {row * p.channels * (p.requantizes != 0 ? 1 : 4), first_input_byte(p, item), 0, row};
 }
 
 inline Edge last_through(const DepthwiseParams<int64_t>& p, int64_t item) {
   const int64_t rows = (item + 1) * p.out_width;
-  return {rows * p.channels * (p.requantizes != 0 ? 1 : 4),
-          end_pixel(p, item, p.in_width, lines_below(p)) * p.channels * p.element_size, 0, rows - 1, p.channels - 1};
+  return {rows * p.channels * (p.requantizes != 0 ? 1 : 4), end_input_byte(p, item), 0, rows - 1, p.channels - 1};
 }
 
 /// The first output line of the tile, counted through all images, and its first column.
@@ -131,12 +141,11 @@ inline Edge last_through(const WinogradParams<int64_t>& p, int64_t item) {
 }
 
 inline Edge first_from(const PoolParams<int64_t>& p, int64_t item) {
-  return {item * p.out_width * p.channels * p.element_size, first_pixel(p, item) * p.channels * p.element_size};
+  return {item * p.out_width * p.channels * p.element_size, first_input_byte(p, item)};
 }
 
 inline Edge last_through(const PoolParams<int64_t>& p, int64_t item) {
-  return {(item + 1) * p.out_width * p.channels * p.element_size,
-          end_pixel(p, item, p.in_width, lines_below(p)) * p.channels * p.element_size};
+  return {(item + 1) * p.out_width * p.channels * p.element_size, end_input_byte(p, item)};
 }
 
 inline Edge first_from(const NormalizeParams<int64_t>& p, int64_t item) {

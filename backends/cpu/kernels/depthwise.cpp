@@ -119,7 +119,7 @@ void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, A
   const int64_t span = Width == 0 ? p.kernel_width * kDepthwisePixels : (kDepthwisePixels - 1) * Stride + Width;
   const int64_t phases = Width == 0 ? 1 : p.dilation_x;
   const int64_t reach = (kDepthwisePixels - 1) * p.stride_x * phases + (p.kernel_width - 1) * p.dilation_x;
-  const int64_t pixel_bytes = p.channels * sizeof(In);
+  const int64_t pixel_bytes = (p.channels + p.pixel_gap) * sizeof(In);
   const int64_t result_bytes = p.channels * (p.requantizes != 0 ? 1 : 4);
   // With few channels, the sums of several steps are kept for one call of the program.
   const int64_t most_pending = p.sums_bytes() / (p.channels * 4) - kDepthwisePixels * phases;
@@ -156,7 +156,7 @@ void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, A
           list_pointers(first_row, top, left);
         }
         depthwise_pixels<In, Width, Stride, HasDot, Depth>(
-            p, at, pointers, (corner - listed_for) * p.channels, pixel + phase,
+            p, at, pointers, (corner - listed_for) * (p.channels + p.pixel_gap), pixel + phase,
             phases == 1 ? pixels : ceil_div(pixels - phase, phases), phases, result + phase * result_bytes);
       }
       pending += pixels;

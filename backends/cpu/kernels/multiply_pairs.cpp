@@ -102,6 +102,7 @@ template <int Rows, int Vectors>
 void multiply_pairs_tile(const Block& block, const Chunk& chunk, int64_t row, Prefetcher::Share share) {
   TileSums<float, Rows, Vectors> tile(block, row, 0);
   tile.each([](Floats& sum) INGOT_LAMBDA { sum = Floats{}; });
+  if (chunk.is_last) tile.prefetch_result(block);
   const float* x = floats_of(chunk.rows, row) + chunk.first_step;
   const int64_t row_stride = chunk.rows.stride / 4;
   const char* weights = block.weights;

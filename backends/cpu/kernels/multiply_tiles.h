@@ -36,11 +36,7 @@ INGOT_INLINE void multiply_tile(const Block& block, int64_t row, int64_t column,
   using Lane = typename Product::Lane;
   TileSums<Lane, Rows, Vectors> tile(block, row, column);
   tile.start(block);
-  // Prefetched now, the results' cache lines arrive during the sums, and not all at once at the end.
-  if (block.is_result_far) {
-    tile.with_places(block.residual != nullptr ? block.residual : block.result, block.result_stride,
-                     [](auto, const Lane* at, int64_t) INGOT_LAMBDA { __builtin_prefetch(at); });
-  }
+  tile.prefetch_result(block);
   const int64_t panel_stride = block.panel_stride;
   const char* weights = block.weights + column / kPanelColumns * panel_stride;
   for (int64_t tap = 0; tap < block.taps; ++tap) {

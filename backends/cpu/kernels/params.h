@@ -7,6 +7,7 @@
 #include "core/base/dtype.h"
 
 // The fields of a window that slides over channels-last images. By default it is one pixel, and moves by one.
+// Where a kernel has a `pixel_gap`, that many elements lie unread between two pixels of its input.
 #define INGOT_WINDOW                                                                                                   \
   images, in_height, in_width, out_height, out_width, kernel_height = 1, kernel_width = 1, stride_y = 1, stride_x = 1, \
                                                       dilation_y = 1, dilation_x = 1, pad_top, pad_left
@@ -121,7 +122,8 @@ struct PackParams {
 /// the taps.
 template <class I>
 struct DepthwiseParams {
-  INGOT_FIELDS(INGOT_WINDOW, INGOT_FINISH, INGOT_REQUANTIZE, element_size, channels, pad_value, group_depth = 1)
+  INGOT_FIELDS(INGOT_WINDOW, INGOT_FINISH, INGOT_REQUANTIZE, element_size, channels, pad_value, group_depth = 1,
+               pixel_gap)
   static constexpr Operand kOperands[] = {
       {"result"}, {"input"}, {"weights", Layout::depthwise_taps}, {"bias"}, {"residual"}, {"scales"}, {"shifts"}};
   I rows() const { return images * out_height * out_width; }
@@ -135,7 +137,7 @@ struct DepthwiseParams {
   std::array<I, 7> footprint() const {
     const I result = rows() * channels * (requantizes == 0 ? 4 : 1);
     return {has_program == 0 ? result : 0,
-            images * in_height * in_width * channels * element_size,
+            (images * in_height * in_width * (channels + pixel_gap) - pixel_gap) * element_size,
             kernel_height * kernel_width * group_depth * channels * 4,
             has_bias * channels * 4,
             has_residual * result,
@@ -151,8 +153,7 @@ struct DepthwiseParams {
   }
 };
 
-/// A 3×3 convolution of stride 1 by Winograd's F(tile, 3), for a tile of 2 or 4. `pixel_gap` elements lie unread
-/// between two pixels of the input.
+/// A 3×3 convolution of stride 1 by Winograd's F(tile, 3), for a tile of 2 or 4.
 template <class I>
 struct WinogradParams {
   INGOT_FIELDS(INGOT_WINDOW, INGOT_FINISH, tile, depth, columns, block_tiles, pixel_gap)
@@ -185,12 +186,13 @@ struct WinogradParams {
 /// `element_size` is 4 for f32, and 1 for the maximum of u8.
 template <class I>
 struct PoolParams {
-  INGOT_FIELDS(INGOT_WINDOW, element_size, channels, average)
+  INGOT_FIELDS(INGOT_WINDOW, element_size, channels, average, pixel_gap)
   static constexpr Operand kOperands[] = {{"result"}, {"input"}};
   I work() const { return images * out_height; }
   I cost() const { return ceil_div(work() * out_width * channels * kernel_height * kernel_width, 8); }
   std::array<I, 2> footprint() const {
-    return {work() * out_width * channels * element_size, images * in_height * in_width * channels * element_size};
+    return {work() * out_width * channels * element_size,
+            (images * in_height * in_width * (channels + pixel_gap) - pixel_gap) * element_size};
   }
   bool is_valid() const { return has_valid_window(*this) && (element_size == 1 || element_size == 4); }
 };

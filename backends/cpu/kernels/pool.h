@@ -14,8 +14,9 @@ struct TapRange {
 
 template <class T, class Join>
 INGOT_INLINE void pool_rows(const PoolParams<int64_t>& p, Operands at, Work& work, T initial, Join join) {
+  const int64_t stride = p.channels + p.pixel_gap;
   for (int64_t item; work.next(item);) {
-    const T* image = as<T>(at[1]) + item / p.out_height * p.in_height * p.in_width * p.channels;
+    const T* image = as<T>(at[1]) + item / p.out_height * p.in_height * p.in_width * stride;
     const int64_t top = item % p.out_height * p.stride_y - p.pad_top;
     const TapRange down(top, p.kernel_height, p.dilation_y, p.in_height);
     for (int64_t x = 0; x < p.out_width; ++x) {
@@ -25,9 +26,9 @@ INGOT_INLINE void pool_rows(const PoolParams<int64_t>& p, Operands at, Work& wor
       for_each_vector(p.channels, [&](int64_t channel, int64_t count) INGOT_LAMBDA {
         Pack<T> total = splat(initial);
         for (int64_t ky = down.begin; ky < down.end; ++ky) {
-          const T* line = image + (top + ky * p.dilation_y) * p.in_width * p.channels + channel;
+          const T* line = image + (top + ky * p.dilation_y) * p.in_width * stride + channel;
           for (int64_t kx = across.begin; kx < across.end; ++kx)
-            total = join(total, load(line + (left + kx * p.dilation_x) * p.channels, count));
+            total = join(total, load(line + (left + kx * p.dilation_x) * stride, count));
         }
         if constexpr (sizeof(T) == 4) {
           if (p.average != 0) total /= static_cast<float>((down.end - down.begin) * (across.end - across.begin));

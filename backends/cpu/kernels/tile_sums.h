@@ -55,6 +55,13 @@ struct TileSums {
     }
   }
 
+  /// Prefetched first, the results' cache lines arrive during the sums, and not all at once at the end.
+  INGOT_INLINE void prefetch_result(const Block& block) {
+    if (!block.is_result_far) return;
+    with_places(block.residual != nullptr ? block.residual : block.result, block.result_stride,
+                [](auto, const Lane* at, int64_t) INGOT_LAMBDA { __builtin_prefetch(at, 0, 2); });
+  }
+
   INGOT_INLINE void finish(const Block& block) {
     if constexpr (std::is_same_v<Lane, float>) {
       if (block.scales != nullptr) scale_and_shift(block);

@@ -103,7 +103,8 @@ void lower_matmul(Planner& planner, Nodes chain) {
   emit(planner, p, a, packed_matrices(planner, node.inputs[1], batch, p.is_balanced == 1), chain);
 }
 
-/// The input of a conv, and the distance between its pixels. Some channels of a wider image are read where they are.
+/// The input of a conv or pool, and the distance between its pixels. Some channels of a wider image are read where they
+/// are.
 std::pair<View, Dim> spaced_pixels(Planner& planner, const Value* input) {
   const View view = planner.view(input);
   const Dim& channels = view.shape[3];
@@ -171,14 +172,14 @@ bool suits_depthwise(const Node& conv) {
   return count == groups || (count >= kPanelColumns && count <= groups * kMostFiltersPerChannel);
 }
 
-/// The input with each channel repeated for each of its filters.
-View with_repeated_channels(Planner& planner, const Node& conv) {
+/// The input with each channel repeated for each of its filters, and the distance between its pixels.
+std::pair<View, Dim> with_repeated_channels(Planner& planner, const Node& conv) {
   const Dim times = floor_div(conv.type().shape[3], conv.input_type(0).shape[3]);
-  if (times == 1) return planner.dense(conv.inputs[0]);
+  if (times == 1) return spaced_pixels(planner, conv.inputs[0]);
   View repeated = planner.view(conv.inputs[0]);
   repeated.shape.push_back(times);
   repeated.strides.emplace_back(0);
-  return planner.copy_of(repeated);
+  return {planner.copy_of(repeated), conv.type().shape[3]};
 }
 
 void lower_conv(Planner& planner, Nodes chain) {
@@ -191,7 +192,8 @@ void lower_conv(Planner& planner, Nodes chain) {
     p.channels = filters[0];
     p.group_depth = filters[3];
     p.pad_value = node.integer("pad_value");
-    const View input = with_repeated_channels(planner, node);
+    const auto [input, stride] = with_repeated_channels(planner, node);
+    p.pixel_gap = stride - p.channels;
     return emit(planner, p, input, {depthwise_filters(planner, node.inputs[1])}, chain);
   }
   if (suits_winograd(node) && dtype == DType::f32 && planner.binding(node.inputs[1])) {
@@ -224,7 +226,8 @@ void lower_pool(Planner& planner, const Node& node) {
   p.element_size = size_of(node.type().dtype);
   p.channels = node.type().shape[3];
   p.average = node.is(op::avg_pool) ? 1 : 0;
-  const View input = planner.dense(node.inputs[0]);
+  const auto [input, stride] = spaced_pixels(planner, node.inputs[0]);
+  p.pixel_gap = stride - p.channels;
   planner.plan.call(p, {planner.result_of(node), input});
 }
 
