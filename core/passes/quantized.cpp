@@ -45,11 +45,11 @@ Val integer_product(Val x) {
   return x.operands().size() > 2 ? real + x.operand(2) : real;
 }
 
-/// A bias is usually stored as i32, and becomes a constant once its dequantize is decomposed.
-bool is_stored_constant(Val x) {
-  while (x.is(op::reshape) || x.is(op::transpose)) x = x.operand(0);
+/// A stored bias or scale becomes a float constant, which other rules know. A product's weights have more axes.
+Val dequantize_vector(Val x) {
   const auto is_constant = [](Val each) { return each.is(op::constant); };
-  return is_constant(x) || (x.is(op::dequantize) && std::ranges::all_of(x.operands(), is_constant));
+  return x.is(op::dequantize) && x.rank() <= 1 && std::ranges::all_of(x.operands(), is_constant) ? decomposed(x)
+                                                                                                 : Val();
 }
 
 /// `x / scale` with the division folded into constants. `x` must be an integer conv or matmul times a constant,
@@ -57,7 +57,7 @@ bool is_stored_constant(Val x) {
 Val divided_sums(Val x, Val scale, size_t steps = 0) {
   if (steps == kMaxFusedNodes) return {};
   if (!x.is(op::mul) && !x.is(op::add) && !x.is(op::min) && !x.is(op::max)) return {};
-  if (!is_stored_constant(x.operand(1))) return {};
+  if (!x.operand(1).is(op::constant)) return {};
   const Val inner = x.operand(0);
   if (x.is(op::mul)) {
     const bool has_sums = inner.is(op::cast) && inner.operand(0).dtype() == DType::i32;
@@ -165,6 +165,8 @@ std::optional<Quantized> as_quantized(Val x) {
   }
   return parts;
 }
+
+Rule vector_dequantization_rule() { return {"dequantize-vector", dequantize_vector}; }
 
 Rules integer_rules() {
   return {{"integer-product", integer_product},

@@ -6,17 +6,16 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
-import numpy as np
-
 from scripts.bench.report import replace_section, table
-from scripts.bench.timers import onnx_runtime, open_vino, race, shape_flags, through_c_api
+from scripts.bench.timers import load_feeds, onnx_runtime, open_vino, race, shape_flags, through_c_api
 from tests.support.c_api import Instance, compile_for_api
 
 SLOWEST_SHOWN = 8
 
 
 def speedup(folder: Path, rounds: int) -> float:
-    model, feeds = folder / "model.onnx", dict(np.load(folder / "inputs_1.npz"))
+    model = folder / "model.onnx"
+    feeds = load_feeds(model, "inputs_1.npz")
     peers = {"ONNX Runtime": onnx_runtime(model, feeds, 1)}
     try:
         peers["OpenVINO"] = open_vino(model, feeds, 1)

@@ -15,7 +15,7 @@ import numpy as np
 import onnxruntime
 
 from scripts.bench.report import replace_section, table, write_chart
-from scripts.bench.timers import Feeds, Timer, onnx_runtime, open_vino, race, shape_flags, through_c_api
+from scripts.bench.timers import Feeds, Timer, load_feeds, onnx_runtime, open_vino, race, shape_flags, through_c_api
 from scripts.check.models import QUANTIZED_COSINE, TOLERANCE
 from tests.support import fashion_mnist
 from tests.support.c_api import Instance, compile_for_api
@@ -60,7 +60,8 @@ SUITES = {
 def load(folder: Path, name: str) -> tuple[Path, Feeds]:
     if name == "demo":
         return ROOT / "golden/fashion/model.onnx", {"image": fashion_mnist.load("t10k")[0][:1]}
-    return folder / name / "model.onnx", dict(np.load(folder / name / "inputs_0.npz"))
+    model = folder / name / "model.onnx"
+    return model, load_feeds(model, "inputs_0.npz")
 
 
 def check_result(suite: Suite, model: Path, actual: Array, expected: Array) -> None:

@@ -20,8 +20,9 @@ def describe(folder: Path, name: str, scratch: Path) -> list[str]:
     tape = compile_model(model, "tape", scratch / "model.tape", *shape_flags(feeds))
     flags = [*input_flags(feeds, scratch), "--threads=1", "--warm-up=1", "--repeat=5", "--json"]
     profile = json.loads(ingot("profile", tape, *flags).stdout)
+    plan = json.loads(ingot("inspect", tape, "--plan", "--json").stdout)["plan"]["instructions"]
     kernels = profile["kernels"]
-    moving = sum(each["ms"] for each in kernels if each["kernel"] in MOVERS and not each["ops"])
+    moving = sum(each["ms"] for each in kernels if each["kernel"] in MOVERS and not plan[each["instruction"]]["ops"])
     [speedup] = re.findall(r"(\S+)x on 16 threads", ingot("inspect", tape, "--plan").stdout)
     share = moving / sum(each["ms"] for each in kernels)
     return [name, f"{profile['arena_bytes'] / 1e6:.1f}", f"{share:.1%}", f"{speedup}×"]

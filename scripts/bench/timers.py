@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 
 from tests.support.c_api import Instance, buffers
@@ -31,6 +32,13 @@ def time_calls(call: Callable[[], object], repeat: int, settle: float = 0.003) -
         best = min(best, time.perf_counter() - start)
     time.sleep(settle)
     return best * 1000
+
+
+def load_feeds(model: Path, file: str) -> Feeds:
+    """In the order of the model's inputs, as the C API takes them."""
+    arrays = np.load(model.with_name(file))
+    inputs = onnx.load(model, load_external_data=False).graph.input
+    return {value.name: arrays[value.name] for value in inputs if value.name in arrays}
 
 
 def shape_flags(feeds: Feeds) -> list[str]:

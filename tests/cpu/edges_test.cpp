@@ -255,6 +255,13 @@ Val any_requantized_conv(Trial& t) {
                   t.builder.scalar(DType::u8, static_cast<double>(t.among({0, 3, 128, 255}))));
 }
 
+Val any_round_trip(Trial& t) {
+  const Val scale = t.builder.scalar(DType::f32, 1.0 / 256);
+  const Val zero_point = t.builder.scalar(DType::u8, static_cast<double>(t.among({0, 3, 128, 255})));
+  const Val x = cast(t.input(DType::i32, any_shape(t), -600, 600), DType::f32) / 512.0;
+  return dequantize(quantize(x, scale, zero_point), scale, zero_point) + x * sigmoid(x);
+}
+
 Val any_lookup(Trial& t) {
   const Val x = t.input(DType::u8, {t.dynamic(t.among({1, 63, 64, 300, 5000}))}, 0, 255);
   return t.builder.emit(op::lookup, {x, t.weights(DType::u8, {256})});
@@ -311,6 +318,7 @@ constexpr Family kFamilies[] = {
     {"matmul that is deep enough for pairs", any_deep_matmul, 12},
     {"conv that is deep enough for pairs", any_deep_conv, 6},
     {"requantized conv", any_requantized_conv, 80},
+    {"quantize and dequantize in one program, and SiLU", any_round_trip, 40},
     {"lookups", any_lookup, 25},
     {"transposes", any_transpose, 80},
     {"programs with several results", any_shared_value, 40},

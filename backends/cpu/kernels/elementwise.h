@@ -140,6 +140,7 @@ INGOT_INLINE Floats compute_floats(Floats a, Floats b) {
   else if constexpr (Op == pow && kWidth > 4) return any_power(a, b);
   else if constexpr (Op == min) return b != b ? b : at_most(a, b);
   else if constexpr (Op == max) return b != b ? b : at_least(a, b);
+  else if constexpr (Op == max_number) return at_least(b, a);
   else return lane_by_lane<Op, float>(a, b);
   // clang-format on
 }

@@ -5,14 +5,14 @@
 
 #include "core/base/dtype.h"
 
-// Named as in the IR, which has no `silu`: that is x × sigmoid(x).
+// Named as in the IR, which lacks two: `silu` is x × sigmoid(x), and `max_number` a `max` that drops a NaN on its left.
 // Those from `exp` to `gelu_tanh` take only floats, and those from `add` to `le` take two operands.
 // clang-format off
 #define INGOT_OPCODES(X) \
   X(load) X(store) X(constant) X(product) X(convert) X(narrow) X(select) X(neg) X(abs) X(exp) X(log) X(sqrt) \
   X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) \
   X(sigmoid) X(floor) X(ceil) X(round) X(silu) X(gelu) X(gelu_tanh) X(clz) X(add) X(sub) X(mul) X(div) X(rem) X(pow) \
-  X(min) X(max) X(bit_and) X(bit_or) X(bit_xor) X(shl) X(shr) X(eq) X(lt) X(le)
+  X(min) X(max) X(max_number) X(bit_and) X(bit_or) X(bit_xor) X(shl) X(shr) X(eq) X(lt) X(le)
 // clang-format on
 
 namespace ingot::cpu {

@@ -1,6 +1,7 @@
 #include "backends/cpu/plan/finish.h"
 
 #include <algorithm>
+#include "backends/cpu/plan/node_reader.h"
 
 namespace ingot::cpu {
 namespace {
@@ -18,45 +19,6 @@ const Value* take_clamp(Planner& planner, const Value* value, Nodes& chain, Fini
   return value;
 }
 
-/// Reads a chain of nodes, each of which takes the one before it as its first operand.
-class ChainReader {
- public:
-  ChainReader(Planner& planner, const Value* value, Nodes chain) : planner_(planner), value_(value), left_(chain) {}
-
-  [[nodiscard]] bool is_done() const { return left_.empty(); }
-
-  bool take(const OpDef& op, DType result) {
-    if (!is_next(op) || left_[0]->type().dtype != result) return false;
-    value_ = left_[0]->output();
-    left_ = left_.subspan(1);
-    return true;
-  }
-
-  std::optional<double> take_with_scalar(const OpDef& op) {
-    const std::optional<double> scalar = is_next(op) ? planner_.scalar(left_[0]->inputs[1]) : std::nullopt;
-    return scalar && !std::isnan(*scalar) && take(op, DType::f32) ? scalar : std::nullopt;
-  }
-
-  /// A constant with a finite value for each column, or null.
-  BindingPtr take_with_row(const OpDef& op) {
-    BindingPtr row = is_next(op) ? planner_.binding(left_[0]->inputs[1]) : nullptr;
-    if (!row || !value_->type.shape.back().is_static()) return nullptr;
-    const Shape& shape = left_[0]->input_type(1).shape;
-    const bool fits = product(shape, 0, shape.size() - 1) == 1 &&
-                      std::ranges::all_of(row->load().reals(), [](double each) { return std::isfinite(each); });
-    return fits && take(op, DType::f32) ? row : nullptr;
-  }
-
- private:
-  [[nodiscard]] bool is_next(const OpDef& op) const {
-    return !left_.empty() && left_[0]->is(op) && left_[0]->inputs[0] == value_ && value_->uses == 1;
-  }
-
-  Planner& planner_;
-  const Value* value_;
-  Nodes left_;
-};
-
 View as_row_of(Planner& planner, const BindingPtr& constant, int64_t columns) {
   const int64_t buffer =
       planner.weight(constant, Layout::plain, std::to_string(columns), columns * 4, [=](const ByteSink& sink) {
@@ -69,18 +31,15 @@ View as_row_of(Planner& planner, const BindingPtr& constant, int64_t columns) {
 
 /// Matches what a quantize of scaled sums decomposes into.
 bool requantize_in_registers(Planner& planner, const Value* sums, Nodes chain, Finish& finish) {
-  ChainReader reader(planner, sums, chain);
+  NodeReader reader(planner, sums, chain);
   const BindingPtr scales = reader.take(op::cast, DType::f32) ? reader.take_with_row(op::mul) : nullptr;
   if (!scales) return false;
   const BindingPtr shifts = reader.take_with_row(op::add);
   const double low = std::nearbyint(reader.take_with_scalar(op::max).value_or(-INFINITY));
   const double high = std::nearbyint(reader.take_with_scalar(op::min).value_or(INFINITY));
-  if (!reader.take(op::round, DType::f32)) return false;
-  const double zero_point = reader.take_with_scalar(op::add).value_or(0);
-  if (reader.take_with_scalar(op::max) != 0 || reader.take_with_scalar(op::min) != 255 ||
-      !reader.take(op::cast, DType::u8) || !reader.is_done() ||
-      zero_point != std::clamp(std::round(zero_point), 0.0, 255.0))
-    return false;
+  const std::optional<double> found_zero_point = reader.take_rounding_to_u8();
+  if (!found_zero_point || !reader.is_done()) return false;
+  const double zero_point = *found_zero_point;
   const int64_t columns = sums->type.shape.back().value();
   finish.scales = as_row_of(planner, scales, columns);
   if (shifts) finish.shifts = as_row_of(planner, shifts, columns);

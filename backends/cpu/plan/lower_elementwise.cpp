@@ -1,9 +1,7 @@
 #include <algorithm>
-#include <cstring>
 
 #include "backends/cpu/plan/merge_programs.h"
 #include "backends/cpu/plan/planner.h"
-#include "core/support/fail.h"
 
 namespace ingot::cpu {
 namespace {
@@ -14,81 +12,6 @@ constexpr int64_t kShortRow = 8;
 constexpr int64_t kTransposeBlock = 64;
 /// About how many elements of the result lie between the first and the last that an item writes.
 constexpr int64_t kItemSpan = 4 * kItemElements;
-
-Opcode opcode_of(const OpDef& op) {
-  const auto* const found = std::ranges::find(kOpcodeNames, op.name);
-  if (found == std::end(kOpcodeNames)) bug("{} has no opcode", op.name);
-  return static_cast<Opcode>(found - kOpcodeNames);
-}
-
-uint64_t lane_bits(const Tensor& scalar) {
-  Tensor lane(lane_of(scalar.dtype()), {});
-  is_float(scalar.dtype()) ? lane.set_real(0, scalar.real(0)) : lane.set_integer(0, scalar.integer(0));
-  uint64_t bits = 0;
-  std::memcpy(&bits, lane.data<char>(), lane.byte_size());
-  return bits;
-}
-
-class ProgramWriter {
- public:
-  ProgramWriter(Planner& planner, const View& result) : planner_(planner) { program_.streams.push_back(result); }
-
-  void take_from_kernel(const Value* product) { steps_[product] = add({Opcode::product, product->type.dtype}); }
-
-  void add(const Node& node, bool is_last) {
-    Step step{Opcode::convert, lane_of(node.inputs.back()->type.dtype)};
-    for (size_t i = 0; i < node.inputs.size(); ++i) step.operands[i] = step_of(node.inputs[i]);
-    const DType dtype = node.type().dtype;
-    uint8_t index = step.operands[0];
-    if (!node.is(op::cast)) {
-      step.opcode = opcode_of(*node.op);
-      index = add(step);
-    } else if (dtype == DType::boolean) {
-      const uint8_t is_zero = add({Opcode::eq, step.dtype, {index, add({Opcode::constant, step.dtype})}});
-      index = add({Opcode::bit_xor, DType::i32, {is_zero, add({Opcode::constant, DType::i32, {}, 1})}});
-    } else if (lane_of(dtype) != step.dtype) {
-      index = add({Opcode::convert, lane_of(dtype), {index}});
-    }
-    // A store converts to the narrower type by itself.
-    const bool exact = dtype == lane_of(dtype) || dtype == DType::boolean || node.is(op::select) || node.is(op::min) ||
-                       node.is(op::max);
-    steps_[node.output()] = exact || is_last ? index : add({Opcode::narrow, dtype, {index}});
-  }
-
-  void add_silu(const Value* x, const Value* result) { steps_[result] = add({Opcode::silu, DType::f32, {step_of(x)}}); }
-
-  ProgramViews finish(const Value* result) {
-    add({Opcode::store, result->type.dtype, {step_of(result)}, 0});
-    return std::move(program_);
-  }
-
- private:
-  uint8_t add(const Step& step) {
-    if (program_.steps.size() == kMaxSteps) bug("an elementwise program has more than {} steps", kMaxSteps);
-    program_.steps.push_back(step);
-    return program_.steps.size() - 1;
-  }
-
-  uint8_t step_of(const Value* value) {
-    if (const auto known = steps_.find(value); known != steps_.end()) return known->second;
-    const DType dtype = value->type.dtype;
-    if (planner_.scalar(value))
-      return steps_[value] = add({Opcode::constant, lane_of(dtype), {}, lane_bits(planner_.binding(value)->load())});
-    const Shape shape = program_.streams[0].shape;
-    program_.streams.push_back(planner_.view(value).broadcast_to(shape));
-    return steps_[value] = add({Opcode::load, dtype, {}, program_.streams.size() - 1});
-  }
-
-  Planner& planner_;
-  ProgramViews program_;
-  std::unordered_map<const Value*, uint8_t> steps_;
-};
-
-bool is_silu(const Node& gate, const Node& product) {
-  const std::array factors{gate.inputs[0], gate.output()};
-  return gate.is(op::sigmoid) && gate.type().dtype == DType::f32 && gate.output()->uses == 1 && product.is(op::mul) &&
-         std::ranges::is_permutation(product.inputs, factors);
-}
 
 void move_axis_to(std::vector<View>& views, int64_t from, int64_t to) {
   Ints perm = axis_range(0, std::ssize(views[0].shape));
@@ -135,20 +58,6 @@ std::optional<ProgramViews> joined_to_last(const Planner& planner, const Program
 }
 
 }  // namespace
-
-ProgramViews build_program(Planner& planner, Nodes chain, const View& result, const Value* product) {
-  ProgramWriter writer(planner, result);
-  if (product != nullptr) writer.take_from_kernel(product);
-  for (size_t i = 0; i < chain.size(); ++i) {
-    if (i + 1 < chain.size() && is_silu(*chain[i], *chain[i + 1])) {
-      writer.add_silu(chain[i]->inputs[0], chain[i + 1]->output());
-      ++i;
-    } else {
-      writer.add(*chain[i], i + 1 == chain.size());
-    }
-  }
-  return writer.finish(chain.empty() ? product : chain.back()->output());
-}
 
 void emit_map(Planner& planner, ProgramViews program) {
   if (product(program.streams[0].shape) == 0) return;

@@ -79,10 +79,12 @@ class Planner {
   int64_t counters_ = 0;
 };
 
-// lower_elementwise.cpp
+// program_writer.cpp
 
 /// The program of a chain of elementwise nodes. If `product` is given, its value comes from the kernel.
 ProgramViews build_program(Planner& planner, Nodes chain, const View& result, const Value* product = nullptr);
+
+// lower_elementwise.cpp
 /// Runs a program alone, over streams of any one shape.
 void emit_map(Planner& planner, ProgramViews program);
 void emit_fill(Planner& planner, const View& target, const Value* scalar);

@@ -5,7 +5,7 @@
 
 #define INGOT_ELEMENTS(X) X(f32) X(bf16) X(u8) X(i8)
 #define INGOT_UNARY(X) X(round) X(sigmoid) X(tanh) X(silu) X(gelu) X(gelu_tanh)
-#define INGOT_BINARY(X) X(add) X(sub) X(mul) X(div) X(min) X(max)
+#define INGOT_BINARY(X) X(add) X(sub) X(mul) X(div) X(min) X(max) X(max_number)
 
 namespace ingot::cpu::INGOT_ISA {
 namespace {
@@ -126,15 +126,12 @@ void RegisterProgram::shorten() {
         joined = kTimesRamp;
     } else if (take(kConstant_mul, 0)) {
       if (take(kConstant_add, 1)) joined = kScaleAndShift;
+    } else if (take(kConstant_max_number, 0)) {
+      if (take(kAtMost, 1) && take(kConstant_add, 2) && take(kConstant_sub, 3) && take(kConstant_mul, 4))
+        joined = kRoundTrip;
     } else if (take(k_round) && may_take(kConstant_add, 0) && take(kAtLeast, 1) && take(kAtMost, 2) &&
                take(kToInteger)) {
       joined = kQuantize;
-      const Action* const quantized = next;
-      if (take(kNarrowU8) && take(kToFloat) && may_take(kConstant_sub, 3) && take(kConstant_mul, 4)) {
-        joined = kRoundTrip;
-      } else {
-        next = quantized;
-      }
     }
     *to = joined == kUncovered ? *from : Action{joined, from->index, constants};
     from = joined == kUncovered ? from + 1 : next;
@@ -282,10 +279,8 @@ bool RegisterProgram::run(const Tile& tile) const {
           INGOT_EACH value[i] = Floats(convert<int32_t, float>(at_most(at_least(value[i], constant(1)), constant(2))));
           break;
         case kRoundTrip:
-          INGOT_EACH value[i] = rounded<Rounding::nearest_even>(value[i]) + constant(0);
-          INGOT_EACH value[i] = Floats(convert<int32_t, float>(at_most(at_least(value[i], constant(1)), constant(2))));
-          INGOT_EACH value[i] =
-              (convert<float, int32_t>(narrow<DType::u8>(Int32s(value[i]))) - constant(3)) * constant(4);
+          INGOT_EACH value[i] = at_most(compute<Opcode::max_number, float>(value[i], constant(0)), constant(1));
+          INGOT_EACH value[i] = (value[i] + constant(2) - constant(3)) * constant(4);
           break;
         case kScaleAndShift: INGOT_EACH value[i] = value[i] * constant(0) + constant(1); break;
         case kTimesRamp:
