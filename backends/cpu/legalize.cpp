@@ -6,9 +6,12 @@
 #include "backends/cpu/kernels/fields.h"
 #include "backends/cpu/kernels/program.h"
 #include "core/ops/window_taps.h"
+#include "core/passes/passes.h"
 
 namespace ingot::cpu {
 namespace {
+
+static_assert(kMaxBlendTaps <= kBlendTaps, "the kernel must take every blend that is recognized");
 
 bool is_product(Val x) { return x.is(op::conv) || x.is(op::matmul); }
 bool is_pool(Val x) { return x.is(op::max_pool) || x.is(op::avg_pool); }

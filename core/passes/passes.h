@@ -31,8 +31,8 @@ Rule channel_reshape_rule();
 Rule concat_rule();
 /// Folds constant scales and shifts, batch norm among them, and zero padding into conv and matmul.
 Rules affine_rules();
-/// Takes the mean of an image before a convolution that only adds channels.
-Rule mean_rule();
+/// Saves passes over a convolution's input or result: a channel shuffle before it, and an image's mean after it.
+Rules conv_neighbour_rules();
 /// Computes instance and group norms channels-last. layout_rules() must run beside them.
 Rules group_norm_rules();
 /// Turns sums of up to kMaxBlendTaps weighted gathers into `blend`.

@@ -111,7 +111,7 @@ class ChainChooser {
       const int64_t room = chain.layout.window_bytes[window];
       if (room > 0 && room > bytes / 2) return 0;
       // A tensor of up to half the cache would have stayed there. Bands that overflow it are still near.
-      saved += std::max(as_real(bytes) - cache / 2, 0.0) * kCyclesPerFarByte * (held > cache ? 0.7 : 1);
+      saved += std::max(as_real(bytes) - cache / 2, 0.0) * kCyclesPerFarByte * (held > cache ? 0.85 : 1);
       // The largest tensors set the size of the arena, so they count more.
       saved += std::max(as_real(bytes) - cache * 2, 0.0) * kCyclesPerFarByte * 2;
     }
