@@ -116,7 +116,8 @@ def run_suite(suite: Suite, folder: Path, rounds: int) -> tuple[str, dict[str, l
     if len(speedups) > 1:
         means = [f"{geometric_mean(each):.2f}×" for each in zip(*speedups.values(), strict=True)]
         text += f"\nGeometric mean of the speedups: {' on one thread, '.join(means)}{' on two' * (len(means) - 1)}.\n"
-        text += f"The tape has {geometric_mean(tape_shares):.2f}× the speed of native code, and {min(tape_shares):.2f}× at least.\n"
+        mean, least = geometric_mean(tape_shares), min(tape_shares)
+        text += f"The tape has {mean:.2f}× the speed of native code by that mean, and {least:.2f}× at least.\n"
     return text, speedups
 
 

@@ -7,7 +7,7 @@
 // x₀x₁ stays small where x is positive; 2 and 5 are plain, which keeps the multipliers and the adders equally busy.
 //
 // The additions round away the smaller of x and y, so both are first balanced: each row and each column is scaled by a
-// power of two, which is exact, to about the same root mean square. The error is then a few times that of a plain sum.
+// power of two, which is exact, to about the same root mean square. The error is then about that of a plain sum.
 //
 // Balanced weights come with a list of floats: each column's inverse scale; each column's sum of ±y₀y₁; and 1 if the
 // weights suit pairs, or else 0.

@@ -8,7 +8,7 @@ namespace ingot::cpu::INGOT_ISA {
 namespace {
 
 /// The sums start again from zero after about this many steps, which keeps their rounding errors small.
-constexpr int64_t kChunk = 16 * kPairedGroup;
+constexpr int64_t kChunk = 8 * kPairedGroup;
 
 /// The first cache line of a prepared row. Its floats follow.
 struct RowHeader {
