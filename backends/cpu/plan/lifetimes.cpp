@@ -47,7 +47,7 @@ void find_lifetimes(Plan& plan, const Ints& state) {
       });
     }
     for (const int64_t window : windows_of(plan.instructions[chain]))
-      plan.buffers[window] = {.first = INT64_MAX, .last = -1};
+      plan.buffers[window] = {.first = INT64_MAX, .last = -1, .grows = plan.buffers[window].grows};
   }
   // A buffer used both inside and outside a loop must stay live through all iterations. Inner loops come first.
   for (int64_t end = 0; end < count; ++end) {

@@ -55,7 +55,7 @@ bool suits_pairs(const GemmParams<Dim>& p, const AssumedSizes& typical) {
   // save a quarter of the time on a core of their own, and nothing on one that another thread keeps busy.
   constexpr double kColumnsPerRow = 19;
   constexpr double kStepsPerSum = 25;
-  constexpr double kMostOverhead = 0.14;
+  constexpr double kMostOverhead = 0.18;
   constexpr int64_t kMostDepth = 8192;
   // Under a wide window many taps are padding, which only plain sums skip.
   constexpr int64_t kMostDilation = 2;
