@@ -1,7 +1,7 @@
 // Matrix products, convolutions and pools.
 #include <algorithm>
 
-#include "backends/cpu/plan/finish.h"
+#include "backends/cpu/plan/product_finish.h"
 #include "backends/cpu/plan/tiling.h"
 #include "backends/cpu/plan/weights.h"
 

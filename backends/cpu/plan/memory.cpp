@@ -4,6 +4,9 @@
 #include <map>
 #include <set>
 
+#include "core/support/fail.h"
+#include "core/support/text.h"
+
 namespace ingot::cpu {
 namespace {
 
@@ -138,6 +141,11 @@ int64_t arena_lower_bound(std::span<const Buffer> buffers) {
   int64_t peak = 0;
   for (const auto& [time, change] : changes) peak = std::max(peak, live += change);
   return peak;
+}
+
+void too_large(const std::string& what) {
+  unsupported("{} may need more than {}; bound the dynamic sizes more tightly with --dim NAME=MIN..MAX", what,
+              byte_text(kMaxArenaBytes));
 }
 
 }  // namespace ingot::cpu

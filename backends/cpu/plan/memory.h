@@ -13,4 +13,9 @@ int64_t place_buffers(std::span<Buffer> buffers);
 /// The most bytes that are live at once: no arena can be smaller.
 int64_t arena_lower_bound(std::span<const Buffer> buffers);
 
+/// This limits address space and not memory, since pages that a run never touches cost nothing.
+inline constexpr int64_t kMaxArenaBytes = int64_t{1} << 45;
+/// Refuses something that may need more than that.
+[[noreturn]] void too_large(const std::string& what);
+
 }  // namespace ingot::cpu

@@ -1,4 +1,4 @@
-#include "backends/cpu/plan/finish.h"
+#include "backends/cpu/plan/product_finish.h"
 
 #include <algorithm>
 #include "backends/cpu/plan/node_reader.h"
