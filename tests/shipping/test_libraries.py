@@ -1,6 +1,7 @@
 """--emit, the C API and the tape library, against the golden cases' stored outputs."""
 
 import ctypes
+import platform
 import json
 import re
 import shutil
@@ -12,7 +13,7 @@ import pytest
 
 from tests.support.c_api import Buffer
 from tests.support.graphs import assert_close, noise, parse, save
-from tests.support.ingot_cli import INGOT, compile_model, ingot
+from tests.support.ingot_cli import INGOT, ROOT, compile_model, ingot
 from tests.support.shipping import ENCODER, FASHION, HOSTS, code_blocks, first_case, shell
 
 SHAPES = {FASHION: [], ENCODER: ["--input-shape", "ids=1x9", "--input-shape", "mask=1x9"]}
@@ -180,3 +181,14 @@ def test_a_build_that_cannot_work_says_what_to_do(flags, advice, tmp_path):
     result = ingot("compile", FASHION, "--target", "native", "-o", tmp_path / "out", *flags, check=False)
     assert (result.returncode, advice in result.stderr) == (2, True), result.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_all_kernels_fit_in_one_source(compiler, tmp_path):
+    """`--emit source` joins whichever kernels a model needs, so their private names must differ."""
+    folder = ROOT / "backends/cpu"
+    files = [*folder.glob("kernels/*.cpp"), *folder.glob("kernels/*.h"), *folder.glob("runtime/chain.cpp")]
+    source = tmp_path / "kernels.cpp"
+    source.write_text("".join(f'#include "{path}"\n' for path in sorted(files)))
+    widest = ["-DINGOT_AVX512", "-march=x86-64-v4"] if platform.machine() == "x86_64" else []
+    shell(compiler, "-std=c++20", "-fsyntax-only", "-Wno-psabi", *widest, "-I", ROOT, source)

@@ -65,7 +65,7 @@ INGOT_INLINE Floats logarithm(Floats x) {
   const Floats near = multiply_add(n, -2.12194440e-4F, s * (tail - f)) + f;
   const Floats y = multiply_add(n, 0.693359375F, near);
   const Floats special = x == 0.0F ? splat(-kInfinity) : x < 0.0F ? splat(__builtin_nanf("")) : x;
-  return (x > 0.0F) & (x < kInfinity) ? y : special;
+  return ((x > 0.0F) & (x < kInfinity)) ? y : special;
 }
 
 /// x^y for a positive, normal x, and a finite y. It works in f64, so that a power that f32 can hold comes out exact.

@@ -1,14 +1,14 @@
 #include "backends/cpu/kernels/multiply_pairs.h"
 
-#ifdef INGOT_AVX512
 #include "backends/cpu/kernels/balance.h"
 #include "backends/cpu/kernels/tile_sums.h"
 
+#ifdef INGOT_AVX512
 namespace ingot::cpu::INGOT_ISA {
 namespace {
 
 /// The sums start again from zero after about this many steps, which keeps their rounding errors small.
-constexpr int64_t kChunk = 8 * kPairedGroup;
+constexpr int64_t kPairedChunk = 8 * kPairedGroup;
 
 /// The first cache line of a prepared row. Its floats follow.
 struct RowHeader {
@@ -44,7 +44,7 @@ INGOT_INLINE float copy_row(const Block& block, int64_t row, float* to) {
 }
 
 /// Returns the sum of ±x₀x₁.
-INGOT_INLINE float scale_row(float* row, int64_t depth, float scale) {
+INGOT_INLINE float balance_row(float* row, int64_t depth, float scale) {
   constexpr Floats kSigns[] = {{1, 0, 0, -1, 0, 0, 1, 0, 0, -1, 0, 0, 1, 0, 0, -1},
                                {0, 0, 1, 0, 0, -1, 0, 0, 1, 0, 0, -1, 0, 0, 1, 0},
                                {0, -1, 0, 0, 1, 0, 0, -1, 0, 0, 1, 0, 0, -1, 0, 0}};
@@ -74,7 +74,7 @@ bool is_all_zero(const float* row, int64_t depth) {
 }
 
 /// The steps that a tile multiplies at one time.
-struct Chunk {
+struct PairedChunk {
   PreparedRows rows;
   const float* column_terms;
   char* sums;
@@ -99,7 +99,7 @@ INGOT_INLINE void add_pair(Floats& sum, Floats x0, Floats x1, Floats y0, Floats 
 }
 
 template <int Rows, int Vectors>
-void multiply_pairs_tile(const Block& block, const Chunk& chunk, int64_t row, Prefetcher::Share share) {
+void multiply_pairs_tile(const Block& block, const PairedChunk& chunk, int64_t row, Prefetcher::Share share) {
   TileSums<float, Rows, Vectors> tile(block, row, 0);
   tile.each([](Floats& sum) INGOT_LAMBDA { sum = Floats{}; });
   if (chunk.is_last) tile.prefetch_result(block);
@@ -186,7 +186,7 @@ void prepare_rows(const Block& block, PreparedRows& rows) {
     if (row + 1 < block.rows) next_energy = copy_row(block, row + 1, floats_of(rows, row + 1));
     if (can_be_balanced(mean_square)) {
       const float scale = balancing_scale(mean_square);
-      header_of(rows, row) = {scale_row(floats_of(rows, row), depth, scale), 1 / scale};
+      header_of(rows, row) = {balance_row(floats_of(rows, row), depth, scale), 1 / scale};
     } else {
       const bool is_zero = is_all_zero(floats_of(rows, row), depth);
       header_of(rows, row) = {0, is_zero ? 0.0F : -1.0F};
@@ -198,14 +198,14 @@ void prepare_rows(const Block& block, PreparedRows& rows) {
 
 void multiply_in_pairs(const Block& block, PreparedRows rows, const float* column_terms, char* sums) {
   const int64_t depth = block.taps * block.steps;
-  const int64_t steps = round_up(ceil_div(depth, max(ceil_div(depth, kChunk), 1)), kPairedSteps);
+  const int64_t steps = round_up(ceil_div(depth, max(ceil_div(depth, kPairedChunk), 1)), kPairedSteps);
   const int64_t tiles = ceil_div(block.rows, kPairedRows);
   const int64_t taller_tiles = block.rows - tiles * (kPairedRows - 1);
   const bool is_wide = block.columns > 3 * kWidth;
   const auto taller = is_wide ? multiply_pairs_tile<kPairedRows, 4> : multiply_pairs_tile<kPairedRows, 3>;
   const auto shorter = is_wide ? multiply_pairs_tile<kPairedRows - 1, 4> : multiply_pairs_tile<kPairedRows - 1, 3>;
   for (int64_t first = 0; first < depth; first += steps) {
-    const Chunk chunk{rows, column_terms, sums, first, first + steps >= depth};
+    const PairedChunk chunk{rows, column_terms, sums, first, first + steps >= depth};
     Block part = block;
     part.taps = 1;
     part.steps = min(steps, depth - first);
