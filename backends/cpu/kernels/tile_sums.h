@@ -112,9 +112,10 @@ class Prefetcher {
     /// If not 0, the share covers all panels.
     int64_t panel_stride;
 
-    /// Whether one line is too few for that many steps.
+    /// Whether one line is too few for that many steps. With narrower vectors a whole block has a tile for each panel,
+    /// and a step is too short to spare the test.
     [[nodiscard]] INGOT_INLINE bool is_wide(int steps) const {
-      return panel_stride != 0 || steps * stride > kCacheLine;
+      return kWidth == kPanelColumns && (panel_stride != 0 || steps * stride > kCacheLine);
     }
 
     INGOT_INLINE void fetch(int steps, bool is_wide) {
