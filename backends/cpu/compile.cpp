@@ -10,7 +10,7 @@ namespace ingot::cpu {
 
 Pipeline pipeline(Fusion fusion) {
   const Rules layout =
-      joined(joined(layout_rules(), group_norm_rules()), {channel_reshape_rule(), vector_dequantization_rule()});
+      joined(joined(layout_rules(), group_norm_rules()), joined(quantized_storage_rules(), {channel_reshape_rule()}));
   return {
       rule_pass("cpu-layout", joined(algebra_rules(), layout)),
       rule_pass("cpu-recognize", joined(biased_attention_rules(), {blend_recognition_rule()})),

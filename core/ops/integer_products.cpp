@@ -10,18 +10,17 @@ namespace {
 
 Val widened(Val x) { return cast(x, DType::i32); }
 
-/// Converts between u8 and i8 by shifting by 128. Shifting both an operand and its zero point keeps their difference.
-Val shifted_to(DType dtype, Val x) {
-  if (x.dtype() != DType::u8 && x.dtype() != DType::i8) invalid("expected i8 or u8, found {}", x.type().text());
-  return x.dtype() == dtype ? x : cast(x, dtype) ^ (dtype == DType::u8 ? 128 : -128);
-}
-
 bool is_zero(Val x) {
   return x.is(op::constant) &&
          std::ranges::all_of(x.binding()->load().integers(), [](int64_t value) { return value == 0; });
 }
 
 }  // namespace
+
+Val shifted_to(DType dtype, Val x) {
+  if (x.dtype() != DType::u8 && x.dtype() != DType::i8) invalid("expected i8 or u8, found {}", x.type().text());
+  return x.dtype() == dtype ? x : cast(x, dtype) ^ (dtype == DType::u8 ? 128 : -128);
+}
 
 Val integer_matmul(Val a, Val a_zero, Val b, Val b_zero) {
   for (Val* operand : {&a, &a_zero}) *operand = shifted_to(DType::u8, *operand);

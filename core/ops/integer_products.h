@@ -12,4 +12,7 @@ Val integer_matmul(Val a, Val a_zero, Val b, Val b_zero);
 /// `x_zero` is one element; `weight_zero` one, or one for each output channel.
 Val integer_conv(Val x, Val x_zero, Val weights, Val weight_zero, const Window& window, int64_t groups);
 
+/// Converts between u8 and i8 by shifting by 128. Shifting both an operand and its zero point keeps their difference.
+Val shifted_to(DType dtype, Val x);
+
 }  // namespace ingot

@@ -40,8 +40,8 @@ Rule blend_recognition_rule();
 inline constexpr int64_t kMaxBlendTaps = 4;
 /// It needs a pass of its own, in which the gathers no longer count as readers.
 Rule blend_order_rule();
-/// Makes float constants of the biases and scales that a quantized model stores as integers.
-Rule vector_dequantization_rule();
+/// Puts a quantized model in the form that the CPU's kernels take: u8 activations, and float biases and scales.
+Rules quantized_storage_rules();
 /// Turns conv and matmul of dequantized operands into integer ones.
 Rules integer_rules();
 

@@ -52,6 +52,23 @@ Val dequantize_vector(Val x) {
                                                                                                  : Val();
 }
 
+/// The CPU multiplies u8 by i8, so activations are quantized to u8, and shifted only for readers that need i8.
+Val quantize_unsigned(Val x) {
+  if (!x.is(op::quantize) || x.dtype() != DType::i8 || !x.operand(2).scalar()) return {};
+  // A product's weights stay as they are.
+  if (x.operand(0).is(op::constant)) return {};
+  return shifted_to(DType::i8, with_operands(x, {x.operand(0), x.operand(1), shifted_to(DType::u8, x.operand(2))}));
+}
+
+Val dequantize_unsigned(Val x) {
+  if (!x.is(op::dequantize) || x.operand(0).dtype() != DType::i8 || x.operand(2).dtype() != DType::i8) return {};
+  const Val stored = x.operand(0);
+  if (!stored.is(op::bit_xor) || stored.operand(1).scalar() != -128 || !stored.operand(0).is(op::cast)) return {};
+  const Val unshifted = stored.operand(0).operand(0);
+  if (unshifted.dtype() != DType::u8 || unshifted.shape() != stored.shape()) return {};
+  return with_operands(x, {unshifted, x.operand(1), shifted_to(DType::u8, x.operand(2))});
+}
+
 /// `x / scale` with the division folded into constants. `x` must be an integer conv or matmul times a constant,
 /// optionally followed by additions of constants and by clamps.
 Val divided_sums(Val x, Val scale, size_t steps = 0) {
@@ -166,7 +183,11 @@ std::optional<Quantized> as_quantized(Val x) {
   return parts;
 }
 
-Rule vector_dequantization_rule() { return {"dequantize-vector", dequantize_vector}; }
+Rules quantized_storage_rules() {
+  return {{"dequantize-vector", dequantize_vector},
+          {"quantize-unsigned", quantize_unsigned},
+          {"dequantize-unsigned", dequantize_unsigned}};
+}
 
 Rules integer_rules() {
   return {{"integer-product", integer_product},

@@ -92,6 +92,15 @@ def test_a_quantized_activation_is_a_lookup(target, tmp_path):
     assert checked_kernels(model, [feeds], tmp_path, target, tolerance=0) == {"lookup": 1}
 
 
+def test_signed_activations_get_the_same_kernels(tmp_path):
+    text = """tanh (float[256] x) => (int8[256] y) {
+        stored = QuantizeLinear(x, scale, zero) real = DequantizeLinear(stored, scale, zero) bent = Tanh(real)
+        y = QuantizeLinear(bent, fine, zero) }"""
+    model = saved(text, {"scale": np.float32(0.02), "fine": np.float32(0.007), "zero": np.int8(-5)}, tmp_path)
+    feeds = {"x": np.linspace(-3, 3, 256, dtype=np.float32)}
+    assert checked_kernels(model, [feeds], tmp_path, tolerance=0)["lookup"] == 1
+
+
 def test_powers_are_exact_where_a_float_can_hold_them(tmp_path):
     model = saved("power (float[n] x, float[n] p) => (float[n] y) { y = Pow(x, p) }", {}, tmp_path)
     odd = [0, -0.0, 1, -1, -2, 0.5, 1e-42, 3e38, np.inf, -np.inf, np.nan]

@@ -33,7 +33,7 @@ enum Code : uint8_t {
   kQuantize,
   kDequantize,
   kScaleAndShift,
-  kTimesRamp,
+  kRamp,
   kRoundTrip,
   kLess,
   kLessOrEqual,
@@ -102,30 +102,19 @@ void RegisterProgram::shorten() {
       return true;
     };
     const auto may_take = [&](Code code, int place) { return take(code, place) || true; };
-    // The saved value must be the operand, and have no other reader.
-    const auto take_saved = [&] {
-      const auto reads_it = [&](const Action& each) {
-        return (each.code == kRestore || each.code == kRestoreOther) && each.index == from->index;
-      };
-      if (next->code != kRestoreOther || !reads_it(*next)) return false;
-      ++next;
-      for (const Action* later = next; later < actions_ + count_; ++later) {
-        if (reads_it(*later)) return false;
-      }
-      return true;
-    };
     Code joined = kUncovered;
     if (take(kLoadOther_f32)) {
       joined = take(k_add) ? kAddStream : take(k_mul) ? kMulStream : kUncovered;
     } else if (take(kToFloat)) {
       if (may_take(kConstant_sub, 0) && take(kConstant_mul, 1)) joined = kDequantize;
-    } else if (take(kSave)) {
+    } else if (next->code == kConstant_mul || next->code == kConstant_add) {
       constants[0] = 1;
-      if (may_take(kConstant_mul, 0) && take(kConstant_add, 1) && take(kAtLeast, 2) && take(kAtMost, 3) &&
-          take_saved() && take(k_mul))
-        joined = kTimesRamp;
-    } else if (take(kConstant_mul, 0)) {
-      if (take(kConstant_add, 1)) joined = kScaleAndShift;
+      if (may_take(kConstant_mul, 0) && take(kConstant_add, 1)) {
+        const bool is_clamped = next->code == kAtLeast && next[1].code == kAtMost;
+        joined = is_clamped && take(kAtLeast, 2) && take(kAtMost, 3) ? kRamp
+                 : from->code == kConstant_mul                       ? kScaleAndShift
+                                                                     : kUncovered;
+      }
     } else if (take(kConstant_max_number, 0)) {
       if (take(kAtMost, 1) && take(kConstant_add, 2) && take(kConstant_sub, 3) && take(kConstant_mul, 4))
         joined = kRoundTrip;
@@ -283,8 +272,8 @@ bool RegisterProgram::run(const Tile& tile) const {
           INGOT_EACH value[i] = (value[i] + constant(2) - constant(3)) * constant(4);
           break;
         case kScaleAndShift: INGOT_EACH value[i] = value[i] * constant(0) + constant(1); break;
-        case kTimesRamp:
-          INGOT_EACH value[i] *= at_most(at_least(value[i] * constant(0) + constant(1), constant(2)), constant(3));
+        case kRamp:
+          INGOT_EACH value[i] = at_most(at_least(value[i] * constant(0) + constant(1), constant(2)), constant(3));
           break;
         case kDequantize:
           INGOT_EACH value[i] = (convert<float, int32_t>(Int32s(value[i])) - constant(0)) * constant(1);
