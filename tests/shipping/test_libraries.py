@@ -1,8 +1,8 @@
 """--emit, the C API and the tape library, against the golden cases' stored outputs."""
 
 import ctypes
-import platform
 import json
+import platform
 import re
 import shutil
 import sys
