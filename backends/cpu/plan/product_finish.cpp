@@ -6,19 +6,6 @@
 namespace ingot::cpu {
 namespace {
 
-/// Takes `max(low)`, then `min(high)`, off the front of the chain, as far as they are there.
-const Value* take_clamp(Planner& planner, const Value* value, Nodes& chain, Finish& finish) {
-  for (const OpDef* bound : {&op::max, &op::min}) {
-    if (chain.empty() || !chain[0]->is(*bound) || chain[0]->inputs[0] != value || value->uses != 1) continue;
-    const std::optional<double> limit = planner.scalar(chain[0]->inputs[1]);
-    if (!limit || std::isnan(*limit)) continue;
-    (bound == &op::max ? finish.low : finish.high) = *limit;
-    value = chain[0]->output();
-    chain = chain.subspan(1);
-  }
-  return value;
-}
-
 View as_row_of(Planner& planner, const BindingPtr& constant, int64_t columns) {
   const int64_t buffer =
       planner.weight(constant, Layout::plain, std::to_string(columns), columns * 4, [=](const ByteSink& sink) {
@@ -59,8 +46,10 @@ bool finish_in_registers(Planner& planner, const Node& product_node, Nodes chain
     value = chain[0]->output();
     chain = chain.subspan(1);
   }
-  take_clamp(planner, value, chain, finish);
-  return chain.empty();
+  NodeReader reader(planner, value, chain);
+  finish.low = reader.take_with_scalar(op::max).value_or(finish.low);
+  finish.high = reader.take_with_scalar(op::min).value_or(finish.high);
+  return reader.is_done();
 }
 
 /// Kernels give a program rows and columns, so each of its streams must be a matrix.
