@@ -19,7 +19,8 @@ Pipeline pipeline(Fusion fusion) {
       required(rule_pass("legalize", joined(legalization_rules(), algebra_rules()))),
       rule_pass("sink-concats", {concat_rule()}),
       rule_pass("fold-bias", affine_rules()),
-      rule_pass("merge-products", joined(conv_neighbour_rules(), {projection_rule()})),
+      rule_pass("merge-products", {mean_rule(), shuffle_rule(), projection_rule()}),
+      {"cse", eliminate_common_subexpressions},
       {"fuse", [fusion](const Module& module) { return fuse(module, fusion); }},
   };
 }

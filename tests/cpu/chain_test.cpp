@@ -1,6 +1,7 @@
 // Calls that run band by band. A tiny cache makes the planner chain small tensors.
 #include "backends/cpu/plan/chains.h"
 #include "backends/cpu/plan/division.h"
+#include "backends/cpu/plan/sized_chain.h"
 #include "backends/cpu/target/plan_view.h"
 #include "tests/cpu/trial.h"
 
@@ -56,12 +57,43 @@ TEST_CASE("chains of random layers give the evaluator's results") {
   for (unsigned seed = 0; seed < kTrials; ++seed) {
     INFO(seed);
     Trial t(seed);
-    Val x = t.input(DType::f32, {t.unbounded(t.among({1, 1, 2})), t.unbounded(t.among({9, 40, 61})),
-                                 t.unbounded(t.among({5, 12})), t.among({3, 16})});
+    Val x = t.input(DType::f32, {t.varying(t.among({1, 1, 2})), t.varying(t.among({9, 40, 61})),
+                                 t.varying(t.among({5, 12})), t.among({3, 16})});
     for (int64_t layers = 2 + t.below(4); layers > 0; --layers) x = any_layer(t, x);
     chains += chain_count(t.check(x, kTinyCache));
   }
   CHECK(chains > kTrials / 3);
+}
+
+TEST_CASE("at any sizes within their bounds, a chain's windows fit the room that the plan has for them") {
+  int64_t layouts = 0;
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    INFO(seed);
+    Trial t(seed);
+    const auto up_to = [](const char* name, int64_t most) { return Dim::symbol(name, {1, most}); };
+    Val x = t.builder.input(
+        "x",
+        {DType::f32, {up_to("n", t.among({1, 3})), up_to("h", t.among({40, 200})), up_to("w", t.among({12, 90})), 16}});
+    for (int64_t layers = 2 + t.below(4); layers > 0; --layers) x = any_layer(t, x);
+    const cpu::Plan plan = planned(t, x, {.cache_bytes = t.among({4096, 1 << 16})});
+    for (int turn = 0; turn < 20; ++turn) {
+      Ints sizes(plan.sizes.size());
+      for (const cpu::SymbolInfo& symbol : plan.symbols)
+        sizes[symbol.slot] = t.among({1 + t.below(symbol.max), std::max<int64_t>(symbol.max - t.below(4), 1)});
+      cpu::evaluate_sizes(plan, sizes.data());
+      for (int64_t index = 0; index < std::ssize(plan.instructions); ++index) {
+        const cpu::Instruction& own = plan.instructions[index];
+        if (own.action != cpu::Action::chain) continue;
+        const cpu::SizedChain sized(cpu::stages_of(plan, index), cpu::windows_of(own), sizes, cpu::kUsualCacheBytes);
+        if (sized.chain() == nullptr) continue;
+        int64_t room = 0;
+        for (const cpu::Slot slot : std::span(own.params).subspan(cpu::kFirstWindowParam)) room += sizes[slot];
+        REQUIRE(cpu::lay_out_bands(*sized.chain(), cpu::kUsualCacheBytes, room).bytes() <= room);
+        ++layouts;
+      }
+    }
+  }
+  CHECK(layouts > 500);
 }
 
 TEST_CASE("a chain's inner tensors take no room in the arena, and its bands divide among 16 threads") {

@@ -27,12 +27,12 @@ class Trial : public Dice {
                        {below(2) == 0 ? size : std::min<int64_t>(size, 1), among({size + 1, size + 50, kNoBound})});
   }
 
-  /// The same, but without a bound.
-  Dim unbounded(int64_t size) {
+  /// The same, but down to 1, and more often without a bound.
+  Dim varying(int64_t size) {
     if (below(3) > 0) return size;
     const std::string name = "n" + std::to_string(sizes_.size());
     sizes_[name] = size;
-    return Dim::symbol(name, {1, kNoBound});
+    return Dim::symbol(name, {1, among({2 * size, kNoBound})});
   }
 
   /// Integers are from `low` to `high`. Some inputs are stored backwards, or with their last axes swapped.

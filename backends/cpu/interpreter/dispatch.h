@@ -1,8 +1,8 @@
 // How the interpreter calls the kernels, which are built once for each ISA.
 #pragma once
 
+#include "backends/cpu/interpreter/register_program.h"
 #include "backends/cpu/kernels/kernel_list.h"
-#include "backends/cpu/kernels/program.h"
 #include "backends/cpu/kernels/work.h"
 
 namespace ingot::cpu {
@@ -14,6 +14,7 @@ struct BoundProgram {
   int outer_rank;
   const int64_t* outer_extents;
   const int64_t* strides;  // outer_rank + 2 for each stream
+  RegisterProgram in_registers;
   /// The last of a call's operands.
   Operands streams = nullptr;
 };
@@ -24,10 +25,12 @@ struct BoundCall {
   BoundProgram program;
 };
 
-#define INGOT_DECLARE_ISA(isa)                                     \
-  namespace isa {                                                  \
-  KernelFunction kernel_function(Kernel kernel);                   \
-  void run_program(const BoundProgram& program, const Tile& tile); \
+// run_in_registers() returns false, having done nothing, if it does not cover the program or the tile.
+#define INGOT_DECLARE_ISA(isa)                                          \
+  namespace isa {                                                       \
+  KernelFunction kernel_function(Kernel kernel);                        \
+  bool run_in_registers(const BoundProgram& program, const Tile& tile); \
+  void run_program(const BoundProgram& program, const Tile& tile);      \
   }
 INGOT_DECLARE_ISA(generic)
 INGOT_DECLARE_ISA(avx2)

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "backends/cpu/interpreter/translate_program.h"
 #include "backends/cpu/plan/chains.h"
 #include "backends/cpu/runtime/pages.h"
 #include "core/support/fail.h"
@@ -72,9 +73,10 @@ Interpreter::Interpreter(Plan plan, const char* weights, std::shared_ptr<const v
     resolved.reach.resize(resolved.addresses.size());
     resolved.function = kernel_for(isa, instruction.kernel);
     const int64_t* extents = resolved.values.data() + instruction.params.size();
-    resolved.call = {resolved.values.data(),
-                     {program.steps.data(), static_cast<int>(program.steps.size()),
-                      static_cast<int>(program.outer_extents.size()), extents, extents + program.outer_extents.size()}};
+    resolved.call = {
+        resolved.values.data(),
+        {program.steps.data(), static_cast<int>(program.steps.size()), static_cast<int>(program.outer_extents.size()),
+         extents, extents + program.outer_extents.size(), translate_program(program.steps, resolved.actions)}};
   }
   for (int64_t index = 0; index < std::ssize(resolved_); ++index) {
     if (plan_.instructions[index].action != Action::chain) continue;
@@ -112,9 +114,7 @@ List<char> Interpreter::vocabulary() const {
 
 void Interpreter::update_sizes(int64_t* sizes) {
   ++generation_;
-  for (size_t slot = 0; slot < plan_.sizes.size(); ++slot) {
-    if (const Size& size = plan_.sizes[slot]; size.kind != Size::Kind::symbol) sizes[slot] = evaluate(size, sizes);
-  }
+  evaluate_sizes(plan_, sizes);
 }
 
 void Interpreter::find_addresses(int64_t index, const Machine& machine) {

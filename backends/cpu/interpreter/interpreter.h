@@ -41,6 +41,7 @@ class Interpreter final : public Model {
     const char* arena = nullptr;
     KernelFunction function = nullptr;
     BoundCall call{};
+    std::vector<RegisterAction> actions;
     Launch launch;
     /// Of a stage of a chain: a bit for each of `addresses` that lies in a window.
     uint32_t in_windows = 0;

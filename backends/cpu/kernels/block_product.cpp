@@ -136,8 +136,7 @@ void float_tiles(const BlockJob& job, int64_t k) {
             .input_stride = job.p.depth * 4,
             .weights = job.expanded,
             .panel_stride = kChunkDepth * kCacheLine,
-            .initial = k == 0 ? nullptr : sums,
-            .initial_stride = kBlockColumns * 4,
+            .earlier_sums = k == 0 ? nullptr : sums,
             .result = sums,
             .result_stride = kBlockColumns * 4});
 }

@@ -10,6 +10,9 @@ namespace ingot::cpu::INGOT_ISA {
 /// For shorter taps, to look for padding costs more than to multiply by it.
 inline constexpr int64_t kLeastSkippedSteps = 32;
 
+/// A chunk's weights, with the next chunk's, fit any L2 cache.
+inline constexpr int64_t kChunkSteps = 320;
+
 inline constexpr int kPointersPerVector = sizeof(Floats) / sizeof(uintptr_t);
 using Addresses = Vector<uintptr_t, kPointersPerVector>;
 
@@ -66,14 +69,13 @@ INGOT_INLINE void shift_pointers(const char** pointers, int64_t count, const cha
   }
 }
 
-/// Runs `last`, a block over the whole depth, in chunks that keep their partial sums in `sums`.
+/// Runs `last`, a block over the whole depth, in chunks that keep their partial sums in `sums`. Each chunk adds up from
+/// zero, which keeps the rounding error of a long sum near that of a short one.
 template <class Multiply>
-INGOT_INLINE void multiply_in_chunks(const Block& last, char* sums, int64_t cache_bytes, Multiply multiply_block) {
-  // A chunk's weights, with the next chunk's, take a quarter of the cache.
-  const int64_t most_steps = max(cache_bytes / (8 * kBlockColumns * 4), kShallowSteps);
-  if (last.taps * last.steps <= kShallowSteps || last.taps * last.steps <= most_steps) return multiply_block(last);
-  const int64_t steps = ceil_div(last.steps, ceil_div(last.steps, most_steps));
-  const int64_t taps = steps < last.steps ? 1 : ceil_div(last.taps, ceil_div(last.taps * steps, most_steps));
+INGOT_INLINE void multiply_in_chunks(const Block& last, char* sums, Multiply multiply_block) {
+  if (last.taps * last.steps <= kChunkSteps) return multiply_block(last);
+  const int64_t steps = ceil_div(last.steps, ceil_div(last.steps, kChunkSteps));
+  const int64_t taps = steps < last.steps ? 1 : ceil_div(last.taps, ceil_div(last.taps * steps, kChunkSteps));
   for (int64_t tap = 0; tap < last.taps; tap += taps) {
     for (int64_t step = 0; step < last.steps; step += steps) {
       Block chunk = last;
@@ -87,8 +89,8 @@ INGOT_INLINE void multiply_in_chunks(const Block& last, char* sums, int64_t cach
         chunk.input += step * 4;
       }
       if (tap > 0 || step > 0) {
-        chunk.initial = sums;
-        chunk.initial_stride = kBlockColumns * 4;
+        chunk.bias = nullptr;
+        chunk.earlier_sums = sums;
       }
       if (tap + taps < last.taps || step + steps < last.steps) {
         chunk.next_weights = chunk.weights + chunk.taps * chunk.steps * kCacheLine;
@@ -184,7 +186,7 @@ INGOT_INLINE void gemm(const GemmParams<int64_t>& p, Operands at, Work& work, co
     if (p.requantizes != 0 || p.is_balanced != 0) block.scales = as<float>(at[5]) + out_column;
     if (p.has_shifts != 0) block.shifts = as<float>(at[6]) + out_column;
     if (p.has_bias != 0 && p.is_balanced != 0) block.shifts = as<float>(at[3]) + out_column;
-    if (p.has_bias != 0 && p.is_balanced == 0) block.initial = at[3] + out_column * 4;
+    if (p.has_bias != 0 && p.is_balanced == 0) block.bias = at[3] + out_column * 4;
     const int64_t out_offset = (out_row * total_columns + out_column) * result_size;
     if (p.has_residual != 0) block.residual = at[4] + out_offset;
     block.result = p.has_program != 0 ? sums : at[0] + out_offset;
@@ -196,7 +198,7 @@ INGOT_INLINE void gemm(const GemmParams<int64_t>& p, Operands at, Work& work, co
       multiply_in_pairs(block, prepared, block.scales + p.columns, sums);
 #endif
     } else {
-      multiply_in_chunks(block, sums, work.cache_bytes, multiply_block);
+      multiply_in_chunks(block, sums, multiply_block);
     }
     if (p.has_program != 0) program(Tile{0, out_row, block.rows, out_column, block.columns, sums, kBlockColumns});
   }

@@ -12,7 +12,8 @@ struct Block {
   int64_t taps = 1;
   int64_t steps = 0;  // for each tap; a step is 4 bytes of a row
 
-  /// Rows are `input + row × input_stride`, or else `pointers[tap × pointer_stride + row] + input_offset`.
+  /// All strides count bytes. Rows are `input + row × input_stride`, or else `pointers[tap × pointer_stride + row] +
+  /// input_offset`.
   const char* input = nullptr;
   int64_t input_stride = 0;
   const char* const* pointers = nullptr;
@@ -26,9 +27,10 @@ struct Block {
   /// The weights of the block that comes next, with the same panel stride, to be fetched meanwhile.
   const char* next_weights = nullptr;
 
-  /// What the sums start from: null for zeros; a bias has stride 0. All strides count bytes.
-  const char* initial = nullptr;
-  int64_t initial_stride = 0;
+  /// What each column's sums start from; null for zeros.
+  const char* bias = nullptr;
+  /// If set, the sums of the steps before these, in rows of kBlockColumns. They are added at the end.
+  const char* earlier_sums = nullptr;
   /// For f32: added at the end, before clamping. It has the result's stride.
   const char* residual = nullptr;
   /// If set, a factor for each column, and then a term. Integer sums are then clamped too, and requantized to u8.

@@ -146,10 +146,7 @@ void multiply_pairs_tile(const Block& block, const PairedChunk& chunk, int64_t r
     if (row + r >= block.rows) tile.absent_rows |= 1U << r;
     if (!chunk.rows.are_all_balanced && header_of(chunk.rows, row + r).factor < 0) tile.absent_rows |= 1U << r;
   }
-  if (chunk.first_step > 0) {
-    tile.with_places(chunk.sums, kBlockColumns * 4,
-                     [](Floats& sum, const float* at, int64_t) INGOT_LAMBDA { sum += load(at); });
-  }
+  if (chunk.first_step > 0) tile.add_earlier(chunk.sums);
   if (!chunk.is_last) {
     return tile.with_places(chunk.sums, kBlockColumns * 4,
                             [](Floats sum, float* at, int64_t) INGOT_LAMBDA { store(at, sum); });

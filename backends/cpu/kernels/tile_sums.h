@@ -45,14 +45,19 @@ struct TileSums {
   }
 
   INGOT_INLINE void start(const Block& block) {
-    if (block.initial == nullptr) {
+    if (block.bias == nullptr) {
       each([](auto& sum) INGOT_LAMBDA { sum = Pack<Lane>{}; });
-    } else if (block.initial_stride == 0) {
-      with_columns(as<Lane>(block.initial), [](auto& sum, auto bias) INGOT_LAMBDA { sum = bias; });
     } else {
-      with_places(block.initial, block.initial_stride,
-                  [](auto& sum, const Lane* at, int64_t lanes) INGOT_LAMBDA { sum = load(at, lanes); });
+      with_columns(as<Lane>(block.bias), [](auto& sum, auto bias) INGOT_LAMBDA { sum = bias; });
     }
+  }
+
+  INGOT_INLINE void add_earlier(const char* earlier_sums) {
+    with_places(earlier_sums, kBlockColumns * 4, [](auto& sum, const Lane* at, int64_t) INGOT_LAMBDA {
+      // Integer sums may wrap.
+      using Wrapping = std::conditional_t<std::is_same_v<Lane, float>, Floats, Bits>;
+      sum = Pack<Lane>(Wrapping(sum) + Wrapping(load(at)));
+    });
   }
 
   /// Prefetched first, the results' cache lines arrive during the sums, and not all at once at the end.
@@ -63,6 +68,7 @@ struct TileSums {
   }
 
   INGOT_INLINE void finish(const Block& block) {
+    if (block.earlier_sums != nullptr) add_earlier(block.earlier_sums);
     if constexpr (std::is_same_v<Lane, float>) {
       if (block.scales != nullptr) scale_and_shift(block);
       if (block.residual != nullptr) {

@@ -1,7 +1,8 @@
 // A plan's `chain` instructions, as runtime/chain.h takes them.
 //
 // The instruction's parameters are the number of stages, the items of a band, and each window's bytes. Where sizes vary
-// the last two are 0, and are worked out at each run. The windows' buffers have no room in the arena.
+// the items are 0, and each run lays the bands out anew: within those bytes, if the arena is fixed. The windows'
+// buffers have no room in the arena.
 #pragma once
 
 #include <span>

@@ -19,6 +19,12 @@ constexpr int64_t kLeastBands = 4;
 
 double as_real(int64_t size) { return static_cast<double>(size); }
 
+bool differ(std::span<const Instruction> calls, const Ints& sizes, const Ints& others) {
+  return std::ranges::any_of(calls, [&](const Instruction& call) {
+    return std::ranges::any_of(stage_slots(call), [&](Slot slot) { return sizes[slot] != others[slot]; });
+  });
+}
+
 struct Candidate {
   ChosenChain chain;
   double saved_cycles;
@@ -49,6 +55,10 @@ class ChainChooser {
       end = found == ending_at.end() ? end - 1 : chains.emplace_back(found->second).first;
     }
     std::ranges::reverse(chains);
+    for (ChosenChain& chain : chains) {
+      const auto calls = std::span(plan_.instructions).subspan(chain.first, chain.stages);
+      if (!is_fixed(calls)) chain.layout = plan_.has_fixed_arena() ? room_within_bounds(calls, chain) : BandLayout();
+    }
     return chains;
   }
 
@@ -70,6 +80,26 @@ class ChainChooser {
     return all;
   }
 
+  /// Beside a fixed arena, the windows' room must be known when compiling. A run narrows its bands to fit it. The
+  /// narrowest bands need most where the sizes are largest, but for rounding and for images of a few pixels' width: so
+  /// each size is also tried smaller.
+  [[nodiscard]] BandLayout room_within_bounds(std::span<const Instruction> calls, const ChosenChain& chosen) const {
+    BandLayout most = chosen.layout;
+    for (const SymbolInfo& symbol : plan_.symbols) {
+      Ints sizes = sizes_;
+      for (int64_t less = symbol.max - symbol.min; less > 0; less /= 2) {
+        sizes[symbol.slot] = symbol.min + less - 1;
+        evaluate_sizes(plan_, sizes.data());
+        if (!differ(calls, sizes, sizes_)) continue;
+        const SizedChain sized(calls, chosen.windows, sizes, cache_bytes_);
+        if (sized.chain() != nullptr && sized.chain()->layout.bytes() > most.bytes()) most = sized.chain()->layout;
+      }
+    }
+    most.band_items = 0;
+    for (int64_t& room : most.window_bytes) room = round_up(room + room / 2, kScratchAlignment);
+    return most;
+  }
+
   [[nodiscard]] std::optional<Candidate> candidate(int64_t first, int64_t end) const {
     const auto calls = std::span(plan_.instructions).subspan(first, end - first);
     Ints windows;
@@ -78,16 +108,13 @@ class ChainChooser {
       if (plan_.buffers[buffer].first < first) return std::nullopt;
       if (std::ranges::count(windows, buffer) == 0) windows.push_back(buffer);
     }
-    // Beside a fixed arena, the scratch memory must be known when compiling.
-    const bool has_fixed_sizes = is_fixed(calls);
-    if (!is_valid_chain(calls, windows) || (!has_fixed_sizes && has_fixed_arena_)) return std::nullopt;
+    if (!is_valid_chain(calls, windows)) return std::nullopt;
 
     const SizedChain sized(calls, windows, sizes_, cache_bytes_);
     const Chain* chain = sized.chain();
     if (chain == nullptr) return std::nullopt;
-    return Candidate{
-        {first, end - first, windows, has_fixed_sizes ? chain->layout : BandLayout(), call_of(*chain).scratch_bytes},
-        saved_cycles(*chain, calls) - sized.overlap_cycles() * kThreads};
+    return Candidate{{first, end - first, windows, chain->layout},
+                     saved_cycles(*chain, calls) - sized.overlap_cycles() * kThreads};
   }
 
   [[nodiscard]] double saved_cycles(const Chain& chain, std::span<const Instruction> calls) const {
@@ -122,7 +149,6 @@ class ChainChooser {
   const Plan& plan_;
   const Ints& sizes_;
   int64_t cache_bytes_;
-  bool has_fixed_arena_ = plan_.has_fixed_arena();
   std::vector<bool> is_target_;
 };
 

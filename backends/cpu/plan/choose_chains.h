@@ -13,7 +13,6 @@ struct ChosenChain {
   Ints windows;
   /// Without `band_items` if it depends on sizes that vary.
   BandLayout layout;
-  int64_t scratch_bytes;
 };
 
 /// The plan has its lifetimes, and `sizes` has a typical value for each of its sizes. The chains are in order.

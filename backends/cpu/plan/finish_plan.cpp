@@ -6,6 +6,7 @@
 #include "backends/cpu/plan/call_order.h"
 #include "backends/cpu/plan/memory.h"
 #include "backends/cpu/plan/plan_builder.h"
+#include "backends/cpu/plan/scratch.h"
 #include "core/support/fail.h"
 
 namespace ingot::cpu {
@@ -53,9 +54,7 @@ Ints PlanBuilder::sizes_at(const AssumedSizes& typical) const {
   Ints sizes(plan_.sizes.size());
   for (const SymbolInfo& symbol : plan_.symbols)
     sizes[symbol.slot] = typical.of(Dim::symbol(symbol.name, {symbol.min, symbol.max}));
-  for (size_t slot = 0; slot < sizes.size(); ++slot) {
-    if (plan_.sizes[slot].kind != Size::Kind::symbol) sizes[slot] = evaluate(plan_.sizes[slot], sizes.data());
-  }
+  evaluate_sizes(plan_, sizes.data());
   return sizes;
 }
 
@@ -90,7 +89,6 @@ void PlanBuilder::add_chains(const std::vector<ChosenChain>& chains) {
         if (stage.kernel == Kernel::gather || stage.kernel == Kernel::blend)
           merge_sources(chain.sources, stage.sources);
       }
-      plan_.scratch_bytes = std::max(plan_.scratch_bytes, next->scratch_bytes);
       plan_.instructions.push_back(std::move(chain));
       ++next;
     }
@@ -128,7 +126,7 @@ Compiled PlanBuilder::finish(const AssumedSizes& typical, int64_t cache_bytes) {
   }
   plan_.arena_bytes = place_buffers(plan_.buffers);
   if (plan_.arena_bytes > kMaxArenaBytes) too_large("the arena");
-  if (!is_fixed) plan_.scratch_bytes = 0;
+  plan_.scratch_bytes = is_fixed ? most_scratch_bytes(plan_) : 0;
   if (plan_.scratch_bytes > kMaxArenaBytes / 1024) too_large("a kernel's working memory");
   weights_.emplace_back(plan_.weight_bytes, [](const ByteSink&) {});
   const auto write_weights = [weights = std::move(weights_)](const ByteSink& sink) {

@@ -109,7 +109,6 @@ void lower_chain(Planner& planner, Nodes chain) {
     if (is_better_transposed(planner, program.streams[i], result))
       program.streams[i] = planner.copy_of(program.streams[i]);
   }
-  if (product(result.shape) == 0) return;
   const std::vector<View> sources(program.streams.begin() + 1, program.streams.end());
   if (const std::optional<ProgramViews> merged = joined_to_last(planner, program)) {
     program = *merged;

@@ -7,6 +7,12 @@ namespace ingot::cpu {
 
 bool Plan::has_fixed_arena() const { return std::ranges::none_of(buffers, &Buffer::grows); }
 
+void evaluate_sizes(const Plan& plan, int64_t* sizes) {
+  for (size_t slot = 0; slot < plan.sizes.size(); ++slot) {
+    if (const Size& size = plan.sizes[slot]; size.kind != Size::Kind::symbol) sizes[slot] = evaluate(size, sizes);
+  }
+}
+
 std::string name_of(const Instruction& instruction) {
   return instruction.action == Action::call ? kKernelNames[static_cast<int>(instruction.kernel)]
                                             : kActionNames[static_cast<int>(instruction.action)];

@@ -140,6 +140,8 @@ struct Compiled {
   std::map<std::string, int64_t> assumed_sizes = {};
 };
 
+/// Computes the sizes that follow from the symbols' values.
+void evaluate_sizes(const Plan& plan, int64_t* sizes);
 /// "gemm", "guard"
 std::string name_of(const Instruction& instruction);
 /// The source node that an error should name.

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "backends/cpu/plan/memory.h"
-#include "backends/cpu/plan/scratch.h"
 #include "core/support/fail.h"
 
 namespace ingot::cpu {
@@ -93,8 +92,7 @@ View PlanBuilder::declare(const Type& type) {
   const int64_t bytes =
       is_unbounded(type.shape) ? assumed_bytes(type) : std::max<int64_t>(most_bytes(type), varies ? 1 : 0);
   const int64_t slack = type.dtype == DType::u8 ? kByteTensorSlack : 0;
-  plan_.buffers.push_back(
-      {.bytes = round_up(bytes + slack, kCacheLine), .first = INT64_MAX, .last = -1, .grows = varies});
+  plan_.buffers.push_back({.bytes = round_up(bytes + slack, kCacheLine), .grows = varies});
   return View::dense(buffer_count() - 1, type);
 }
 
@@ -137,17 +135,10 @@ PortInfo PlanBuilder::port(const std::string& name, const View& view) {
   return {name, view.dtype, slots(view.shape), view.buffer};
 }
 
-void PlanBuilder::reserve_scratch(Kernel kernel, const Shape& params) {
-  Ints upper_bounds;
-  for (const Dim& param : params) upper_bounds.push_back(param.bounds().max);
-  plan_.scratch_bytes = std::max(plan_.scratch_bytes, most_scratch_bytes(kernel, std::move(upper_bounds)));
-}
-
 Instruction& PlanBuilder::add_call(Kernel kernel, const Shape& params, const std::vector<View>& operands,
                                    const ProgramViews& program) {
   if (operands.size() != info(kernel).operands.size())
     bug("{} was given {} operands", info(kernel).name, operands.size());
-  reserve_scratch(kernel, params);
   Instruction& call = instruction(control(Action::call, params, {}, operands));
   call.kernel = kernel;
   call.program.steps = program.steps;

@@ -83,7 +83,6 @@ class PlanBuilder {
   Slot atom_slot(const Atom& atom);
   Location locate(const View& view);
   PortInfo port(const std::string& name, const View& view);
-  void reserve_scratch(Kernel kernel, const Shape& params);
   Instruction& add_call(Kernel kernel, const Shape& params, const std::vector<View>& operands,
                         const ProgramViews& program);
   int64_t assumed_bytes(const Type& type);

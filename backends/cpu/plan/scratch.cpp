@@ -19,9 +19,8 @@ Interval bounds_of(Size::Kind operation, Interval a, Interval b) {
   }
 }
 
-}  // namespace
-
-int64_t most_scratch_bytes(Kernel kernel, Ints upper_bounds) {
+/// For one call, given the upper bound of each of its fields. INT64_MAX if that overflows.
+int64_t most_call_bytes(Kernel kernel, Ints upper_bounds) {
   for (int64_t& bound : upper_bounds) bound = max(bound, 0);  // a call with a negative field never runs
   try {
     return round_up(Dim(info(kernel).scratch(upper_bounds)), kScratchAlignment).value();
@@ -30,11 +29,13 @@ int64_t most_scratch_bytes(Kernel kernel, Ints upper_bounds) {
   }
 }
 
+}  // namespace
+
 int64_t most_scratch_bytes(const Plan& plan) {
   const Ints upper_bounds = upper_bounds_of_sizes(plan);
   int64_t bytes = 0;
   const auto own_bytes = [&](const Instruction& call) {
-    return most_scratch_bytes(call.kernel, field_values(call, upper_bounds.data()));
+    return most_call_bytes(call.kernel, field_values(call, upper_bounds.data()));
   };
   for (int64_t index = 0; index < std::ssize(plan.instructions); ++index) {
     const Instruction& each = plan.instructions[index];

@@ -5,9 +5,6 @@
 
 namespace ingot::cpu {
 
-/// For one call, given the upper bound of each of its fields. INT64_MAX if that overflows.
-int64_t most_scratch_bytes(Kernel kernel, Ints upper_bounds);
-
 /// For all calls of a plan whose structure is verified.
 int64_t most_scratch_bytes(const Plan& plan);
 

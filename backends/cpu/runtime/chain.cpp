@@ -90,6 +90,18 @@ int64_t stage_scratch_bytes(const Chain& chain) {
   return round_up(bytes, kScratchAlignment);
 }
 
+BandLayout layout_for(const Chain& chain, int64_t band_items) {
+  const int64_t items = last_call(chain).items;
+  BandLayout layout{.band_items = band_items};
+  for (int64_t first = 0; first < items; first += band_items) {
+    const Band band = band_of(chain, first, min(first + band_items, items));
+    for (int window = 0; window < kMaxStages; ++window)
+      layout.window_bytes[window] = max(layout.window_bytes[window], band.high[window] - line_start(band.low[window]));
+  }
+  for (int64_t& room : layout.window_bytes) room = round_up(room, kScratchAlignment);
+  return layout;
+}
+
 /// One thread's windows.
 class BandRunner {
  public:
@@ -232,7 +244,7 @@ Band band_of(const Chain& chain, int64_t first, int64_t end, const Band* before)
   return band;
 }
 
-BandLayout lay_out_bands(const Chain& chain, int64_t cache_bytes) {
+BandLayout lay_out_bands(const Chain& chain, int64_t cache_bytes, int64_t most_bytes) {
   constexpr int64_t kMostBands = 4096;
   const int64_t band_bytes = cache_bytes / 4;
   const Stage& last = chain.stages[chain.stages.count - 1];
@@ -246,14 +258,10 @@ BandLayout lay_out_bands(const Chain& chain, int64_t cache_bytes) {
   const int64_t together = first_where(1, items, 1, [&](int64_t item) {
     return last.kernel == Kernel::map || edge_of(last, item, false).edge.result > 0;
   });
-  layout.band_items = round_up(ceil_div(items, min(bytes / band_bytes + 1, kMostBands)), together);
-  for (int64_t first = 0; first < items; first += layout.band_items) {
-    const Band band = band_of(chain, first, min(first + layout.band_items, items));
-    for (int window = 0; window < kMaxStages; ++window)
-      layout.window_bytes[window] = max(layout.window_bytes[window], band.high[window] - line_start(band.low[window]));
+  for (int64_t bands = min(bytes / band_bytes + 1, kMostBands);; bands *= 2) {
+    layout = layout_for(chain, round_up(ceil_div(items, bands), together));
+    if (layout.bytes() <= most_bytes || layout.band_items == together) return layout;
   }
-  for (int64_t& room : layout.window_bytes) room = round_up(room, kScratchAlignment);
-  return layout;
 }
 
 Call call_of(const Chain& chain) {
@@ -264,11 +272,10 @@ Call call_of(const Chain& chain) {
             .operands = nullptr,
             .items = ceil_div(last_call(chain).items, band_items),
             .cost = 0,
-            .scratch_bytes = stage_scratch_bytes(chain),
+            .scratch_bytes = stage_scratch_bytes(chain) + chain.layout.bytes(),
             .most_parts = band_items,
             .stages = chain.stages.count};
   for (const Stage& stage : chain.stages) call.cost += min(stage.call.cost, INT64_MAX / kMaxStages);
-  for (const int64_t bytes : chain.layout.window_bytes) call.scratch_bytes += bytes;
   return call;
 }
 

@@ -37,9 +37,15 @@ struct WindowUse {
 };
 
 struct BandLayout {
-  /// Of the last stage. 0 if the layout is not known yet.
+  /// Of the last stage. 0 if the layout is not known yet; any `window_bytes` are then room for the windows to share.
   int64_t band_items = 0;
   int64_t window_bytes[kMaxStages] = {};
+
+  [[nodiscard]] int64_t bytes() const {
+    int64_t total = 0;
+    for (const int64_t room : window_bytes) total += room;
+    return total;
+  }
 };
 
 struct Chain {
@@ -62,8 +68,9 @@ struct Band {
 /// The band for these items of the last stage. If the thread has just run the band `before`, it goes on from there.
 Band band_of(const Chain& chain, int64_t first, int64_t end, const Band* before = nullptr);
 
-/// Chooses bands that fill a small part of the cache, and finds the room that each window needs.
-BandLayout lay_out_bands(const Chain& chain, int64_t cache_bytes = kUsualCacheBytes);
+/// Chooses bands that fill a small part of the cache, and finds the room that each window needs. Bands are
+/// narrowed, as far as they can be, until the windows take at most `most_bytes`.
+BandLayout lay_out_bands(const Chain& chain, int64_t cache_bytes, int64_t most_bytes = INT64_MAX);
 
 /// The whole chain as one call, whose items are the bands. It points to `chain`, which must have its layout.
 Call call_of(const Chain& chain);

@@ -97,7 +97,9 @@ bool Machine::launch(Call call) {
 }
 
 bool Machine::launch(Chain chain) {
-  if (chain.layout.band_items == 0) chain.layout = lay_out_bands(chain);
+  if (chain.layout.band_items == 0)
+    chain.layout =
+        lay_out_bands(chain, kUsualCacheBytes, signature_.has_fixed_arena() ? chain.layout.bytes() : INT64_MAX);
   chain.launcher = launcher_;
   return launch(call_of(chain));
 }

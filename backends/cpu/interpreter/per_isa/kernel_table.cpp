@@ -1,6 +1,5 @@
 // The interpreter's entry to each kernel of kernel_list.h, whose header must be included here.
 #include "backends/cpu/interpreter/dispatch.h"
-#include "backends/cpu/interpreter/per_isa/register_program.h"
 #include "backends/cpu/kernels/attention.h"
 #include "backends/cpu/kernels/blend.h"
 #include "backends/cpu/kernels/block_gather.h"
@@ -64,13 +63,12 @@ void call(const void* context, Operands operands, Work& work) {
   if constexpr (requires { params.space(); }) {
     BoundProgram program = bound.program;
     program.streams = operands + std::tuple_size_v<decltype(params.footprint())>;
-    const RegisterProgram quick(program);
     const bool transposes = is_transposing_copy(program);
     Run()(params, operands, work, [&](const Tile& tile) {
       if (transposes) {
         (program.steps[0].dtype == DType::u8 ? copy_tile_across<DType::u8> : copy_tile_across<DType::i32>)(program,
                                                                                                            tile);
-      } else if (!quick.run(tile)) {
+      } else if (!run_in_registers(program, tile)) {
         run_program(program, tile);
       }
     });
