@@ -66,26 +66,9 @@ Val mean_before_conv(Val x) {
   return with_operands(product, operands);
 }
 
-/// A convolution that reads all channels can take them in any order, so a shuffle before it moves into its weights.
-Val shuffle_into_weights(Val x) {
-  if (!x.is(op::conv) || x.node().integer("groups") != 1 || !x.operand(1).is(op::constant)) return {};
-  const Val shuffled = x.operand(0);
-  if (!shuffled.is(op::reshape) || !shuffled.has_one_use() || !shuffled.operand(0).is(op::transpose)) return {};
-  const Val turned = shuffled.operand(0);
-  if (turned.node().ints("perm") != Ints{0, 1, 2, 4, 3} || turned.dim(3) * turned.dim(4) != shuffled.dim(3)) return {};
-  Vals operands = x.operands();
-  const Shape filters = operands[1].shape();
-  const Val groups = reshape(operands[1], {filters[0], filters[1], filters[2], turned.dim(3), turned.dim(4)});
-  operands[0] = reshape(turned.operand(0), shuffled.shape());
-  operands[1] = reshape(with_operands(turned, {groups}), filters);
-  return with_operands(x, operands);
-}
-
 }  // namespace
 
-Rules conv_neighbour_rules() {
-  return {{"mean-before-conv", mean_before_conv}, {"shuffle-into-weights", shuffle_into_weights}};
-}
+Rule mean_rule() { return {"mean-before-conv", mean_before_conv}; }
 
 Rules affine_rules() {
   return {

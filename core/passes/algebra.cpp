@@ -81,6 +81,27 @@ Val drop_empty_parts(Val x) {
   return dropped && !parts.empty() ? concat(parts, axis) : Val();
 }
 
+/// A split whose parts are put side by side again. Its source can then be written straight into the concat.
+Val join_adjacent_slices(Val x) {
+  if (!x.is(op::concat)) return {};
+  const int64_t axis = x.node().integer("axis");
+  const auto is_run = [&](Val part) {
+    return part.is(op::slice) && part.node().integer("axis") == axis && part.node().integer("step") == 1;
+  };
+  const auto start = [](Val run) { return run.node().dims("start")[0]; };
+  Vals parts;
+  for (const Val part : x.operands()) {
+    const Val before = parts.empty() ? Val() : parts.back();
+    if (before && is_run(before) && is_run(part) && before.operand(0) == part.operand(0) &&
+        start(before) + before.dim(axis) == start(part)) {
+      parts.back() = slice(part.operand(0), axis, start(before), before.dim(axis) + part.dim(axis));
+    } else {
+      parts.push_back(part);
+    }
+  }
+  return parts.size() < x.node().inputs.size() ? concat(parts, axis) : Val();
+}
+
 /// A slice is a view, and a gather is a copy.
 Val gather_as_slice(Val x) {
   if (!x.is(op::gather)) return {};
@@ -118,6 +139,7 @@ Rules algebra_rules() {
       {"resolve-select", resolve_select},
       {"sink-broadcast", sink_broadcast},
       {"drop-empty-parts", drop_empty_parts},
+      {"join-adjacent-slices", join_adjacent_slices},
       {"gather-as-slice", gather_as_slice},
   };
 }

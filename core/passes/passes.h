@@ -31,8 +31,10 @@ Rule channel_reshape_rule();
 Rule concat_rule();
 /// Folds constant scales and shifts, batch norm among them, and zero padding into conv and matmul.
 Rules affine_rules();
-/// Saves passes over a convolution's input or result: a channel shuffle before it, and an image's mean after it.
-Rules conv_neighbour_rules();
+/// Takes an image's mean before a 1×1 convolution that widens it.
+Rule mean_rule();
+/// Moves channel shuffles, with the splits and concats between them, into the weights of the convolutions after them.
+Rule shuffle_rule();
 /// Computes instance and group norms channels-last. layout_rules() must run beside them.
 Rules group_norm_rules();
 /// Turns sums of up to kMaxBlendTaps weighted gathers into `blend`.

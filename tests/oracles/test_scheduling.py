@@ -40,16 +40,17 @@ def checked_kernels(model, samples, folder, target="tape", *flags, tolerance=1e-
     return json.loads(ingot("inspect", artifact, "--json").stdout)["stats"]["kernels"]
 
 
-@pytest.mark.parametrize(("target", "is_fixed"), [("tape", True), ("tape", False), ("native", True), ("native", False)])
-def test_a_stem_and_an_inverted_block_run_in_bands(target, is_fixed, tmp_path):
+@pytest.mark.parametrize("target", ["tape", "native"])
+@pytest.mark.parametrize("flags", ["--input-shape=x=2x3x301x250", "", "--dim=n=1..3 --dim=h=1..320 --dim=w=1..2000"])
+def test_a_stem_and_an_inverted_block_run_in_bands(target, flags, tmp_path):
     text = """block (float[n,3,h,w] x) => (float[n,16,?,?] y) {
         a = Conv<strides=[2,2], pads=[1,1,1,1]>(x, stem) b = Conv(a, expand) c = HardSwish(b)
         d = Conv<group=96, pads=[1,1,1,1]>(c, depthwise) e = Conv(d, project) y = Add(a, e) }"""
     shapes = {"stem": (16, 3, 3, 3), "expand": (96, 16, 1, 1), "depthwise": (96, 1, 3, 3), "project": (16, 96, 1, 1)}
     model = saved(text, {name: filters(*shape) for name, shape in shapes.items()}, tmp_path)
-    sizes = [(2, 3, 301, 250)] if is_fixed else [(1, 3, 1, 1), (3, 3, 301, 250), (1, 3, 5, 2000)]
-    flags = ["--input-shape=x=2x3x301x250"] * is_fixed
-    assert checked_kernels(model, [{"x": noise(*size)} for size in sizes], tmp_path, target, *flags)["chain"] > 0
+    sizes = [(2, 3, 301, 250)] if "shape" in flags else [(1, 3, 1, 1), (3, 3, 301, 250), (1, 3, 5, 2000)]
+    samples = [{"x": noise(*size)} for size in sizes]
+    assert checked_kernels(model, samples, tmp_path, target, *flags.split())["chain"] > 0
 
 
 def test_attention_with_a_bias_and_a_window_mask_is_one_kernel(tmp_path):
@@ -73,6 +74,37 @@ def test_a_shuffle_before_a_convolution_copies_nothing(tmp_path):
         mixed = Reshape(turned, flat) sums = Conv(mixed, w) y = Transpose<perm=[0,2,3,1]>(sums) }"""
     weights = {"groups": [1, 3, 4, 5, 7], "flat": [1, 12, 5, 7], "w": filters(8, 12, 1, 1)}
     assert checked_kernels(saved(text, weights, tmp_path), [{"x": noise(1, 5, 7, 12)}], tmp_path) == {"gemm": 1}
+
+
+def test_shuffles_pass_through_splits_concats_and_depthwise_filters(tmp_path):
+    def unit(x, y):
+        return f"""kept{y}, taken{y} = Split<axis=1, num_outputs=2>({x}) sums{y} = Conv(taken{y}, w{y})
+            both{y} = Concat<axis=1>(kept{y}, sums{y}) split{y} = Reshape(both{y}, groups)
+            turned{y} = Transpose<perm=[0,2,1,3,4]>(split{y}) {y} = Reshape(turned{y}, flat)"""
+
+    text = f"""units (float[1,3,5,7] x) => (float[1,8,5,7] y) {{ a = Conv(x, stem) {unit("a", "b")} {unit("b", "c")}
+        d = Conv<group=12, pads=[1,1,1,1]>(c, depthwise, bias) e = Mul(d, gains) y = Conv(e, last) }}"""
+    shapes = {"stem": (12, 3, 1, 1), "wb": (6, 6, 1, 1), "wc": (6, 6, 1, 1), "depthwise": (12, 1, 3, 3)}
+    weights = {name: filters(*shape) for name, shape in (shapes | {"last": (8, 12, 1, 1)}).items()}
+    weights |= {"groups": [1, 2, 6, 5, 7], "flat": [1, 12, 5, 7], "bias": noise(12), "gains": noise(12, 1, 1)}
+    checked_kernels(saved(text, weights, tmp_path), [{"x": noise(1, 3, 5, 7)}], tmp_path)
+    passes = json.loads(ingot("inspect", tmp_path / "tape", "--json").stdout)["passes"]
+    assert sum(each["rewrites"].get("shuffle-into-weights", 0) for each in passes) == 2
+
+
+def test_a_split_that_is_joined_again_copies_nothing(tmp_path):
+    text = """joined (float[9,8] x) => (float[9,16] y) {
+        sums = MatMul(x, w) a, b = Split<axis=1, num_outputs=2>(sums) y = Concat<axis=1>(a, b) }"""
+    model = saved(text, {"w": filters(8, 16)}, tmp_path)
+    assert checked_kernels(model, [{"x": noise(9, 8)}], tmp_path) == {"gemm": 1}
+
+
+def test_a_long_sum_is_as_exact_as_onnx_runtimes(tmp_path):
+    x, w = noise(4, 16384), noise(16384, 64)
+    model = saved("long (float[4,16384] x) => (float[4,64] y) { y = MatMul(x, w) }", {"w": w}, tmp_path)
+    [found], [peers] = run(model, {"x": x}, tmp_path), onnxruntime.InferenceSession(model).run(None, {"x": x})
+    exact = x.astype(np.float64) @ w
+    assert np.std(found - exact) < 2 * np.std(peers - exact)
 
 
 def test_a_mean_is_taken_before_a_widening_convolution(tmp_path):
