@@ -26,7 +26,7 @@ FLOATS = ["resnet18", "resnet50", "mobilenetv2", "efficientnet-b0", "minilm", "b
 # From scripts.export.deployed.
 DEPLOYED = ["mobilenetv3", "shufflenet", "regnety", "densenet", "dla", "convnext", "mobilevitv2", "swin", "beit"]
 DEPLOYED += ["resnet18-batch8", "pyramid-detector", "unet", "lraspp", "deeplab", "ocr-detector", "ocr-recognizer"]
-DEPLOYED += ["minilm-short", "minilm-batch8", "whisper-encoder", "wav2vec2", "gru", "lstm-256"]
+DEPLOYED += ["minilm-short", "minilm-batch8", "whisper-encoder", "wav2vec2", "resnet18-3d", "gru", "lstm-256"]
 QUANTIZED = ["resnet50-qdq", "mobilenetv2-qdq"]
 DEPLOYED_QUANTIZED = ["resnet18-qdq", "pyramid-detector-qdq", "unet-qdq", "beit-qdq"]
 

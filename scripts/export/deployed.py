@@ -30,6 +30,14 @@ def vision(make: Callable[[], nn.Module], side: int, folder: Path, batch: int = 
     export(folder, model, first_result, [{"image": images}])
 
 
+def video(folder: Path) -> None:
+    frames = torch.stack([photo(name, 64, 64) for name in models.CALIBRATION_PHOTOS[:8]], 2)
+    model = torchvision.models.video.r3d_18()
+    with torch.no_grad():
+        torch.optim.swa_utils.update_bn([frames], model)
+    export(folder, model, lambda m, x: m(x), [{"frames": frames}])
+
+
 def segmenter(name: str, folder: Path) -> None:
     vision(partial(torchvision.models.get_model, name, weights_backbone=None), 384, folder)
 
@@ -80,6 +88,7 @@ MODELS: dict[str, Callable[[Path], None]] = {
     "minilm-batch8": partial(sentences, 8, 32),
     "whisper-encoder": sizes.whisper_encoder,
     "wav2vec2": wav2vec2,
+    "resnet18-3d": video,
     "gru": partial(recurrent, nn.GRU, bidirectional=True),
     "lstm-256": partial(recurrent, nn.LSTM),
     **{f"{name}-qdq": partial(quantized, name) for name in ("resnet18", "pyramid-detector", "unet")},
