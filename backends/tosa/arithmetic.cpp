@@ -40,7 +40,28 @@ std::pair<int64_t, int64_t> multiplier_and_shift(double ratio, int bits) {
                                  : std::pair<int64_t, int64_t>(multiplier, shift);
 }
 
-bool is_product(Ref x) { return x.is(Op::conv2d) || x.is(Op::depthwise_conv2d) || x.is(Op::matmul); }
+/// Whether this is a product's result, perhaps with the rows and columns dropped that a smaller stride made.
+bool is_product(Ref x) {
+  if (x.is(Op::reshape) || x.is(Op::slice) || x.is(Op::pad)) return is_product(x.operands()[0]);
+  return x.is(Op::conv2d) || x.is(Op::depthwise_conv2d) || x.is(Op::matmul);
+}
+
+/// A slice or a pad of `source`, like the one that made `moved`.
+Ref moved_like(Ref moved, Ref source) {
+  Refs operands = moved.operands();
+  operands[0] = source;
+  if (moved.is(Op::pad)) operands[2] = source.builder().scalar(source.dtype(), 0);
+  return source.builder().emit(moved.is(Op::pad) ? Op::pad : Op::slice, source.dtype(), operands);
+}
+
+/// Along one axis, in pieces that the device takes.
+Ref reduce_axis(Op op, Ref x, int64_t axis) {
+  const int64_t extent = x.dim(axis);
+  if (op != Op::reduce_sum || extent <= x.device().most_extent)
+    return x.builder().emit(op, x.dtype(), {x}, {.axis = axis});
+  return apply(Op::add, reduce_axis(op, slice(x, axis, 0, extent / 2), axis),
+               reduce_axis(op, slice(x, axis, extent / 2, extent - extent / 2), axis));
+}
 
 }  // namespace
 
@@ -91,7 +112,7 @@ Ref reduce(Op op, Ref x, const Ints& axes) {
     Ints result = x.shape();
     for (size_t i = begin; i < end; ++i) result[axes[i]] = joined[axes[i]] = 1;
     joined[axis] = x.count() / element_count(result);
-    const auto emit = [&](Ref view, int64_t at) { return x.builder().emit(op, x.dtype(), {view}, {.axis = at}); };
+    const auto emit = [&](Ref view, int64_t at) { return reduce_axis(op, view, at); };
     if (joined[axis] > 1) x = reshape(along(reshape(x, joined), axis, emit), result);
     end = begin;
   }
@@ -111,12 +132,15 @@ Ref rescale(Ref x, int64_t zero_point, std::span<const double> ratios, DType res
   GraphBuilder& builder = x.builder();
   const bool per_channel = ratios.size() > 1;
   // Put the RESCALE directly after the product: NPUs fuse the two, and TOSA cannot reshape or concatenate i48.
-  if (x.is(Op::reshape)) {
+  const auto at_source = [&] { return rescale(x.operands()[0], zero_point, ratios, result, result_zero_point); };
+  if (x.is(Op::reshape) && size_of(x.dtype()) > 2) {
     const Ref source = x.operands()[0];
-    if (!per_channel || (source.rank() > 0 && source.dim(-1) == x.dim(-1))) {
-      return reshape(rescale(source, zero_point, ratios, result, result_zero_point), x.shape());
-    }
+    if (!per_channel || is_product(source) || (source.rank() > 0 && source.dim(-1) == x.dim(-1)))
+      return reshape(at_source(), x.shape());
   }
+  // No other slice or pad is applied to such sums, and the padding is sliced off again.
+  if ((x.is(Op::slice) || x.is(Op::pad)) && (per_channel || x.dtype() == kInt48) && is_product(x))
+    return moved_like(x, at_source());
   if (x.is(Op::concat) && x.fields().axis == x.rank() - 1 && std::ranges::all_of(x.operands(), is_product)) {
     Refs parts = x.operands();
     for (Ref& part : parts) {

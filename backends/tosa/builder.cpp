@@ -29,6 +29,7 @@ void name_slots(Block& block) {
 
 }  // namespace
 
+const Device& Ref::device() const { return builder_->device(); }
 DType Ref::dtype() const { return builder_->block_.slots[slot_].dtype; }
 Ints Ref::shape() const { return builder_->block_.slots[slot_].shape; }
 std::optional<Tensor> Ref::data() const { return builder_->block_.slots[slot_].data; }
@@ -84,6 +85,11 @@ Ref GraphBuilder::sizes(const Ints& values) {
 Ref GraphBuilder::emit(Op op, DType result, const Refs& inputs, Fields fields) {
   Operator node{op, {}, {}, std::move(fields), source};
   for (const Ref input : inputs) node.inputs.push_back(input.slot());
+  // Vela copies a tensor for each RESHAPE that is not its only reader.
+  if (op == Op::reshape) {
+    if (const auto [known, is_new] = reshapes_.emplace(node.inputs, block_.slots.size()); !is_new)
+      return {this, known->second};
+  }
   Ints shape = in_context(std::string(name_of(op)), [&] { return result_shape({block_, node}); });
   return add({"", result, std::move(shape)}, std::move(node));
 }

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include <map>
 #include "core/tosa/validate.h"
 
 namespace ingot::tosa {
@@ -18,6 +19,7 @@ class Ref {
 
   explicit operator bool() const { return builder_ != nullptr; }
   [[nodiscard]] GraphBuilder& builder() const { return *builder_; }
+  [[nodiscard]] const Device& device() const;
   [[nodiscard]] size_t slot() const { return slot_; }
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] Ints shape() const;
@@ -48,6 +50,7 @@ class GraphBuilder {
   GraphBuilder& operator=(const GraphBuilder&) = delete;
 
   [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] const Device& device() const { return target_.device(); }
   [[nodiscard]] bool allows_rank(int64_t rank) const { return !target_.level_8k || rank <= kLevelRank; }
 
   Ref input(std::string name, DType dtype, Ints shape);
@@ -72,6 +75,8 @@ class GraphBuilder {
   Block block_;
   std::unordered_map<size_t, size_t> producers_;
   std::unordered_map<std::string, size_t> small_constants_;
+  /// The results of RESHAPEs, by their operands.
+  std::map<std::vector<size_t>, size_t> reshapes_;
 };
 
 }  // namespace ingot::tosa

@@ -7,6 +7,7 @@
 #include "backends/tosa/masks.h"
 #include "backends/tosa/narrowing.h"
 #include "backends/tosa/prepare.h"
+#include "backends/tosa/quantize.h"
 #include "core/passes/passes.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
@@ -25,7 +26,9 @@ Target permitted(Target target) {
 Relaid prepare(const Module& module, const Settings& settings, PassManager& passes) {
   Relaid relaid;
   Pipeline steps = preparation(settings.target);
-  steps.push_back({kRelayoutPass, [&](const Module& prepared) { return (relaid = peel_transposes(prepared)).module; }});
+  steps.push_back({kRelayoutPass, [&](const Module& prepared) {
+                     return (relaid = peel_transposes(prepared, settings.states)).module;
+                   }});
   passes.run(module, steps);
   return relaid;
 }
@@ -70,10 +73,9 @@ Trial try_lowering(const Module& prepared, const Settings& settings, bool has_re
                            if (trial.unscaled == nullptr) trial.unscaled = value;
                            return Range{-1, 1};
                          },
-                         [](const Value*) { return nullptr; }, has_real_samples};
-  const Lowered lowered = is_float_graph(settings)
-                              ? Lowering(prepared, settings.target, settings.float_type).run()
-                              : IntegerLowering(prepared, settings.target, settings.quantizer, nothing).run();
+                         [](const Value*) { return nullptr; }, [](const Node&) { return nullptr; }, has_real_samples};
+  const Lowered lowered = is_float_graph(settings) ? Lowering(prepared, settings.target, settings.float_type).run()
+                                                   : IntegerLowering(prepared, settings, nothing).run();
   trial.obstacles = lowered.obstacles;
   add_violations({lowered.block}, settings.target, trial.obstacles);
   trial.valid_ranges = check_narrowing(prepared, settings, trial.obstacles);
@@ -89,46 +91,12 @@ std::string why_calibrate(const Module& module, const Value* unscaled) {
   return fmt::format("the model has no scale of its own for {}", unscaled->producer->label());
 }
 
-bool has_16_bit_scales(const Module& module) {
-  return std::ranges::any_of(module.program->nodes, [](const auto& node) {
-    return node->is(op::quantize) && info(node->type().dtype).bits > 8;
-  });
-}
-
 void refuse_obstacles(const std::vector<Obstacle>& obstacles) {
   if (obstacles.empty()) return;
   std::vector<std::string> lines;
   for (const Obstacle& obstacle : obstacles) lines.push_back(to_text(obstacle));
   unsupported("these nodes cannot be lowered to TOSA (`ingot inspect --target` shows where to cut the model):\n  {}",
               join(lines, "\n  "));
-}
-
-Lowered lower_to_integers(Module module, const Settings& settings, const quant::Samples& samples,
-                          const quant::Host& host, PassManager& passes, Artifact& artifact) {
-  const quant::Options& options = settings.quantizer;
-  options.check_overrides(module);
-  if (!settings.target.has(kExtInt16)) {
-    module = passes.run(module, {{"balance-channels", [&](const Module& given) {
-                                    return quant::balance_channels(given, samples, host, options);
-                                  }}});
-  }
-  // Calibration is lazy, since a model with its own scales may not need it.
-  std::optional<quant::Calibration> calibration;
-  const auto calibrated = [&]() -> const quant::Calibration& {
-    samples.require("the model's own scales are not enough");
-    if (!calibration) calibration.emplace(module, samples, host, "calibrating");
-    return *calibration;
-  };
-  const Evidence evidence{[&](const Value* value, DType dtype) { return calibrated().range(value, dtype, options); },
-                          [&](const Value* value) { return samples.are_real() ? calibrated().find(value) : nullptr; },
-                          samples.are_real()};
-  IntegerLowering lowering(module, settings.target, options, evidence);
-  Lowered lowered = lowering.run();
-  artifact.samples = calibration ? samples.count : 0;
-  artifact.has_coarser_scales = (has_16_bit_scales(module) && !settings.target.has(kExtInt16)) ||
-                                std::ranges::count(lowered.warnings, "weights-requantized", &Warning::code) > 0;
-  if (lowered.obstacles.empty()) artifact.probes = lowering.probes();
-  return lowered;
 }
 
 void record_perms(std::vector<Port>& ports, const std::vector<Ints>& perms) {
@@ -163,12 +131,15 @@ Pipeline pipeline() {
 
 std::vector<Obstacle> find_obstacles(const Module& module, const Settings& settings) {
   PassManager passes;
-  return try_lowering(prepare(module, settings, passes).module, settings, true).obstacles;
+  return try_lowering(prepare(is_float_graph(settings) ? module : tame_masks(module, {}, {}), settings, passes).module,
+                      settings, true)
+      .obstacles;
 }
 
 Artifact compile(const Module& module, const Settings& settings, const quant::Samples& samples, const quant::Host& host,
                  PassManager& passes) {
-  const CutMasks cut = is_float_graph(settings) ? CutMasks{module} : cut_input_masks(module, samples);
+  const CutMasks cut =
+      is_float_graph(settings) ? CutMasks{module} : cut_input_masks(tame_masks(module, samples, host), samples);
   const Relaid relaid = prepare(cut.module, settings, passes);
   Artifact artifact{.masks = cut.is_mask};
   Lowered lowered;

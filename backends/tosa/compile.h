@@ -17,6 +17,13 @@ struct Settings {
   quant::Options quantizer = {};
   /// Whether i64 and f64 may become 32 bits wide even where that cannot be proved harmless.
   bool narrows_i64 = false, narrows_f64 = false;
+  /// Every activation has 16 bits. Otherwise overrides pick those that have, and the search too if it `may_widen`.
+  bool widens_all = false, may_widen = false;
+  /// The bar in dB that the search aims above; 0 for no search.
+  double least_snr = 0;
+  quant::States states = {};
+  /// The integer types that the user chose for float outputs, by their index.
+  std::map<size_t, DType> output_types = {};
 };
 
 using compiler::Obstacle;
@@ -46,6 +53,8 @@ struct Artifact {
   std::vector<bool> masks;
   /// Some of the model's own scales are finer than the graph's.
   bool has_coarser_scales = false;
+  /// What the search added to the overrides.
+  std::vector<quant::Override> choices;
   /// Set for an integer or f16 graph.
   std::optional<Probes> probes;
 };

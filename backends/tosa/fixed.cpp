@@ -36,12 +36,29 @@ Ref limited(const Fixed& x, const std::vector<double>& ratios) {
 }
 
 Fixed combine(Op op, const Fixed& a, const Fixed& b) {
+  if (are_fusable(a, b)) return fused_sum(op, a, b);
   const std::vector<Fixed> both = align({a, b}, a.reach() + b.reach());
   return {apply(op, both[0].stored, both[1].stored), {{both[0].scale(), both[0].bound() + both[1].bound()}}};
 }
 
 double count_along(const Fixed& x, const Ints& axes) {
   return static_cast<double>(element_count(permuted(x.stored.shape(), axes)));
+}
+
+/// An 8-bit x as it is, and a 16-bit one as two 8-bit tensors that add up to it.
+std::vector<Fixed> digits_of(const Fixed& x) {
+  if (x.stored.dtype() == DType::i8) return {x};
+  const Fixed high = rescale(x, {DType::i8, 256 * x.scale()});
+  return {high, rescale(x - high, {DType::i8, x.scale()})};
+}
+
+/// For an NPU whose MATMUL takes only 8 bits. The product of the two low digits is too small to matter.
+Fixed matmul_by_digits(const Fixed& a, const Fixed& b) {
+  const std::vector<Fixed> left = digits_of(a);
+  const std::vector<Fixed> right = digits_of(b);
+  Fixed total = matmul(left[0], right[0]);
+  if (left.size() > 1) total = total + matmul(left[1], right[0]);
+  return right.size() > 1 ? total + matmul(left[0], right[1]) : total;
 }
 
 }  // namespace
@@ -135,6 +152,7 @@ Fixed operator+(const Fixed& a, const Fixed& b) { return combine(Op::add, a, b);
 Fixed operator-(const Fixed& a, const Fixed& b) { return combine(Op::sub, a, b); }
 
 Fixed multiply(const Fixed& a, const Fixed& b, double steps) {
+  if (are_fusable(a, b) && steps == kWideSteps) return fused_product(a, b);
   const Fixed x = is_plain_wide(a) ? a : widen(a);
   const Fixed y = &a == &b ? x : is_plain_wide(b) ? b : widen(b);
   const double divisor = std::max(scale_for(x.bound() * y.bound(), steps), 1.0);
@@ -175,6 +193,7 @@ Fixed clamp(const Fixed& x, Range range) {
 }
 
 Fixed sum(const Fixed& x, const Ints& axes) {
+  if (are_fusable(x, x) && x.stored.rank() == 4 && axes == Ints{1, 2} && x.stored.dim(3) > 1) return image_sums(x);
   const double count = count_along(x, axes);
   if (count > kWideSteps / 16) unsupported("a sum of {} terms leaves too few of 32 bits for each", count);
   const Fixed terms = widen(x, std::floor(kWideSteps / count));
@@ -183,7 +202,16 @@ Fixed sum(const Fixed& x, const Ints& axes) {
 
 Fixed mean(const Fixed& x, const Ints& axes) { return sum(x, axes) * (1 / count_along(x, axes)); }
 
+Fixed floor(const Fixed& x) {
+  if (x.reach() >= kWideSteps) unsupported("it rounds numbers of up to {}, which 32 bits do not hold", x.reach());
+  const Tensor half = Tensor::of_reals(DType::f64, Ints(x.stored.rank(), 1), std::array{0.5});
+  // RESCALE rounds halves up.
+  return rescale(x - Fixed::constant(x.stored.builder(), half), {DType::i32, 1});
+}
+
 Fixed matmul(const Fixed& a, const Fixed& b) {
+  const bool has_16_bits = a.stored.dtype() == DType::i16 || b.stored.dtype() == DType::i16;
+  if (has_16_bits && !a.stored.device().has_wide_operands) return matmul_by_digits(a, b);
   if (a.stored.dtype() != b.stored.dtype()) {
     return matmul(rescale(a, {DType::i16, a.scale()}), rescale(b, {DType::i16, b.scale()}));
   }

@@ -62,6 +62,24 @@ Fixed clamp(const Fixed& x, Range range);
 Fixed sum(const Fixed& x, const Ints& axes);
 Fixed mean(const Fixed& x, const Ints& axes);
 Fixed matmul(const Fixed& a, const Fixed& b);
+/// Rounds down to whole numbers.
+Fixed floor(const Fixed& x);
+
+// ---- fused.cpp: the forms that an NPU runs in one pass, with the RESCALE that follows. Operands are narrow.
+
+/// Whether the device fuses RESCALEs, and these can be its operands.
+bool are_fusable(const Fixed& a, const Fixed& b);
+/// ADD or SUB.
+Fixed fused_sum(Op op, const Fixed& a, const Fixed& b);
+Fixed fused_product(const Fixed& a, const Fixed& b);
+/// MINIMUM or MAXIMUM, on `grid`.
+Fixed fused_extreme(Op op, const Fixed& a, const Fixed& b, const Grid& grid);
+/// x × factors + offsets along the last axis, as a depthwise convolution.
+Fixed scale_channels(const Fixed& x, const std::vector<double>& factors, const std::vector<double>& offsets);
+/// The sum of each window of an image, by depthwise convolutions.
+Fixed window_sums(const Fixed& x, Ints kernel, Window window);
+/// The sum of each channel of an image, in the same way.
+Fixed image_sums(const Fixed& x);
 
 // ---- functions.cpp
 
@@ -76,10 +94,14 @@ Fixed table(const Fixed& x, const Curve& curve, const Grid& result);
 Fixed interpolate(const Fixed& x, Range domain, const Curve& curve);
 /// x^(−1 / root), for root 1 or 2. An x below `least` counts as `least`.
 Fixed inverse_root(const Fixed& x, int root, double least);
+/// The natural logarithm, as precise for small x as for large ones.
+Fixed logarithm(const Fixed& x);
 Fixed softmax(const Fixed& x);
 /// softmax(scores) × values. The weights keep 15 bits, and the sums are divided after the product.
 Fixed attend(const Fixed& scores, const Fixed& values);
 /// x / sqrt(mean(x²) + epsilon) along the last axis.
 Fixed unit_rms(const Fixed& x, double epsilon);
+/// The same for an 8-bit x, less each row's mean if `is_centred`, in far fewer passes.
+Fixed narrow_unit_rms(const Fixed& x, double epsilon, bool is_centred);
 
 }  // namespace ingot::tosa

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 
+#include <numbers>
 #include "backends/tosa/fixed.h"
 
 namespace ingot::tosa {
@@ -15,6 +16,11 @@ constexpr double kTwoDigits = 127 * 256 + 127;
 constexpr double kTableStride = 128;
 /// A lower bound on softmax's denominator. Its largest term is 1, or somewhat less if the row's maximum was rounded up.
 constexpr double kLeastSoftmaxSum = 0.25;
+/// For an 8-bit softmax: the longest row whose denominator one table inverts well enough, and the longest for which 16
+/// bits hold the inverse well enough.
+constexpr int64_t kMostTermsForTable = 32, kMostTermsFor16Bits = 512;
+/// An 8-bit row whose deviation is less than this many steps holds only rounding noise.
+constexpr double kLeastDeviation = 0.5;
 
 Curve pointwise(const std::function<double(double)>& function) {
   return [function](std::vector<double> points) {
@@ -28,17 +34,16 @@ double magnitude(const std::vector<double>& values) {
   return std::max({-low, high, 1e-30});
 }
 
-bool has_wide_table(const Fixed& x) {
-  const Target& target = x.stored.builder().target();
-  return target.has(kExtInt16) && target.npu != Npu::ethos_u55;
-}
+bool has_wide_table(const Fixed& x) { return x.stored.builder().target().has(kExtInt16); }
 
 Fixed look_up(const Fixed& x, const std::vector<double>& values, const Grid& grid) {
   const Fixed entries =
       Fixed::constant(x.stored.builder(), Tensor::of_reals(DType::f64, {std::ssize(values)}, values), grid);
   if (grid.dtype == DType::i8) return entries.with(elementwise(Op::table, DType::i8, {x.stored}, {entries.stored}));
-  return {elementwise(Op::table, DType::i32, {x.stored}, {entries.stored}),
-          {{grid.scale / kTableStride, entries.bound() * kTableStride}}};
+  const Fixed result{elementwise(Op::table, DType::i32, {x.stored}, {entries.stored}),
+                     {{grid.scale / kTableStride, entries.bound() * kTableStride}}};
+  // Only with this RESCALE is it an activation function for the NPU.
+  return x.stored.device().fuses_rescales ? rescale(result, grid) : result;
 }
 
 /// Two 8-bit tables, whose sum is `values` to 16 bits.
@@ -60,7 +65,7 @@ Ref shift_right(Ref x, Ref amount) {
 /// An upper bound on the maximum of each row of a wide x, on the same grid.
 Fixed row_maximum(const Fixed& x) {
   const Ints last{x.stored.rank() - 1};
-  if (x.stored.builder().target().npu != Npu::ethos_u55) return x.with(reduce(Op::reduce_max, x.stored, last));
+  if (x.stored.device().has_wide_operands) return x.with(reduce(Op::reduce_max, x.stored, last));
   // This NPU compares 16 bits at most.
   const double step = std::exp2(std::ceil(std::log2(std::max(x.bound() / INT16_MAX, 1.0))));
   const Fixed coarse = rescale(x, {DType::i16, x.scale() * step});
@@ -69,6 +74,10 @@ Fixed row_maximum(const Fixed& x) {
 }
 
 Fixed below_row_maximum(const Fixed& x) {
+  if (are_fusable(x, x)) {
+    const Fixed largest = x.with(reduce(Op::reduce_max, x.stored, {x.stored.rank() - 1}));
+    return rescale(x - largest, Grid::covering({kExpFloor, 0}, DType::i16));
+  }
   const Fixed wide = widen(x, kWideSteps / 2);
   const Fixed largest = row_maximum(wide);
   return {apply(Op::sub, wide.stored, largest.stored), {{wide.scale(), wide.bound() + largest.bound()}}};
@@ -93,6 +102,13 @@ std::vector<double> table_points(const Grid& grid) {
 Fixed table(const Fixed& x, const Curve& curve, const Grid& result) {
   if (x.stored.dtype() == DType::i8 && result.dtype == DType::i8)
     return look_up(x, curve(table_points(x.grid())), result);
+  if (x.stored.dtype() == DType::i16 && result.dtype == DType::i16 && are_fusable(x, x)) {
+    const std::vector<double> values = curve(table_points(x.grid()));
+    const auto is_too_steep = [&](double a, double b) {
+      return std::abs(result.store(a) - result.store(b)) > INT16_MAX;
+    };
+    if (std::ranges::adjacent_find(values, is_too_steep) == values.end()) return look_up(x, values, result);
+  }
   return rescale(interpolate(x, {-x.reach(), x.reach()}, curve), result);
 }
 
@@ -139,9 +155,29 @@ Fixed inverse_root(const Fixed& x, int root, double least) {
   return power.with(result) * (std::exp2(most_units) * std::pow(0x1p30 * wide.scale(), -1.0 / root));
 }
 
+Fixed logarithm(const Fixed& x) {
+  const Fixed wide = align({x})[0];
+  const Ref positive = apply(Op::maximum, wide.stored, 1);
+  const Ref zeros = apply(Op::clz, positive);
+  const Fixed mantissa{apply(Op::logical_left_shift, positive, apply(Op::sub, zeros, 2)), {{0x1p-30, 0x1p30}}};
+  const Fixed fraction = interpolate(mantissa, {0, 1}, pointwise([](double m) { return std::log(std::max(m, 0.49)); }));
+  const Fixed octaves{zeros, {{std::numbers::ln2, 32}}};
+  const Tensor offset =
+      Tensor::of_reals(DType::f64, Ints(zeros.rank(), 1), std::array{std::log(0x1p32 * wide.scale())});
+  return fraction - octaves + Fixed::constant(zeros.builder(), offset);
+}
+
 Fixed softmax(const Fixed& x) {
   const Fixed weights = interpolate(below_row_maximum(x), {kExpFloor, 0}, exponential());
-  return weights * inverse_row_sum(weights);
+  const int64_t terms = x.stored.dim(-1);
+  if (!are_fusable(x, weights) || x.stored.dtype() != DType::i8 || terms > kMostTermsFor16Bits)
+    return weights * inverse_row_sum(weights);
+  const Grid shares = Grid::covering({0, 1}, DType::i16);
+  if (terms > kMostTermsForTable) return weights * rescale(inverse_row_sum(weights), shares);
+  // The sum is at least 1, which a power of two puts on an entry of the table.
+  const Grid sums{DType::i16, static_cast<double>(std::bit_ceil<uint64_t>(terms + 1)) * 0x1p-15};
+  const Fixed total = rescale(sum(weights, {x.stored.rank() - 1}), sums);
+  return weights * table(total, pointwise([](double at) { return 1 / std::max(at, 1.0); }), shares);
 }
 
 Fixed attend(const Fixed& scores, const Fixed& values) {
@@ -179,6 +215,27 @@ Fixed unit_rms(const Fixed& x, double epsilon) {
     power = power + floor * floor;
   }
   return full * inverse_root(power, 2, 1 / (16 * length));
+}
+
+Fixed narrow_unit_rms(const Fixed& x, double epsilon, bool is_centred) {
+  const Ints last{x.stored.rank() - 1};
+  const Fixed centred = rescale(is_centred ? x - rescale(mean(x, last), x.grid()) : x, {DType::i16, x.scale()});
+  const Fixed power = mean(centred * centred, last);
+  const double least = std::pow(kLeastDeviation * x.scale(), 2);
+  const Curve exact = pointwise([=](double at) { return 1 / std::sqrt(std::max(at + epsilon, least)); });
+  const Grid inverses = Grid::covering({0, exact({0})[0]}, DType::i16);
+
+  // One table cannot follow the curve over all powers. A fine one has the small ones and gives 0 where its index
+  // saturates, and a coarse one has the large ones and is flat below them.
+  const double most = std::pow(std::min(x.bound(), is_centred ? 128 : x.bound()) * x.scale(), 2);
+  const Grid coarse = Grid::covering({0, most}, DType::i16);
+  const Grid fine{DType::i16, coarse.scale / 64};
+  const double border = fine.real(INT16_MAX - kTableStride);
+  const Fixed large = table(rescale(power, coarse),
+                            pointwise([&](double at) { return exact({std::max(at, 0.7 * border)})[0]; }), inverses);
+  const Fixed small =
+      table(rescale(power, fine), pointwise([&](double at) { return at > border ? 0 : exact({at})[0]; }), inverses);
+  return centred * fused_extreme(Op::maximum, small, large, inverses);
 }
 
 }  // namespace ingot::tosa

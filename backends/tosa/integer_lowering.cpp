@@ -1,7 +1,6 @@
 #include "backends/tosa/integer_lowering.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/support/fail.h"
 
@@ -10,8 +9,8 @@ namespace {
 
 /// An embedding table with rows at least this long gets a scale for each row.
 constexpr int64_t kEmbeddingWidth = 8;
-/// Quantizers give no scale to an integer input such as an attention mask. Its magnitude is then limited to this.
-constexpr double kSmallInteger = 255;
+
+}  // namespace
 
 Range finite_range(const Tensor& tensor) {
   quant::Statistics statistics;
@@ -19,74 +18,36 @@ Range finite_range(const Tensor& tensor) {
   return statistics.extremes();
 }
 
-void describe(const Fixed& value, Port& port) {
-  port.scale = value.scale();
-  port.zero_point = value.zero_point;
-}
-
-Tensor reciprocals(const Tensor& tensor) {
-  Tensor result(DType::f64, tensor.shape());
-  for (int64_t i = 0; i < result.count(); ++i) result.set_real(i, 1 / tensor.real(i));
-  return result;
-}
-
-}  // namespace
-
 Ints row_shape(int64_t size, int64_t rank) {
   Ints shape(rank, 1);
   shape.back() = size;
   return shape;
 }
 
-IntegerLowering::IntegerLowering(const Module& module, const Target& target, const quant::Options& options,
-                                 Evidence evidence)
-    : Lowering(module, target, DType::f32),
-      options_(options),
+IntegerLowering::IntegerLowering(const Module& module, const Settings& settings, Evidence evidence)
+    : Lowering(module, settings.target, DType::f32),
+      settings_(settings),
+      options_(settings.quantizer),
       evidence_(std::move(evidence)),
-      roles_(module, constants_, options),
-      activation_type_(target.has(kExtInt16) ? DType::i16 : DType::i8) {}
-
-Ref IntegerLowering::lower_input(const Value* value, Port& port) {
-  if (!is_float(port.dtype)) {
-    const auto casts_it = [&](const auto& node) { return unscaled_integers(*node) == value; };
-    if (std::ranges::any_of(module_.program->nodes, casts_it)) port.valid_range = Range{-kSmallInteger, kSmallInteger};
-    return Lowering::lower_input(value, port);
-  }
-  const std::optional<Grid> unclipped = unclipped_grid(value);
-  if (unclipped) port.valid_range = Range{unclipped->real(-INT16_MAX), unclipped->real(INT16_MAX)};
-  const Grid grid =
-      unclipped ? *unclipped : grid_of(value, roles_.need(value) == Need::precise ? DType::i16 : activation_type_);
-  const Fixed& input = reals_[value] = Fixed::on_grid(new_input(value, port.name, grid.dtype), grid);
-  describe(input, port);
-  return input.stored;
-}
-
-Ref IntegerLowering::lower_output(const Value* value, Port& port) {
-  if (!is_float(port.dtype)) return Lowering::lower_output(value, port);
-  Fixed output = raw(value);
-  if (!output.is_narrow()) output = roles_.is_quantized() ? widen(output) : on_grid_of(value, DType::i16);
-  describe(output, port);
-  return output.stored;
-}
+      is_quantized_(is_quantized(module)),
+      roles_(module, constants_, options_, builder_.device(), [this](size_t index) { return need_of_output(index); }),
+      widths_(module, roles_, settings) {}
 
 void IntegerLowering::lower(const Node& node) {
   if (roles_.need(node.output()) == Need::none) return;
   if (!touches_floats(node)) return Lowering::lower(node);
   if (is_float(node.type().dtype)) {
     if (size_of(node.type().dtype) == 1) unsupported("TOSA's profiles have no type for {}", name_of(node.type().dtype));
-    reals_[node.output()] = lower_real(node);
+    const Value* value = node.output();
+    const Fixed result = reals_[value] = lower_real(node);
+    // An NPU fuses a RESCALE only into an operator that nothing else reads.
+    if (!roles_.stores_narrow() || roles_.readers(value) < 2 || result.is_narrow()) return;
+    const bool stays_wide =
+        roles_.need(value) == Need::precise || (roles_.need(value) == Need::wide && has_far_parts(value));
+    reals_[value] = stays_wide ? widen(result) : on_grid_of(value, stored_width(value));
   } else {
     refs_[node.output()] = lower_to_exact(node);
   }
-}
-
-Ref IntegerLowering::probe(const Value* value, Port& port) {
-  const bool is_moved = value->producer != nullptr && value->producer->op->kind == OpKind::movement;
-  if (!reals_.contains(value) || (is_moved && roles_.need(value) != Need::wide)) return {};
-  const auto rounded = rounded_.find({value, activation_type_});
-  const Fixed seen = widen(rounded != rounded_.end() ? rounded->second : raw(value));
-  describe(seen, port);
-  return seen.stored;
 }
 
 Fixed IntegerLowering::raw(const Value* value) {
@@ -96,16 +57,29 @@ Fixed IntegerLowering::raw(const Value* value) {
 
 Fixed IntegerLowering::on_grid_of(const Value* value, DType dtype) {
   const std::pair key(value, dtype);
-  if (!rounded_.contains(key)) rounded_[key] = rescale(raw(value), grid_of(value, dtype));
+  if (!rounded_.contains(key)) rounded_[key] = rescale(raw(value), noted(value, grid_of(value, dtype)));
   return rounded_[key];
 }
 
 Fixed IntegerLowering::narrow(const Value* value) {
-  return raw(value).is_narrow() ? raw(value) : on_grid_of(value, activation_type_);
+  const DType width = widths_.of(value);
+  return raw(value).is_narrow() && size_of(raw(value).stored.dtype()) <= size_of(width) ? raw(value)
+                                                                                        : on_grid_of(value, width);
+}
+
+DType IntegerLowering::stored_width(const Value* value) const {
+  return roles_.need(value) == Need::narrow ? widths_.of(value) : DType::i16;
+}
+
+Grid IntegerLowering::noted(const Value* value, const Grid& grid) {
+  const bool is_chosen = grid.dtype == DType::i8 && !constants_.has(value) && !given_grid(value);
+  if (is_chosen && std::ranges::count(rounded_values_, value, &quant::RoundedValue::value) == 0)
+    rounded_values_.push_back({value, grid, roles_.joined_in(value)});
+  return grid;
 }
 
 Fixed IntegerLowering::operand(const Value* value, Need need) {
-  if (need == Need::precise || roles_.need(value) == Need::precise || constants_.has(value) || roles_.is_quantized())
+  if (need == Need::precise || roles_.need(value) == Need::precise || constants_.has(value) || is_quantized_)
     return raw(value);
   // Values that an NPU would store in memory are narrowed. Intermediate results of one elementwise formula stay wide.
   const Node* producer = value->producer;
@@ -114,22 +88,7 @@ Fixed IntegerLowering::operand(const Value* value, Need need) {
 }
 
 Fixed IntegerLowering::tight(const Value* value) {
-  return raw(value).is_narrow() || constants_.has(value) || roles_.is_quantized() ? raw(value)
-                                                                                  : on_grid_of(value, DType::i16);
-}
-
-std::optional<Grid> IntegerLowering::own_grid(const Node& node) const {
-  const std::optional<double> scale = constants_.scalar(node.inputs[1]);
-  const std::optional<double> zero_point = constants_.scalar(node.inputs[2]);
-  const DType dtype = node.input_type(2).dtype;
-  if (!scale || !zero_point || *scale <= 0 || !std::isfinite(*scale) || (dtype != DType::i8 && dtype != DType::u8))
-    return std::nullopt;
-  return Grid{DType::i8, *scale, std::llround(*zero_point) + stored_zero(dtype)};
-}
-
-std::optional<Grid> IntegerLowering::given_grid(const Value* value) const {
-  const Node* quantizer = roles_.quantizer(roles_.grid_owner(value));
-  return quantizer != nullptr ? own_grid(*quantizer) : std::nullopt;
+  return raw(value).is_narrow() || constants_.has(value) || is_quantized_ ? raw(value) : on_grid_of(value, DType::i16);
 }
 
 Grid IntegerLowering::grid_of(const Value* value, DType dtype) {
@@ -139,74 +98,12 @@ Grid IntegerLowering::grid_of(const Value* value, DType dtype) {
     const std::optional<Grid> own = dequantize != nullptr ? own_grid(*dequantize) : std::nullopt;
     return own.value_or(Grid::covering(finite_range(constants_.at(value)), dtype));
   }
+  // What becomes a state is rounded only once.
+  if (const std::optional<quant::State> state = state_of(roles_.grid_owner(value));
+      state && state_grid(*state).dtype == dtype)
+    return state_grid(*state);
   if (const std::optional<Range> own = own_range(value)) return Grid::covering(*own, dtype);
   return Grid::covering(evidence_.range(roles_.grid_owner(value), dtype), dtype);
-}
-
-std::optional<Grid> IntegerLowering::unclipped_grid(const Value* input) const {
-  if (evidence_.has_real_samples || !roles_.is_quantized() || !roles_.only_quantizers(input).empty())
-    return std::nullopt;
-  // 16 bits at the finest quantizer's scale, which gives 256 times that quantizer's range.
-  std::optional<Grid> finest;
-  for (const Node* quantizer : roles_.quantizers(input)) {
-    const std::optional<Range> span = span_of(*quantizer);
-    const double step = span ? own_grid(*quantizer).value_or(Grid::covering(*span, DType::i8)).scale : INFINITY;
-    if (step < (finest ? finest->scale : INFINITY)) finest = Grid{DType::i16, step};
-  }
-  return finest;
-}
-
-const Value* IntegerLowering::unscaled_integers(const Node& cast) const {
-  if (evidence_.has_real_samples || !roles_.is_quantized() || !cast.is(op::cast) || !is_float(cast.type().dtype))
-    return nullptr;
-  const Value* source = cast.inputs[0];
-  while (source->producer != nullptr && source->producer->op->kind == OpKind::movement &&
-         source->producer->inputs.size() == 1)
-    source = source->producer->inputs[0];
-  const bool is_wide_input =
-      source->producer == nullptr && is_integer(source->type.dtype) && size_of(source->type.dtype) > 1;
-  return is_wide_input && !own_range(cast.output()) ? source : nullptr;
-}
-
-std::optional<Range> IntegerLowering::span_of(const Node& node) const {
-  const DType stored = node.input_type(2).dtype;
-  if (!is_integer(stored) || info(stored).bits > 16 || !constants_.has(node.inputs[1]) ||
-      !constants_.has(node.inputs[2]))
-    return std::nullopt;
-  const double scale = finite_range(constants_.at(node.inputs[1])).magnitude();
-  const Range zero = finite_range(constants_.at(node.inputs[2]));
-  // TOSA's 16-bit grids are symmetric, and keep the model's scale only without its lowest step.
-  const double lowest = stored == DType::i16 ? -INT16_MAX : static_cast<double>(lowest_integer(stored));
-  return Range{scale * (lowest - zero.high), scale * (static_cast<double>(highest_integer(stored)) - zero.low)};
-}
-
-std::optional<Range> IntegerLowering::dequantized_range(const Value* value) const {
-  if (constants_.has(value)) return finite_range(constants_.at(value));
-  const Node* node = value->producer;
-  if (node == nullptr) return std::nullopt;
-  if (node->is(op::dequantize)) return span_of(*node);
-  const bool clamps = is_any(*node, {&op::min, &op::max}) && constants_.has(node->inputs[1]);
-  if (node->op->kind != OpKind::movement && !clamps && !is_any(*node, {&op::max_pool, &op::avg_pool}))
-    return std::nullopt;
-  std::vector<Range> parts;
-  for (const Value* operand : node->is(op::gather) ? moved_operands(*node) : std::span(node->inputs)) {
-    const std::optional<Range> part = dequantized_range(operand);
-    if (!part) return std::nullopt;
-    parts.push_back(*part);
-  }
-  if (node->is(op::min)) return Range{std::min(parts[0].low, parts[1].low), parts[0].high};
-  if (node->is(op::max)) return Range{parts[0].low, std::max(parts[0].high, parts[1].high)};
-  return std::reduce(parts.begin(), parts.end(), kEmptyRange, [](Range a, Range b) { return a.joined(b); });
-}
-
-std::optional<Range> IntegerLowering::own_range(const Value* value) const {
-  Range all = kEmptyRange;
-  for (const Node* quantizer : roles_.only_quantizers(roles_.grid_owner(value))) {
-    const std::optional<Range> span = span_of(*quantizer);
-    if (!span) return dequantized_range(value);
-    all = all.joined(*span);
-  }
-  return all == kEmptyRange ? dequantized_range(roles_.grid_owner(value)) : all;
 }
 
 Fixed IntegerLowering::lower_real(const Node& node) {
@@ -220,7 +117,8 @@ Fixed IntegerLowering::lower_real(const Node& node) {
   if (node.is(op::conv) || node.is(op::matmul)) return lower_product(node);
   if (node.is(op::max_pool) || node.is(op::avg_pool)) return lower_pool(node);
   if (node.is(op::attention)) return lower_attention(node);
-  if (node.is(op::softmax)) return softmax(raw(node.inputs[0]));
+  if (node.is(op::softmax))
+    return softmax(roles_.need(node.inputs[0]) == Need::precise ? raw(node.inputs[0]) : narrow(node.inputs[0]));
   if (node.is(op::layer_norm) || node.is(op::rms_norm)) return lower_norm(node);
   if (is_reduction(*node.op)) return lower_reduction(node);
   refuse(node);
@@ -234,39 +132,32 @@ Ref IntegerLowering::lower_to_exact(const Node& node) {
   }
   if (node.is(op::cast) && node.type().dtype == DType::boolean)
     return cast(widen(raw(node.inputs[0])).stored, DType::boolean);
+  if (node.is(op::cast) && is_whole(node.inputs[0]) && stored_type(node.type().dtype) == DType::i32 &&
+      raw(node.inputs[0]).reach() < kWideSteps)
+    return rescale(raw(node.inputs[0]), {DType::i32, 1}).stored;
   if (node.is(op::cast))
     unsupported(
         "a cast from float to integer would turn rounding noise into whole steps; if this is dynamic quantization, "
         "start from the float model");
   if (!node.is(op::top_k) || node.dims("k")[0] != 1) refuse(node);
-  const Fixed x = builder_.target().npu == Npu::ethos_u55 ? narrow(node.inputs[0]) : raw(node.inputs[0]);
+  const Fixed x = builder_.device().has_wide_operands ? raw(node.inputs[0]) : narrow(node.inputs[0]);
   const Ref stored = x.is_narrow() ? x.stored : widen(x).stored;
   if (node.integer("largest") != 0) return argmax(stored);
   return argmax(x.is_narrow() ? apply(Op::bitwise_not, stored) : apply(Op::negate, stored));
 }
 
-Ref IntegerLowering::lower_quantize(const Node& node) {
-  if (const std::optional<Grid> grid = own_grid(node)) return rescale(raw(node.inputs[0]), *grid).stored;
-  const DType dtype = node.type().dtype;
-  if (!constants_.has(node.inputs[1]) || !constants_.has(node.inputs[2])) {
-    unsupported("its scale is computed while the model runs, and RESCALE's is fixed; start from the float model");
-  }
-  if (info(dtype).bits > 16) refuse(node);
-  const Fixed steps = raw(node.inputs[0]) * reciprocals(constants_.at(node.inputs[1]));
-  const Fixed shifted = steps + Fixed::constant(builder_, constants_.at(node.inputs[2]));
-  const Fixed saturated =
-      clamp(shifted, {static_cast<double>(lowest_integer(dtype)), static_cast<double>(highest_integer(dtype))});
-  return rescale(saturated, {stored_type(dtype), 1, stored_zero(dtype)}).stored;
-}
-
-Fixed IntegerLowering::lower_dequantize(const Node& node) {
-  const Ref stored = ref(node.inputs[0]);
-  if (const std::optional<Grid> grid = own_grid(node)) return Fixed::on_grid(stored, *grid);
-  const DType dtype = node.input_type(0).dtype;
-  if (!constants_.has(node.inputs[1]) || !constants_.has(node.inputs[2]) || !is_integer(dtype) || info(dtype).bits > 16)
-    refuse(node);
-  const Fixed steps{stored, {{1, std::exp2(info(dtype).bits)}}, stored_zero(dtype)};
-  return (steps - Fixed::constant(builder_, constants_.at(node.inputs[2]))) * constants_.at(node.inputs[1]);
+bool IntegerLowering::is_whole(const Value* value) const {
+  if (!is_float(value->type.dtype)) return true;
+  if (constants_.has(value))
+    return std::ranges::all_of(constants_.at(value).reals(),
+                               [](double number) { return number == std::floor(number); });
+  const Node* node = value->producer;
+  if (node == nullptr || roles_.table_variable(value) != nullptr) return false;
+  const bool keeps_whole = node->op->kind == OpKind::movement ||
+                           is_any(*node, {&op::add, &op::sub, &op::neg, &op::min, &op::max, &op::select, &op::cast}) ||
+                           (node->is(op::mul) && constants_.has(node->inputs[1]));
+  return is_rounding(*node) ||
+         (keeps_whole && std::ranges::all_of(node->inputs, [&](const Value* input) { return is_whole(input); }));
 }
 
 Fixed IntegerLowering::lower_cast(const Node& node) {
@@ -282,6 +173,39 @@ Fixed IntegerLowering::lower_cast(const Node& node) {
   return {clamp(stored, -bound, bound), {{1, bound}}};
 }
 
+std::vector<Fixed> IntegerLowering::on_one_grid(const Node& node, double fill) {
+  const Value* result = node.output();
+  const std::span<const Value* const> operands = moved_operands(node);
+  std::vector<Fixed> parts;
+  for (const Value* operand : operands) {
+    const bool has_grid = constants_.has(operand) && produced_by(operand, op::dequantize) != nullptr;
+    parts.push_back(has_grid ? narrow(operand) : raw(operand));
+  }
+  const bool has_plain_fill = fill == 0 || !std::isfinite(fill);
+  const auto shares_grid = [&](const Fixed& part) { return part.is_narrow() && part.grid() == parts[0].grid(); };
+  if (std::ranges::all_of(parts, shares_grid) && has_plain_fill) return parts;
+
+  const Need need = roles_.need(result);
+  const auto is_32_bit = [](const Fixed& part) {
+    return part.stored.dtype() == DType::i32 && part.channels.size() == 1;
+  };
+  const bool is_far = need == Need::wide && (node.is(op::concat) || is_32_bit(parts[0])) && has_far_parts(result);
+  const bool stays_wide =
+      is_quantized_ || is_far || need == Need::precise || (need == Need::wide && !roles_.stores_narrow());
+  if (stays_wide && !given_grid(result)) {
+    // Loose bounds on the large parts would leave few bits for the small ones.
+    for (size_t i = 0; i < parts.size() && is_far; ++i)
+      parts[i] = has_far_parts(operands[i]) ? parts[i] : tight(operands[i]);
+    return align(parts, std::isfinite(fill) ? std::fabs(fill) : 0);
+  }
+  const DType width = given_grid(result) ? DType::i8 : stored_width(result);
+  if (parts.size() == 1 && has_plain_fill)
+    return {width == DType::i8 ? narrow(operands[0]) : on_grid_of(operands[0], width)};
+  const Grid grid = noted(result, grid_of(result, width));
+  for (Fixed& part : parts) part = rescale(part, grid);
+  return parts;
+}
+
 Fixed IntegerLowering::lower_movement(const Node& node) {
   const Value* first = node.inputs[0];
   if (node.is(op::gather) && constants_.has(first) && node.integer("axis") == 0 && first->type.rank() == 2 &&
@@ -289,23 +213,7 @@ Fixed IntegerLowering::lower_movement(const Node& node) {
     return lower_embedding(node);
   }
   const double fill = fill_of(node);
-  std::vector<Fixed> parts;
-  for (const Value* operand : moved_operands(node)) {
-    const bool has_grid = constants_.has(operand) && produced_by(operand, op::dequantize) != nullptr;
-    parts.push_back(has_grid ? narrow(operand) : raw(operand));
-  }
-  const auto shares_grid = [&](const Fixed& part) { return part.is_narrow() && part.grid() == parts[0].grid(); };
-  const bool is_given = given_grid(node.output()).has_value();
-  if (!std::ranges::all_of(parts, shares_grid) || (fill != 0 && std::isfinite(fill))) {
-    if (!is_given && (roles_.need(node.output()) != Need::narrow || roles_.is_quantized())) {
-      parts = align(parts, std::isfinite(fill) ? std::fabs(fill) : 0);
-    } else if (parts.size() == 1 && (fill == 0 || !std::isfinite(fill))) {
-      parts = {narrow(first)};
-    } else {
-      const Grid grid = grid_of(node.output(), activation_type_);
-      for (Fixed& part : parts) part = rescale(part, grid);
-    }
-  }
+  const std::vector<Fixed> parts = on_one_grid(node, fill);
   Fixed result = parts[0];
   Refs stored;
   for (const Fixed& part : parts) {
@@ -322,13 +230,14 @@ Fixed IntegerLowering::lower_movement(const Node& node) {
 Fixed IntegerLowering::lower_embedding(const Node& node) {
   const Tensor table = constants_.at(node.inputs[0]);
   const int64_t width = table.shape()[1];
-  Tensor stored(activation_type_, table.shape());
+  const DType dtype = widths_.of(node.output());
+  Tensor stored(dtype, table.shape());
   Tensor scales(DType::f64, {table.shape()[0], 1});
-  const auto top = static_cast<double>(highest_integer(activation_type_));
+  const auto top = static_cast<double>(highest_integer(dtype));
   for (int64_t row = 0; row < scales.count(); ++row) {
     double largest = 0;
     for (int64_t i = row * width; i < (row + 1) * width; ++i) largest = std::max(largest, std::fabs(table.real(i)));
-    const Grid grid{activation_type_, largest / top};
+    const Grid grid{dtype, largest / top};
     for (int64_t i = row * width; i < (row + 1) * width; ++i) stored.set_integer(i, grid.store(table.real(i)));
     scales.set_real(row, grid.scale);
   }

@@ -9,6 +9,9 @@ namespace ingot::tosa {
 
 namespace {
 
+/// With at most this many rows, an NPU takes longer to fetch a product's weights than to multiply by them.
+constexpr int64_t kFewRows = 4;
+
 /// Where a channel's weights are nearly zero, a model's own scales can make its bias overflow the accumulator. Such a
 /// channel gets coarser weights, which changes its result by a tiny fraction of that bias.
 void make_room_for_bias(quant::IntegerWeights& weights, int64_t zero_point, double input_scale) {
@@ -59,6 +62,24 @@ std::optional<quant::IntegerWeights> IntegerLowering::own_weights(const Node& no
   return result;
 }
 
+double IntegerLowering::least_weight_scale(const Node& node) {
+  const int64_t outputs = node.type().shape.back().value();
+  const bool is_bound_by_weights = product(node.type().shape).value() <= kFewRows * outputs;
+  if (!roles_.stores_narrow() || !is_bound_by_weights || options_.override_for(&node).weight_bits) return 0;
+  const Value* result = roles_.rounded_as(node.output());
+  const quant::Statistics* input = evidence_.statistics(node.inputs[0]);
+  if (input == nullptr || stored_width(result) != DType::i8) return 0;
+  const std::vector<quant::Statistics::Channel> channels = input->channels();
+  double power = 0;
+  for (const auto& channel : channels)
+    power += (channel.mean_square - (options_.correct_bias ? channel.mean * channel.mean : 0)) /
+             static_cast<double>(channels.size());
+  const double length = static_cast<double>(product(node.input_type(1).shape).value()) / static_cast<double>(outputs);
+  // At this step, plain rounding of the weights would add twice the noise that rounding the result does. Adaptive
+  // rounding adds far less.
+  return power > 0 ? grid_of(result, DType::i8).scale * std::sqrt(2 / (length * power)) : 0;
+}
+
 Fixed IntegerLowering::lower_weighted(const Node& node, const Fixed& x) {
   const int64_t outputs = node.type().shape.back().value();
   const bool has_known_bias = node.inputs.size() > 2 && constants_.has(node.inputs[2]);
@@ -78,9 +99,13 @@ Fixed IntegerLowering::lower_weighted(const Node& node, const Fixed& x) {
     }
     zero_point = 0;
     const int bits = options_.override_for(&node).weight_bits.value_or(options_.weight_bits);
-    weights = quant::quantize_weights(node, constants_.at(node.inputs[1]), bias, bits,
-                                      is_16_bit ? x.scale() * 256 : x.scale(),
-                                      options_.correct_bias ? evidence_.statistics(node.inputs[0]) : nullptr);
+    const quant::WeightRequest request{
+        .bits = bits,
+        .input_scale = is_16_bit ? x.scale() * 256 : x.scale(),
+        .input = options_.correct_bias && evidence_.has_real_samples ? evidence_.statistics(node.inputs[0]) : nullptr,
+        .moments = evidence_.moments(node),
+        .least_scale = is_16_bit ? 0 : least_weight_scale(node)};
+    weights = quant::quantize_weights(node, constants_.at(node.inputs[1]), bias, request);
   }
   const bool is_packed = weights->rows.dtype() == DType::i4 && builder_.target().has(kExtInt4) && !is_16_bit;
   const Tensor rows = weights->rows.viewed_as(is_packed ? DType::i4 : DType::i8, weights->rows.shape());
@@ -138,10 +163,11 @@ Fixed IntegerLowering::lower_pool(const Node& node) {
   const Ints kernel = kernel_of(node);
   const bool is_unpadded = window_of(node).pads == Shape(4, 0);
   if (is_unpadded && kernel == Ints{x.stored.dim(1), x.stored.dim(2)}) return mean(x, {1, 2});
-  if (has_pool_operator(node, builder_.target())) return x.with(average_pool(x.factor(), node));
-  const Fixed sums{window_sums(x.factor(), node),
-                   {{x.scale(), x.bound() * static_cast<double>(kernel[0] * kernel[1])}}};
-  return sums * window_shares(node);
+  // An NPU runs a depthwise filter faster than a pool, and fuses the RESCALE after it.
+  if (is_unpadded && are_fusable(x, x))
+    return window_sums(x, kernel, window_of(node)) * (1 / static_cast<double>(kernel[0] * kernel[1]));
+  if (has_average_operator(node, builder_.device())) return x.with(average_pool(x.factor(), node));
+  return window_sums(x, kernel, window_of(node)) * window_shares(node);
 }
 
 Fixed IntegerLowering::lower_attention(const Node& node) {

@@ -85,13 +85,13 @@ Val flatten_in_place(Val x) {
   return with_operands(x, operands);
 }
 
-Relaid peel_transposes(const Module& module) {
+Relaid peel_transposes(const Module& module, const quant::States& states) {
   Relaid result{module, std::vector<Ints>(module.input_names.size()), {}};
   for (size_t i = 0; i < module.input_names.size(); ++i) {
     const Graph& graph = *result.module.program;
     const bool is_free = is_reshaped_to_channels_last(graph, &graph.inputs[i]);
     const Ints perm = is_free ? Ints{0, 2, 3, 1} : first_transpose(graph, &graph.inputs[i]);
-    if (perm.empty()) continue;
+    if (perm.empty() || std::ranges::count(states, i, &quant::State::input) > 0) continue;
     Module candidate = with_transposed_input(result.module, i, perm);
     if (count_transposes(candidate) >= count_transposes(result.module) + (is_free ? 1 : 0)) continue;
     result.module = std::move(candidate);
@@ -101,8 +101,10 @@ Relaid peel_transposes(const Module& module) {
   cloner.copy_all();
   Vals outputs = cloner[result.module.program->outputs];
   for (Val& output : outputs) {
-    result.output_perms.push_back(output.is(op::transpose) ? inverse(output.node().ints("perm")) : Ints());
-    if (output.is(op::transpose)) output = output.operand(0);
+    const bool is_peeled =
+        output.is(op::transpose) && std::ranges::count(states, result.output_perms.size(), &quant::State::output) == 0;
+    result.output_perms.push_back(is_peeled ? inverse(output.node().ints("perm")) : Ints());
+    if (is_peeled) output = output.operand(0);
   }
   Module peeled = cloner.builder().finish(outputs, module.output_names);
   result.module = std::move(peeled);

@@ -56,8 +56,8 @@ Ref Lowering::lower_float(const Node& node) {
   const Ref x = ref(node.inputs[0]);
   if (node.is(op::max_pool)) return max_pool(x, node);
   if (node.is(op::avg_pool)) {
-    if (has_pool_operator(node, builder_.target())) return average_pool({x}, node);
-    const Ref sums = window_sums({x}, node);
+    if (has_average_operator(node, builder_.device())) return average_pool({x}, node);
+    const Ref sums = window_sums(Factor{x}, kernel_of(node), window_of(node));
     return apply(Op::mul, sums, cast(builder_.constant(window_shares(node)), float_type_));
   }
   if (node.is(op::top_k) && node.dims("k")[0] == 1)

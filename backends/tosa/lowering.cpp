@@ -70,8 +70,7 @@ Lowered Lowering::run() {
     in_context("output " + display(module_.output_names[i]), [&] {
       const Value* value = graph.outputs[i];
       if (value->producer != nullptr) builder_.source = source_of(*value->producer);
-      const Ref output =
-          lower_output(value, result_.ports.outputs.emplace_back(port_of(value, module_.output_names[i])));
+      const Ref output = lower_output(i, result_.ports.outputs.emplace_back(port_of(value, module_.output_names[i])));
       outputs.push_back(builder_.allows_rank(output.rank()) ? output : reshape(output, {output.count()}));
     });
   }
@@ -161,7 +160,7 @@ Ref Lowering::lower_input(const Value* value, Port& port) {
   return refs_[value] = new_input(value, port.name, stored_type(port.dtype));
 }
 
-Ref Lowering::lower_output(const Value* value, Port&) { return ref(value); }
+Ref Lowering::lower_output(size_t index, Port&) { return ref(module_.program->outputs[index]); }
 
 void Lowering::lower(const Node& node) {
   if (node.op->kind == OpKind::movement) {
@@ -252,6 +251,8 @@ Ref compare(const OpDef& op, Ref a, Ref b) {
 bool is_any(const Node& node, std::initializer_list<const OpDef*> ops) { return std::ranges::count(ops, node.op) > 0; }
 
 bool is_comparison(const Node& node) { return is_any(node, {&op::eq, &op::lt, &op::le}); }
+
+bool is_rounding(const Node& node) { return is_any(node, {&op::floor, &op::ceil, &op::round}); }
 
 bool touches_floats(const Node& node) {
   return is_float(node.type().dtype) ||

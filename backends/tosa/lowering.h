@@ -48,7 +48,7 @@ class Lowering {
  protected:
   /// These two also fill in the port's scale and zero point.
   virtual Ref lower_input(const Value* value, Port& port);
-  virtual Ref lower_output(const Value* value, Port& port);
+  virtual Ref lower_output(size_t index, Port& port);
   virtual void lower(const Node& node);
   /// The tensor that readers of a float value get, or nothing if it is not worth comparing. Fills in the port's scale.
   virtual Ref probe(const Value* value, Port& port);
@@ -107,6 +107,8 @@ std::optional<Op> same_operator(const OpDef& op);
 Ref compare(const OpDef& op, Ref a, Ref b);
 bool is_any(const Node& node, std::initializer_list<const OpDef*> ops);
 bool is_comparison(const Node& node);
+/// floor, ceil or round.
+bool is_rounding(const Node& node);
 bool touches_floats(const Node& node);
 /// The operands whose elements a movement copies.
 std::span<const Value* const> moved_operands(const Node& node);

@@ -9,9 +9,6 @@
 namespace ingot::tosa {
 namespace {
 
-/// The replacements for a huge negative number in a mask, and for −∞. Softmax gives zero for both.
-constexpr double kMasked = -1e4, kFullyMasked = -2e4;
-constexpr int kMaskDepth = 12;
 /// A mask that is an input has only 16 bits, so it is clamped at this distance below its unmasked values.
 constexpr double kInputDepth = 256;
 
@@ -31,33 +28,6 @@ struct Depths {
 };
 
 bool zeroes_rows(const Node& node) { return node.is(op::attention) && node.integer("zero_masked_rows") != 0; }
-
-/// Whether `x` is computed the way masks usually are: from integers or flags, or as 1 − mask.
-bool is_mask_like(Val x) {
-  while (is_kind(x, OpKind::movement) || x.is(op::cast)) x = x.operand(0);
-  return !is_float(x.dtype()) || (x.is(op::sub) && (x.operand(0).scalar() == 1 || x.operand(1).scalar() == 1));
-}
-
-/// `x` with the huge negative constants in it raised to kMasked, so that a grid keeps some precision for the scores.
-Val tamed(Val x, int depth = kMaskDepth) {
-  if (x.is(op::constant)) {
-    std::vector<double> values = x.binding()->load().reals();
-    if (std::ranges::none_of(values, [](double value) { return value < kMasked; })) return x;
-    for (double& value : values) value = value == -INFINITY ? kFullyMasked : std::max(value, kMasked);
-    return x.builder().constant(Tensor::of_reals(x.dtype(), to_ints(x.shape()), values));
-  }
-  if (depth == 0 || x.value()->producer == nullptr) return x;
-  Vals operands = x.operands();
-  if (const std::optional<double> factor = x.is(op::mul) ? operands[1].scalar() : std::nullopt;
-      std::fabs(factor.value_or(0)) > -kMasked && is_mask_like(operands[0])) {
-    return operands[0] * std::copysign(kMasked, factor.value_or(0));
-  }
-  if (!x.is(op::add) && !x.is(op::select) && !x.is(op::min) && !x.is(op::max) && !x.is(op::cast) &&
-      !is_kind(x, OpKind::movement))
-    return x;
-  for (Val& operand : operands) operand = is_float(operand.dtype()) ? tamed(operand, depth - 1) : operand;
-  return operands == x.operands() ? x : with_operands(x, operands);
-}
 
 }  // namespace
 
@@ -117,11 +87,6 @@ CutMasks cut_input_masks(const Module& module, const quant::Samples& samples) {
   return result;
 }
 
-Val tame_softmax(Val x) {
-  const Val logits = x.is(op::softmax) ? tamed(x.operand(0)) : Val();
-  return logits && logits != x.operand(0) ? softmax(logits) : Val();
-}
-
 Val plain_attention(Val x) {
   if (!x.is(op::attention)) return {};
   Vals in = x.operands();
@@ -132,7 +97,6 @@ Val plain_attention(Val x) {
     part = reshape(broadcast(unsqueeze(part, 2), copies), {part.dim(0), heads, part.dim(2), part.dim(3)});
   }
   const bool has_mask = in.size() > 3;
-  if (has_mask) in[3] = tamed(in[3]);
   const bool may_zero = has_mask && zeroes_rows(x.node());
   if (in == x.operands() && !may_zero) return {};
   const Val result = attention(in[0], in[1], in[2], has_mask ? in[3] : Val(), x.node().real("scale"));

@@ -1,5 +1,5 @@
-// Attention masks hold huge negative numbers, and a grid that covered those would leave no precision for the scores.
-// These functions clamp them.
+// Masks hold huge numbers, and a grid that covered those would leave no precision for the values beside them. These
+// functions make them moderate.
 #pragma once
 
 #include "core/ir/builder.h"
@@ -18,9 +18,14 @@ struct CutMasks {
 /// negative.
 CutMasks cut_input_masks(const Module& module, const quant::Samples& samples);
 
-// Rules for masks that the model computes itself. This one clamps the mask in a softmax's operand.
-Val tame_softmax(Val x);
-/// Rewrites attention to have as many key heads as query heads, a clamped mask, and no special case for masked rows.
+/// The replacements for a huge negative number before a softmax, and for −∞. Softmax gives zero for both.
+inline constexpr double kMasked = -1e4, kFullyMasked = -2e4;
+
+/// Replaces the huge constants that reach a softmax, a maximum or a minimum, however the model applies them. The
+/// samples, if they are real, show how large the other values are and which factors are flags.
+Module tame_masks(const Module& module, const quant::Samples& samples, const quant::Host& host);
+
+/// Rewrites attention to have as many key heads as query heads, and no special case for masked rows.
 Val plain_attention(Val x);
 
 }  // namespace ingot::tosa

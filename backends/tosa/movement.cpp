@@ -81,7 +81,7 @@ Ref gather_known(Ref x, const Ints& indices, int64_t axis) {
     if (runs.empty() || index != runs.back()[0] + runs.back()[1]) runs.push_back({index, 0});
     ++runs.back()[1];
   }
-  if (runs.size() > kMaxRuns && x.builder().target().npu != Npu::ethos_u55) return {};
+  if (runs.size() > kMaxRuns && x.device().has_logic) return {};
   Refs parts;
   for (const Ints& run : runs) parts.push_back(slice(x, axis, run[0], run[1]));
   return concat(parts, axis);
@@ -216,7 +216,7 @@ Ref gather(Ref x, Ref indices, int64_t axis) {
     if (const Ref result = gather_known(x, known, axis)) return reshape(result, shape);
     indices = x.builder().constant(Tensor::of_integers(DType::i32, {std::ssize(known)}, known));
   }
-  if (x.builder().target().npu == Npu::ethos_u55) unsupported("GATHER: Ethos-U55 does not have it");
+  if (!x.device().has_logic) unsupported("GATHER: {} does not have it", x.device().title);
   return reshape(x.builder().emit(Op::gather, x.dtype(), {reshape(x, view), gather_indices(indices, view[0], view[1])}),
                  shape);
 }

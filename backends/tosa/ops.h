@@ -56,12 +56,22 @@ Ref conv(const Factor& x, const Factor& weights, Ref bias, const Window& window,
 Ref fully_connected(const Factor& x, const Factor& rows, Ref bias);
 /// As the IR's matmul.
 Ref matmul(const Factor& a, const Factor& b);
-/// Whether MAX_POOL2D or AVG_POOL2D can do this pool.
-bool has_pool_operator(const Node& pool, const Target& target);
+/// Calls `emit` with a window that ends exactly at the end of the padded input, as TOSA requires. A stride that
+/// the NPU lacks becomes a divisor of it, and the results between are dropped.
+Ref with_exact_window(Ref x, const Ints& kernel, const Window& window, const std::function<Ref(Ref, Fields)>& emit);
+Ref zero_point_of(const Factor& x);
+
+// ---- pools.cpp
+
+/// Splits a pool whose stride the NPU lacks in two. Returns the kernel of the first, which is also its stride, and
+/// leaves the second in `kernel` and `window`. The first is 1 by 1 if there is nothing to split.
+Ints take_first_pool(Ref x, Ints& kernel, Window& window);
 Ref max_pool(Ref x, const Node& pool);
+/// Whether AVG_POOL2D can do this pool.
+bool has_average_operator(const Node& pool, const Device& device);
 Ref average_pool(const Factor& x, const Node& pool);
 /// For an average that AVG_POOL2D cannot do: the sum of each window, and 1 / count for each window.
-Ref window_sums(const Factor& x, const Node& pool);
+Ref window_sums(const Factor& x, const Ints& kernel, const Window& window);
 Tensor window_shares(const Node& pool);
 
 }  // namespace ingot::tosa

@@ -5,6 +5,8 @@
 #include <numbers>
 
 #include "backends/tosa/masks.h"
+#include "backends/tosa/roles.h"
+#include "core/eval/value_ranges.h"
 #include "core/ir/fold.h"
 #include "core/passes/cloner.h"
 #include "core/passes/passes.h"
@@ -126,6 +128,29 @@ Val decompose_unknown(Val x) {
   return x.node().op->decompose && std::ranges::count(kKnown, x.node().op) == 0 ? decomposed(x) : Val();
 }
 
+/// LeakyRelu and PRelu, for which a comparison is slow or missing.
+Val leaky_without_select(Val result) {
+  if (!result.is(op::select) || !is_float(result.dtype())) return {};
+  const Val test = result.operand(0);
+  const Val scaled = result.operand(1);
+  const Val x = result.operand(2);
+  if (!test.is(op::lt) || test.operand(0) != x || test.operand(1).scalar() != 0 || !scaled.is(op::mul) ||
+      scaled.operand(0) != x)
+    return {};
+  const Val slope = scaled.operand(1);
+  const bool is_gentle = slope.is(op::constant) && Range{0, 1}.holds(range_of(slope.binding()->load()));
+  return is_gentle ? maximum(x, scaled) : maximum(x, 0) + minimum(x, 0) * slope;
+}
+
+/// Without a mask, the scores and the weights can be ordinary activations.
+Val split_attention(Val x) {
+  if (!x.is(op::attention) || x.operands().size() > 3 || x.operand(1).dim(1) != x.dim(1) ||
+      is_dequantized(x.operand(0).value()))
+    return {};
+  return matmul(softmax(matmul(x.operand(0), transpose(x.operand(1), {0, 1, 3, 2})) * x.node().real("scale")),
+                x.operand(2));
+}
+
 /// Float functions that TOSA lacks, from those it has.
 Val expand_function(Val x) {
   if (x.operands().empty() || !is_float(x.operand(0).dtype())) {
@@ -162,7 +187,8 @@ Pipeline preparation(const Target& target) {
                              {"scatter-as-gather", scatter_as_gather},
                              {"running-total-in-steps", running_total_in_steps}});
   if (!target.has(kProFp)) {
-    rules.insert(rules.end(), {{"tame-softmax", tame_softmax}, {"plain-attention", plain_attention}});
+    rules.insert(rules.end(), {{"plain-attention", plain_attention}, {"leaky-without-select", leaky_without_select}});
+    if (target.device().fuses_rescales) rules.push_back({"split-attention", split_attention});
   } else {
     rules.insert(rules.end(), {{"cast-before-moving", cast_before_moving},
                                {"flag-through-float", flag_through_float},

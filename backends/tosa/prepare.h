@@ -3,6 +3,7 @@
 
 #include "core/ir/builder.h"
 #include "core/passes/pass_manager.h"
+#include "core/quant/samples.h"
 #include "core/tosa/validate.h"
 
 namespace ingot::tosa {
@@ -16,7 +17,8 @@ struct Relaid {
 };
 
 /// Removes transposes at the inputs and outputs, and leaves them to the caller. Image ports thus become channels-last.
-Relaid peel_transposes(const Module& module);
+/// States keep their layout, so that they can be fed back.
+Relaid peel_transposes(const Module& module, const quant::States& states);
 
 /// Folds the transpose before a flatten into the weights of the matmul after it.
 Val flatten_in_place(Val x);

@@ -1,44 +1,78 @@
-// Convolutions, matrix products and pools.
+// Convolutions and matrix products.
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "backends/tosa/ops.h"
-#include "core/eval/evaluator.h"
 
 namespace ingot::tosa {
 namespace {
 
-Ref zero_point_of(const Factor& x) {
-  return x.stored.builder().scalar(x.stored.dtype(), static_cast<double>(x.zero_point));
-}
-
 DType accumulator_of(DType dtype) { return is_float(dtype) ? DType::f32 : sum_type(dtype); }
 
-/// Calls `emit` with a window that ends exactly at the end of the padded input, as TOSA requires. A stride that
-/// the NPU lacks becomes a divisor of it, and the results between are dropped.
-Ref with_exact_window(Ref x, const Ints& kernel, const Window& window, const std::function<Ref(Ref, Fields)>& emit) {
-  Fields fields{.stride = window.strides, .pad = to_ints(window.pads)};
-  Ints sizes;
-  for (int64_t axis = 0; axis < 2; ++axis) {
-    int64_t& stride = fields.stride[axis];
-    int64_t& after = fields.pad[2 * axis + 1];
-    const int64_t travel =
-        x.dim(axis + 1) + fields.pad[2 * axis] + after - (kernel[axis] - 1) * window.dilations[axis] - 1;
-    sizes.push_back(travel / stride + 1);
-    after -= travel % stride;
-    if (after < 0) x = slice(x, axis + 1, 0, x.dim(axis + 1) + std::exchange(after, 0));
-    if (sizes[axis] == 1) stride = 1;
-    if (x.builder().target().npu == Npu::ethos_u55 && stride > kEthosU55Stride)
-      stride = stride % 3 == 0 ? 3 : 2 - stride % 2;
-  }
-  x = emit(x, fields);
-  for (int64_t axis = 0; axis < 2; ++axis)
-    x = slice(x, axis + 1, 0, sizes[axis], window.strides[axis] / fields.stride[axis]);
-  return x;
+/// Beyond this, NPUs compute results that a stride then drops.
+constexpr int64_t kLargestCheapStride = 3;
+/// A tap takes an NPU as long for fewer channels as for this many.
+constexpr int64_t kShallowChannels = 8;
+
+/// Joins each `size` neighbours along the height (axis 1) or the width (axis 2) into the channels.
+Ref space_to_depth(Ref x, int64_t axis, int64_t size) {
+  const Ints shape = x.shape();
+  if (axis == 2) return reshape(x, {shape[0], shape[1], shape[2] / size, size * shape[3]});
+  const Ref bands = reshape(x, {shape[0] * shape[1] / size, size, shape[2], shape[3]});
+  return reshape(transpose(bands, {0, 2, 1, 3}), {shape[0], shape[1] / size, shape[2], size * shape[3]});
 }
 
-Ref convolve(Op op, const Factor& x, const Factor& weights, Ref bias, const Window& window) {
+/// Constant weights with `taps` along an axis, of which the given ones start at `first`. The others add nothing.
+Ref with_taps(const Factor& weights, int64_t axis, int64_t first, int64_t taps) {
+  const Tensor given = weights.stored.data().value_or(Tensor());
+  Ints shape = given.shape();
+  const int64_t inner = dense_strides(shape)[axis];
+  const int64_t old_run = std::exchange(shape[axis], taps) * inner;
+  Tensor padded(given.dtype(), shape);
+  for (int64_t i = 0; i < padded.count(); ++i) {
+    const int64_t within = i % (taps * inner) - first * inner;
+    const bool is_given = within >= 0 && within < old_run;
+    padded.set_integer(i, is_given ? given.integer(i / (taps * inner) * old_run + within) : weights.zero_point);
+  }
+  return weights.stored.builder().constant(padded);
+}
+
+/// Turns the stride along an axis into a stride of 1 over more channels.
+void fold_stride(Factor& x, Factor& weights, Window& window, int64_t axis) {
+  const int64_t stride = std::exchange(window.strides[axis - 1], 1);
+  const auto whole = [&](int64_t size) { return (size + stride - 1) / stride; };
+  Dim& before = window.pads[2 * axis - 2];
+  Dim& after = window.pads[2 * axis - 1];
+  const int64_t results = (x.stored.dim(axis) + before.value() + after.value() - weights.stored.dim(axis)) / stride + 1;
+  const int64_t first_tap = whole(before.value()) * stride - before.value();
+  const int64_t taps = whole(first_tap + weights.stored.dim(axis));
+  const int64_t read = std::max<int64_t>(results + taps - 1 - whole(before.value()), 1);
+  const int64_t length = std::min(whole(x.stored.dim(axis)), read);
+
+  Ints filling(4, 0);
+  filling[axis] = std::max<int64_t>(length * stride - x.stored.dim(axis), 0);
+  const Ref padded = pad(x.stored, Ints(4, 0), filling, static_cast<double>(x.zero_point));
+  x.stored = space_to_depth(slice(padded, axis, 0, length * stride), axis, stride);
+  weights.stored = space_to_depth(with_taps(weights, axis, first_tap, taps * stride), axis, stride);
+  before = whole(before.value());
+  after = read - length;
+}
+
+/// Folds large strides, as of a transformer's patches or the frames of an STFT. So it does with an image's stride along
+/// the width, where that is only a reshape and fills more of the NPU's multipliers.
+void fold_strides(Factor& x, Factor& weights, Window& window) {
+  for (const int64_t axis : {2, 1}) {
+    const int64_t stride = window.strides[axis - 1];
+    const int64_t size = x.stored.dim(axis);
+    const bool is_shallow = axis == 2 && stride > 1 && size % stride == 0 &&
+                            stride * x.stored.dim(3) <= kShallowChannels && weights.stored.dim(axis) > stride;
+    const bool moves = size >= weights.stored.dim(axis) + stride && window.dilations[axis - 1] == 1;
+    if (moves && (stride > kLargestCheapStride || is_shallow)) fold_stride(x, weights, window, axis);
+  }
+}
+
+Ref convolve(Op op, Factor x, Factor weights, Ref bias, Window window) {
+  if (op == Op::conv2d && weights.stored.data() && bias.device().fuses_rescales) fold_strides(x, weights, window);
   const int64_t first = op == Op::conv2d ? 1 : 0;
   return with_exact_window(
       x.stored, {weights.stored.dim(first), weights.stored.dim(first + 1)}, window, [&](Ref input, Fields fields) {
@@ -60,6 +94,30 @@ Ref rows_of(Ref x, int64_t start, int64_t count) {
 }
 
 }  // namespace
+
+Ref zero_point_of(const Factor& x) {
+  return x.stored.builder().scalar(x.stored.dtype(), static_cast<double>(x.zero_point));
+}
+
+Ref with_exact_window(Ref x, const Ints& kernel, const Window& window, const std::function<Ref(Ref, Fields)>& emit) {
+  Fields fields{.stride = window.strides, .pad = to_ints(window.pads)};
+  Ints sizes;
+  for (int64_t axis = 0; axis < 2; ++axis) {
+    int64_t& stride = fields.stride[axis];
+    int64_t& after = fields.pad[2 * axis + 1];
+    const int64_t travel =
+        x.dim(axis + 1) + fields.pad[2 * axis] + after - (kernel[axis] - 1) * window.dilations[axis] - 1;
+    sizes.push_back(travel / stride + 1);
+    after -= travel % stride;
+    if (after < 0) x = slice(x, axis + 1, 0, x.dim(axis + 1) + std::exchange(after, 0));
+    if (sizes[axis] == 1) stride = 1;
+    if (stride > x.device().most_stride) stride = stride % 3 == 0 ? 3 : 2 - stride % 2;
+  }
+  x = emit(x, fields);
+  for (int64_t axis = 0; axis < 2; ++axis)
+    x = slice(x, axis + 1, 0, sizes[axis], window.strides[axis] / fields.stride[axis]);
+  return x;
+}
 
 DType sum_type(DType dtype) { return dtype == DType::i8 ? DType::i32 : dtype == DType::i16 ? kInt48 : dtype; }
 
@@ -110,71 +168,6 @@ Ref matmul(const Factor& a, const Factor& b) {
                       reshape(y, {batches, depth, right.back()}), zero_point_of(a), zero_point_of(b)};
   left.back() = right.back();
   return reshape(x.builder().emit(Op::matmul, accumulator_of(x.dtype()), operands), left);
-}
-
-bool has_pool_operator(const Node& pool, const Target& target) {
-  const Window window = window_of(pool);
-  const Ints kernel = kernel_of(pool);
-  const Ints pads = to_ints(window.pads);
-  const bool is_padded_average = pool.is(op::avg_pool) && std::ranges::max(pads) > 0;
-  if (target.npu == Npu::ethos_u55 && is_padded_average && std::ranges::max(kernel) > kEthosU55PaddedAverage)
-    return false;
-  return window.dilations == Ints{1, 1} && std::max(pads[0], pads[1]) < kernel[0] &&
-         std::max(pads[2], pads[3]) < kernel[1];
-}
-
-Ref max_pool(Ref x, const Node& pool) {
-  const Window window = window_of(pool);
-  const Ints kernel = kernel_of(pool);
-  const DType dtype = x.dtype();
-  if (has_pool_operator(pool, x.builder().target())) {
-    return with_exact_window(x, kernel, window, [&](Ref input, Fields fields) {
-      fields.kernel = kernel;
-      return x.builder().emit(Op::max_pool2d, dtype, {input}, fields);
-    });
-  }
-  // Takes the maximum over one slice for each tap, first along the height and then along the width.
-  const Ints pads = to_ints(window.pads);
-  x = pad(x, {0, pads[0], pads[2], 0}, {0, pads[1], pads[3], 0},
-          is_float(dtype) ? -INFINITY : static_cast<double>(lowest_integer(dtype)));
-  for (int64_t axis = 0; axis < 2; ++axis) {
-    Ref largest;
-    for (int64_t tap = 0; tap < kernel[axis]; ++tap) {
-      const Ref taken =
-          slice(x, axis + 1, tap * window.dilations[axis], pool.type().shape[axis + 1].value(), window.strides[axis]);
-      const Ref comparable = is_float(dtype) ? taken : cast(taken, DType::i32);
-      largest = largest ? apply(Op::maximum, largest, comparable) : comparable;
-    }
-    x = is_float(dtype) ? largest : rescale(largest, 0, std::array{1.0}, dtype, 0);
-  }
-  return x;
-}
-
-Ref average_pool(const Factor& x, const Node& pool) {
-  return with_exact_window(x.stored, kernel_of(pool), window_of(pool), [&](Ref input, Fields fields) {
-    fields.kernel = kernel_of(pool);
-    fields.accumulator = is_float(input.dtype()) ? DType::f32 : DType::i32;
-    return input.builder().emit(Op::avg_pool2d, input.dtype(), {input, zero_point_of(x), zero_point_of(x)}, fields);
-  });
-}
-
-Ref window_sums(const Factor& x, const Node& pool) {
-  GraphBuilder& builder = x.stored.builder();
-  const DType dtype = x.stored.dtype();
-  const Ints kernel = kernel_of(pool);
-  const int64_t channels = x.stored.dim(3);
-  const Ref ones =
-      broadcast(builder.scalar(is_float(dtype) ? dtype : DType::i8, 1, 4), {channels, kernel[0], kernel[1], 1});
-  return conv(x, {ones}, builder.constant(Tensor(sum_type(dtype), {channels})), window_of(pool), channels);
-}
-
-Tensor window_shares(const Node& pool) {
-  Builder builder;
-  const Shape& image = pool.input_type(0).shape;
-  const Ints kernel = kernel_of(pool);
-  const Val counts = conv(filled(builder, DType::f32, {1, image[1], image[2], 1}, 1),
-                          filled(builder, DType::f32, {1, kernel[0], kernel[1], 1}, 1), {}, window_of(pool), 1);
-  return evaluate(builder.finish({1 / counts}, {""}), {})[0];
 }
 
 }  // namespace ingot::tosa

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/eval/evaluator.h"
+#include "core/eval/value_ranges.h"
 
 namespace ingot::tosa {
-namespace {
 
 bool is_dequantized(const Value* value) {
   const Node* node = value->producer;
@@ -13,8 +13,6 @@ bool is_dequantized(const Value* value) {
   const bool keeps_grid = node->op->kind == OpKind::movement || is_any(*node, {&op::max_pool, &op::max, &op::min});
   return node->is(op::dequantize) || (keeps_grid && is_dequantized(node->inputs[0]));
 }
-
-}  // namespace
 
 bool is_quantized(const Module& module) {
   const auto& nodes = module.program->nodes;
@@ -27,8 +25,12 @@ bool is_quantized(const Module& module) {
          });
 }
 
-Roles::Roles(const Module& module, const Constants& constants, const quant::Options& options)
-    : constants_(constants), is_quantized_(tosa::is_quantized(module)) {
+Roles::Roles(const Module& module, const Constants& constants, const quant::Options& options, const Device& device,
+             const std::function<Need(size_t)>& of_output)
+    : constants_(constants),
+      device_(device),
+      is_quantized_(tosa::is_quantized(module)),
+      stores_narrow_(device.fuses_rescales && !is_quantized_) {
   const auto& nodes = module.program->nodes;
   for (const auto& node : nodes) {
     if (node->outputs.size() != 1 || constants.has(node->output())) continue;
@@ -36,7 +38,7 @@ Roles::Roles(const Module& module, const Constants& constants, const quant::Opti
     int64_t& own = depths_[node->output()];
     for (const Value* input : node->inputs) own = std::max(own, depths_[input] + 1);
   }
-  for (const Value* output : module.program->outputs) want(output, Need::wide);
+  for (size_t i = 0; i < module.output_names.size(); ++i) want(module.program->outputs[i], of_output(i));
   for (auto at = nodes.rbegin(); at != nodes.rend(); ++at) {
     const Node& node = **at;
     if (node.outputs.size() != 1) {
@@ -50,15 +52,17 @@ Roles::Roles(const Module& module, const Constants& constants, const quant::Opti
       });
     }
     if (need(node.output()) == Need::none) continue;
-    if (options.override_for(&node).precise) want(node.output(), Need::precise);
+    if (options.override_for(&node).precise) needs_[node.output()] = Need::precise;
     pass_needs(node);
     // Wide values are concatenated or padded as they are, and need no shared narrow grid.
     const bool joins_wide = is_any(node, {&op::concat, &op::pad}) && need(node.output()) != Need::narrow;
     const bool clamps_input = clamped(node.output()).first != nullptr && node.inputs[0]->producer == nullptr;
     if ((node.op->kind != OpKind::movement || joins_wide) && !node.is(op::max_pool) && !clamps_input) continue;
     for (const Value* operand : moved_operands(node)) {
-      const quant::Override rule = options.override_for(operand->producer);
-      if (operand->uses == 1 && !rule.range && !rule.method) owners_[operand] = grid_owner(node.output());
+      const quant::Override rule = options.override_for(module, operand);
+      if (operand->uses != 1 || rule.range || rule.method) continue;
+      owners_[operand] = grid_owner(node.output());
+      if (node.is(op::concat) || concats_.contains(node.output())) concats_[operand] = joined_in(node.output());
     }
   }
   find_quantizers(*module.program);
@@ -102,10 +106,13 @@ void Roles::find_chain(const Node& node) {
   const bool is_first = !chains_.contains(node.inputs[0]);
   const Chain::Kind before = std::ranges::max(operands, {}, &Chain::kind).kind;
   const bool by_number = operands.size() == 1 && !constants_.has(node.inputs[0]);
-  // Roots and quotients have too wide a dynamic range for a table, so they use one only if their operand needs it
-  // anyway.
-  const bool is_quotient = node.is(op::sqrt) || (node.is(op::div) && !by_number);
+  // Roots, logarithms and quotients have too wide a dynamic range for a table, so they use one only if their operand
+  // needs it anyway.
+  const bool is_quotient =
+      node.is(op::sqrt) || (node.is(op::div) && !by_number) || (node.is(op::log) && !is_quantized_);
   if (is_quotient && before != transcendental) return;
+  // Two tables would put a step at different places, and x − floor(x) would then be far off there.
+  if (is_rounding(node) && !is_quantized_) return;
 
   Chain::Kind kind = transcendental;
   if (is_any(node, {&op::add, &op::sub, &op::neg}) || (by_number && is_any(node, {&op::mul, &op::div})) ||
@@ -119,15 +126,39 @@ void Roles::find_chain(const Node& node) {
   chains_[node.output()] = {operands[0].variable, std::max(kind, before)};
 }
 
-void Roles::want(const Value* value, Need need) { needs_[value] = std::max(needs_[value], need); }
+void Roles::want(const Value* value, Need need) {
+  needs_[value] = std::max(needs_[value], need);
+  ++readers_[value];
+}
+
+bool Roles::may_hold_mask(const Value* value) const {
+  constexpr double kLargestPlainBias = 64;
+  const Node* node = value->producer;
+  if (constants_.has(value)) return range_of(constants_.at(value)).magnitude() > kLargestPlainBias;
+  if (node == nullptr || (node->op->kind != OpKind::movement && node->op->kind != OpKind::elementwise)) return false;
+  const auto is_variable = [&](const Value* input) { return !constants_.has(input); };
+  if (node->op->kind == OpKind::elementwise && std::ranges::count_if(node->inputs, is_variable) > 1) return true;
+  return std::ranges::any_of(node->inputs,
+                             [&](const Value* input) { return is_float(input->type.dtype) && may_hold_mask(input); });
+}
+
+bool Roles::magnifies_errors(const Node& node) const {
+  if (node.is(op::softmax)) return !stores_narrow_ || may_hold_mask(node.inputs[0]);
+  if (is_any(node, {&op::layer_norm, &op::rms_norm})) return !stores_narrow_;
+  if (node.is(op::top_k)) return !stores_narrow_ || device_.has_wide_operands;
+  return is_any(node, {&op::sqrt, &op::log}) || is_rounding(node) || is_comparison(node) ||
+         (node.is(op::cast) && is_integer(node.type().dtype)) || (node.is(op::div) && !constants_.has(node.inputs[1]));
+}
 
 void Roles::pass_needs(const Node& node) {
   const Need own = need(node.output());
   const Need passed = own == Need::precise ? own : Need::narrow;
   if (const Value* variable = table_variable(node.output())) return want(variable, passed);
-  if (const Value* source = clamped(node.output()).first) return want(source, passed);
-  const bool magnifies = is_any(node, {&op::softmax, &op::layer_norm, &op::rms_norm, &op::sqrt, &op::top_k}) ||
-                         is_comparison(node) || (node.is(op::div) && !constants_.has(node.inputs[1]));
+  if (const Value* source = clamped(node.output()).first) {
+    clamps_[source] = node.output();
+    return want(source, passed);
+  }
+  const bool magnifies = magnifies_errors(node);
   const bool passes = (node.op->kind == OpKind::elementwise && !node.op->decompose) || is_reduction(*node.op);
   const Need wanted = magnifies                           ? Need::precise
                       : node.op->kind == OpKind::movement ? own
@@ -137,13 +168,23 @@ void Roles::pass_needs(const Node& node) {
   // Per-channel scaling evens out the channels, which helps only if it comes before the value is rounded.
   const bool scales_channels =
       node.is(op::mul) && constants_.has(node.inputs[1]) && product(node.input_type(1).shape) != 1;
-  if (scales_channels && chains_.contains(node.inputs[0])) want(node.inputs[0], Need::wide);
+  if (scales_channels && !stores_narrow_ && chains_.contains(node.inputs[0])) want(node.inputs[0], Need::wide);
   if (node.is(op::attention) && node.inputs.size() > 3) want(node.inputs[3], Need::precise);
 }
 
 Need Roles::need(const Value* value) const {
   const auto found = needs_.find(value);
   return found == needs_.end() ? Need::none : found->second;
+}
+
+int64_t Roles::readers(const Value* value) const { return readers_.contains(value) ? readers_.at(value) : 0; }
+
+const Value* Roles::joined_in(const Value* value) const {
+  return concats_.contains(value) ? concats_.at(value) : value;
+}
+
+const Value* Roles::rounded_as(const Value* value) const {
+  return readers(value) == 1 && clamps_.contains(value) ? clamps_.at(value) : value;
 }
 
 int64_t Roles::depth(const Value* value) const { return constants_.has(value) ? INT64_MAX : depths_.at(value); }
@@ -175,7 +216,8 @@ const Node* Roles::quantizer(const Value* value) const {
 const Value* Roles::table_variable(const Value* value) const {
   const auto found = chains_.find(value);
   if (found == chains_.end() || !is_float(value->type.dtype)) return nullptr;
-  const Chain::Kind least = need(value) == Need::narrow ? Chain::Kind::algebraic : Chain::Kind::transcendental;
+  const bool is_rounded = need(value) == Need::narrow || (need(value) == Need::wide && stores_narrow_);
+  const Chain::Kind least = is_rounded ? Chain::Kind::algebraic : Chain::Kind::transcendental;
   return found->second.kind >= least ? found->second.variable : nullptr;
 }
 
@@ -196,11 +238,14 @@ Curve Roles::curve(const Value* value) const {
   };
 }
 
+bool Roles::is_clamp(const Value* value) const {
+  return chains_.contains(value) && chains_.at(value).kind == Chain::Kind::clamp;
+}
+
 std::pair<const Value*, Range> Roles::clamped(const Value* value) const {
-  const auto found = chains_.find(value);
-  if (found == chains_.end() || found->second.kind != Chain::Kind::clamp) return {};
+  if (!is_clamp(value)) return {};
   const std::vector<double> ends = curve(value)({-INFINITY, INFINITY});
-  return {found->second.variable, {ends[0], ends[1]}};
+  return {chains_.at(value).variable, {ends[0], ends[1]}};
 }
 
 }  // namespace ingot::tosa

@@ -50,24 +50,28 @@ void add_sample_flags(OptionTable& table, compiler::SampleOptions& samples) {
       .real("min-snr", 0, 200, into(samples.min_snr),
             "Fail below this many dB against float; default: about 15; 0 turns the check off")
       .placeholder = "DB";
+  table.list("state", "INPUT=OUTPUT", onto(samples.states),
+             "A recurrent state, where its names and the samples do not show it");
 }
 
 void add_quantizer_flags(OptionTable& table, compiler::QuantizerChoices& quantizer) {
   using enum quant::RangeMethod;
   table.begin_group(Group::quantizer, "Quantizer, for tosa-bi and int8", Feature::quantizer);
   table.choice_of("ranges", std::vector{min_max, percentile, mse}, quantizer.ranges,
-                  "How the range of an activation is chosen; default: minmax");
+                  "How the range of an activation is chosen; default: minmax, or as the search finds");
   table.real("percentile", 90, 100, into(quantizer.percentile), "Percentile ranges, with this in place of 99.99");
   const auto store_override = [&quantizer](const std::string& text) {
     quantizer.overrides.push_back(parse_override(text));
   };
   table
       .list("override", "NODE=CHOICE", store_override,
-            "LOW..HIGH, a kind of range, w4, w8 or precise; * matches any text")
+            "LOW..HIGH, a kind of range, w4, w8, a16, int16, precise or host; * matches any text")
       .joiner = "..";
   table.toggle("no-equalize", quantizer.no_equalize, "Leave out cross-layer equalization");
   table.toggle("no-smooth", quantizer.no_smooth, "Leave out the smoothing of outliers before matmuls");
   table.toggle("no-bias-correction", quantizer.no_bias_correction, "Leave out bias correction");
+  table.toggle("no-adaptive-rounding", quantizer.no_adaptive_rounding, "Round each weight to the nearest step");
+  table.toggle("no-search", quantizer.no_search, "Do not search for better ranges and for tensors that need 16 bits");
 }
 
 void read_constants(const Strings& arguments, ImportOptions& import) {

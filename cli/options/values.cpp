@@ -101,10 +101,14 @@ quant::Override parse_override(const std::string& text) {
   quant::Override rule{.pattern = text.substr(0, equals),
                        .method = enum_named<quant::RangeMethod>(quant::kRangeMethodNames, value),
                        .range = parse_range(value),
-                       .precise = value == "precise"};
+                       .precise = value == "precise",
+                       .widens_result = value == "int16" || value == "a16",
+                       .widens_operands = value == "int16",
+                       .is_on_host = value == "host"};
   if (value == "w4" || value == "w8") rule.weight_bits = value[1] - '0';
-  if (!rule.method && !rule.range && !rule.weight_bits && !rule.precise)
-    invalid("expected NODE= and then LOW..HIGH, minmax, percentile, mse, w4, w8 or precise, found {}", display(text));
+  if (rule.texts().empty())
+    invalid("expected NODE= and then LOW..HIGH, minmax, percentile, mse, w4, w8, a16, int16, precise or host, found {}",
+            display(text));
   return rule;
 }
 

@@ -9,6 +9,7 @@
 #include "core/passes/cloner.h"
 #include "core/quant/accuracy.h"
 #include "core/quant/blame.h"
+#include "core/quant/streams.h"
 #include "core/support/text.h"
 
 namespace ingot::compiler {
@@ -72,6 +73,7 @@ class Judge {
     }
     if (is_real_) record(outputs);
     for (size_t i = 0; i < outputs.size() && bar_ > 0; ++i) {
+      if (quant::is_fed_back(samples_, i)) continue;
       if (const std::string need = unmet_need(outputs[i]); !need.empty()) {
         return fmt::format("the result is too far from float: on {}, output {} has {}, and needs {}.\n{}\n{}", basis(),
                            display(compared_.reference.output_names[i]), figures(outputs[i], true), need, culprit(i),
@@ -112,9 +114,11 @@ class Judge {
     contract_.route.validation = {samples_.count, set_.is_held_out};
     for (size_t i = 0; i < outputs.size(); ++i) {
       const Accuracy& output = outputs[i];
-      PortEntry& port = contract_.outputs.at(i);
-      if (output.kind != Accuracy::Kind::labels) port.snr_db = printable(output.snr());
-      if (output.kind != Accuracy::Kind::numbers) port.agreement = std::round(1e4 * output.agreement.share()) / 1e4;
+      for (PortEntry& port : contract_.outputs) {
+        if (port.name != compared_.reference.output_names[i]) continue;
+        if (output.kind != Accuracy::Kind::labels) port.snr_db = printable(output.snr());
+        if (output.kind != Accuracy::Kind::numbers) port.agreement = std::round(1e4 * output.agreement.share()) / 1e4;
+      }
       context_.diagnostics.info(fmt::format("output {}: {} against float, on {}",
                                             display(compared_.reference.output_names[i]), figures(output, false),
                                             basis()));
@@ -127,7 +131,10 @@ class Judge {
     const NodeProbes& probes = probes_.emplace(compared_.probes(samples_));
     const Module reference = with_outputs(probes.reference, probes.values);
     const quant::Host host = sample_host(context_);
-    for (const Accuracy& value : quant::measure_accuracy(reference, probes.candidate, probes.samples, host))
+    // These modules do not give the states, so each frame starts from float's.
+    quant::Samples frames = probes.samples;
+    frames.continues.clear();
+    for (const Accuracy& value : quant::measure_accuracy(reference, probes.candidate, frames, host))
       ratios_.push_back(value.snr());
     return ratios_;
   }

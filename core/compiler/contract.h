@@ -48,6 +48,8 @@ struct PortEntry : TensorEntry {
   // Of an output.
   std::optional<double> snr_db = {}, agreement = {};
   OutputLabels labels = {};
+  /// The input that takes this output in the next run, if it is a recurrent state.
+  std::string feeds = {};
 };
 using PortEntries = std::vector<PortEntry>;
 
@@ -89,6 +91,8 @@ struct RouteEntry {
   std::string precision;
   std::optional<CalibrationEntry> calibration;
   std::optional<ValidationEntry> validation;
+  /// What the search for precision chose, each as NODE=CHOICE.
+  Strings choices;
 
   /// The names of the fields that the user's request set, also where `infer_only` left it out.
   Strings configured;

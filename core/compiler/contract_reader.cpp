@@ -80,6 +80,7 @@ PortEntry read_port(const Json& json) {
                  read_range(json, "valid_range")};
   take(json, "least_span", port.least_span);
   take(json, "snr_db", port.snr_db);
+  take(json, "feeds", port.feeds);
   take(json, "agreement", port.agreement);
   take(json, "labels", port.labels.of_values);
   take(json, "column_labels", port.labels.of_columns);
@@ -142,6 +143,7 @@ RouteEntry read_route(const Json& json) {
   take(capabilities, "dynamic_shapes", route.has_dynamic_shapes);
   take(capabilities, "configured", route.configured);
   take(selection, "precision", route.precision);
+  take(selection, "choices", route.choices);
   take(selection, "infer_only", route.infer_only);
   if (const Json& entry = member(selection, "calibration"); !entry.is_null()) {
     CalibrationEntry& calibration = route.calibration.emplace();

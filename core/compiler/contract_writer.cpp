@@ -52,6 +52,7 @@ Json port_json(const PortEntry& port) {
   if (port.valid_range) json["valid_range"] = range_json(*port.valid_range);
   put_if_set(json, "snr_db", port.snr_db);
   put_if_set(json, "agreement", port.agreement);
+  if (!port.feeds.empty()) json["feeds"] = port.feeds;
   if (!port.labels.of_values.empty()) json["labels"] = port.labels.of_values;
   if (!port.labels.of_columns.empty()) json["column_labels"] = port.labels.of_columns;
   return json;
@@ -115,6 +116,7 @@ Json route_json(const Contract& contract) {
     selection["calibration"] = {{"source", calibration->source}, {"samples", calibration->samples}};
   if (const auto& validation = route.validation)
     selection["validation"] = {{"samples", validation->samples}, {"held_out", validation->is_held_out}};
+  if (!route.choices.empty()) selection["choices"] = route.choices;
   Json json{{"needs", facts_json(route.needs)},
             {"capabilities", facts_json(route.capabilities)},
             {"selection", selection},

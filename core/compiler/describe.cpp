@@ -116,6 +116,7 @@ void keep_figures(const PortEntries& before, PortEntries& after) {
       port.snr_db = old.snr_db;
       port.agreement = old.agreement;
       port.labels = old.labels;
+      port.feeds = old.feeds;
     }
   }
 }

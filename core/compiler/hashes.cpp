@@ -44,24 +44,21 @@ class OptionsHasher {
   void add_samples(const SampleOptions& samples, const route::ImageRequest& image) {
     if (!samples.path.empty() || samples.is_synthetic) put("samples {}", samples.is_synthetic ? "synthetic" : "given");
     if (samples.min_snr) put("min-snr {}", *samples.min_snr);
+    for (const std::string& state : samples.states) put("state {}", state);
     if (!image.mean.empty()) put("mean {}", fmt::join(image.mean, ","));
     if (!image.deviation.empty()) put("deviation {}", fmt::join(image.deviation, ","));
   }
 
   void add_quantizer(const quant::Options& quantizer) {
     const quant::Options usual;
-    if (quantizer.method != usual.method) put("ranges {}", name_of(quantizer.method));
+    if (quantizer.method) put("ranges {}", name_of(*quantizer.method));
     if (quantizer.percentile != usual.percentile) put("percentile {}", quantizer.percentile);
     if (!quantizer.equalize) put("no-equalize");
     if (!quantizer.smooth) put("no-smooth");
     if (!quantizer.correct_bias) put("no-bias-correction");
-    for (const quant::Override& rule : quantizer.overrides) {
-      put("override {}", rule.pattern);
-      if (rule.method) put("to {}", name_of(*rule.method));
-      if (rule.range) put("to {}..{}", rule.range->low, rule.range->high);
-      if (rule.weight_bits) put("to w{}", *rule.weight_bits);
-      if (rule.precise) put("to precise");
-    }
+    if (!quantizer.adapt_rounding) put("no-adaptive-rounding");
+    if (!quantizer.search) put("no-search");
+    for (const quant::Override& rule : quantizer.overrides) put("override {}", join(rule.texts()));
   }
 
   void add_route(const route::Request& request, const RouteOptions& options) {

@@ -133,6 +133,13 @@ SampleSet Job::open_samples() const {
 void Job::record_calibration(const SampleSet& samples, int64_t used) {
   const bool is_synthetic = samples.calibration.is_synthetic;
   contract_.route.calibration = {used == 0 ? "none" : is_synthetic ? "synthetic" : "samples", used};
+  for (const quant::State state : samples.calibration.states) {
+    PortEntry& output = contract_.outputs.at(state.output);
+    output.feeds = contract_.inputs.at(state.input).name;
+    diagnostics().info(fmt::format("output {} is a state, to be fed back as input {}{}", display(output.name),
+                                   display(output.feeds),
+                                   samples.calibration.is_stream() ? "; the samples are run as a stream" : ""));
+  }
   if (used == 0) return diagnostics().info("the scales are the model's own, so it is not calibrated");
   if (is_synthetic) {
     warn({"synthetic-calibration",
@@ -144,6 +151,7 @@ void Job::record_calibration(const SampleSet& samples, int64_t used) {
   for (size_t i = 0; i < samples.ranges.size(); ++i) {
     const std::optional<Range>& range = samples.ranges[i];
     PortEntry& port = contract_.inputs.at(i);
+    if (std::ranges::count(samples.calibration.states, i, &quant::State::input) > 0) continue;
     if (range) port.calibrated_range = {std::max<double>(range->low, -FLT_MAX), std::min<double>(range->high, FLT_MAX)};
     // Two 8-bit steps.
     if (range && range->high - range->low < FLT_MAX) port.least_span = (range->high - range->low) / 128;

@@ -22,6 +22,7 @@ class Job {
   [[nodiscard]] const PrecisionOptions& precisions() const { return options_.precision; }
   [[nodiscard]] Precision precision() const { return precision_of(target_, options_.precision); }
   [[nodiscard]] quant::Options quantizer() const { return options_.quantizer.resolved(); }
+  [[nodiscard]] std::optional<double> min_snr() const { return options_.samples.min_snr; }
   [[nodiscard]] bool is_infer_only() const { return source_.infer_only; }
   [[nodiscard]] bool packs_outputs() const { return options_.route.pack_outputs; }
 

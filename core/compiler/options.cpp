@@ -22,13 +22,17 @@ PassOptions PassChoices::resolved() const {
 
 bool QuantizerChoices::is_default() const {
   return !ranges && !percentile && overrides.empty() && !no_equalize && !no_smooth && !no_bias_correction &&
-         !measures_nodes;
+         !no_adaptive_rounding && !no_search && !measures_nodes;
 }
 
 quant::Options QuantizerChoices::resolved() const {
-  quant::Options options{
-      .equalize = !no_equalize, .smooth = !no_smooth, .correct_bias = !no_bias_correction, .overrides = overrides};
-  options.method = ranges.value_or(percentile ? quant::RangeMethod::percentile : options.method);
+  quant::Options options{.equalize = !no_equalize,
+                         .smooth = !no_smooth,
+                         .correct_bias = !no_bias_correction,
+                         .adapt_rounding = !no_adaptive_rounding,
+                         .search = !no_search,
+                         .overrides = overrides};
+  options.method = percentile ? quant::RangeMethod::percentile : ranges;
   options.percentile = percentile.value_or(options.percentile);
   return options;
 }

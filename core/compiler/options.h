@@ -62,6 +62,8 @@ struct SampleOptions {
   std::string path;
   bool is_synthetic = false;
   std::optional<double> min_snr;
+  /// Each is INPUT=OUTPUT. Without any, the names and the samples show which there are.
+  Strings states;
 
   bool operator==(const SampleOptions&) const = default;
 };
@@ -71,7 +73,8 @@ struct QuantizerChoices {
   /// Implies percentile ranges.
   std::optional<double> percentile;
   std::vector<quant::Override> overrides;
-  bool no_equalize = false, no_smooth = false, no_bias_correction = false;
+  bool no_equalize = false, no_smooth = false, no_bias_correction = false, no_adaptive_rounding = false,
+       no_search = false;
   /// Measure every node's accuracy, and not only the outputs'.
   bool measures_nodes = false;
 

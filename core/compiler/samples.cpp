@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/compiler/routes.h"
 #include "core/passes/passes.h"
+#include "core/quant/streams.h"
 
 namespace ingot::compiler {
 namespace {
@@ -47,12 +48,17 @@ decltype(ImportOptions::sample_shape) sample_shapes(const std::string& model_pat
 
 SampleSet choose_samples(const SampleQuery& query, const Module& module, const Context& context) {
   const Strings places = sample_places(query.model_path, query.options, true);
+  const quant::States named = quant::named_states(module, query.options.states);
+  const quant::Host host{
+      [&](const Module& model) { return context.registry.make_runner(PassManager().run(model, common_pipeline())); }};
   const auto open = [&](const std::string& origin) {
     const quant::ImageScaling scaling = image_scaling(query.image, module, context.registry);
-    return SampleSet{quant::survey(quant::open_samples(places, module, scaling), module, query.calibrates), origin};
+    return SampleSet{quant::survey(quant::open_streams(places, module, scaling, named, host), module, query.calibrates),
+                     origin};
   };
   if (!query.options.path.empty()) return open(query.options.path);
   SampleSet none;
+  none.calibration.states = named;
   none.calibration.absence = "none lie beside it";
   if (!places.empty()) {
     const std::string origin = places.size() > 1 ? fmt::format("{} to {}", places[0], places.back()) : places[0];
@@ -65,7 +71,9 @@ SampleSet choose_samples(const SampleQuery& query, const Module& module, const C
     }
   }
   if (!query.calibrates || (!query.options.is_synthetic && !query.may_be_made_up)) return none;
-  return {quant::survey(quant::synthetic_samples(module), module, false)};
+  quant::Samples made_up = quant::synthetic_samples(module);
+  made_up.states = named;
+  return {quant::survey(made_up, module, false)};
 }
 
 }  // namespace ingot::compiler

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <unordered_set>
 #include "core/ir/op_def.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
@@ -23,6 +24,24 @@ void for_each_node(const Graph& graph, const std::function<void(const Node&)>& v
     for (const auto& region : node->regions) for_each_node(*region, visit);
     visit(*node);
   }
+}
+
+std::vector<const Value*> values_read(const Node& node) {
+  std::vector<const Value*> values = node.inputs;
+  for (const auto& region : node.regions) {
+    std::unordered_set<const Value*> own;
+    const auto read = [&](const std::vector<const Value*>& candidates) {
+      std::ranges::copy_if(candidates, std::back_inserter(values),
+                           [&](const Value* each) { return own.insert(each).second; });
+    };
+    for (const Value& input : region->inputs) own.insert(&input);
+    for (const auto& inner : region->nodes) {
+      read(values_read(*inner));
+      for (const Value& output : inner->outputs) own.insert(&output);
+    }
+    read(region->outputs);
+  }
+  return values;
 }
 
 int64_t node_count(const Graph& graph) {

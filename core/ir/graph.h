@@ -85,6 +85,8 @@ struct Graph {
 
 /// Visits every node in order, a node after those of its regions.
 void for_each_node(const Graph& graph, const std::function<void(const Node&)>& visit);
+/// Its operands, and the values outside it that its regions read.
+std::vector<const Value*> values_read(const Node& node);
 int64_t node_count(const Graph& graph);
 void merge_sources(Sources& into, const Sources& from);
 

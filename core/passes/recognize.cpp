@@ -85,6 +85,41 @@ Val find_layer_norm(Val x) {
   return layer_norm(input, x.node().real("epsilon"), x.operand(1));
 }
 
+/// If `x` is a row less its mean: that row.
+Val before_centring(Val x) {
+  return x.is(op::sub) && reduced_row(x.operand(1), op::reduce_mean) == x.operand(0) ? x.operand(0) : Val();
+}
+
+Val before_squaring(Val x) { return x.is(op::mul) && x.operand(0) == x.operand(1) ? x.operand(0) : Val(); }
+
+/// Keras takes a variance as max(mean(d²) − mean(d)², 0), where d has been centred already.
+Val plain_variance(Val x) {
+  if (!x.is(op::max) || x.operand(1).scalar() != 0 || !x.operand(0).is(op::sub)) return {};
+  const Val power = x.operand(0).operand(0);
+  const Val row = before_squaring(reduced_row(power, op::reduce_mean));
+  return before_centring(row) && reduced_row(before_squaring(x.operand(0).operand(1)), op::reduce_mean) == row ? power
+                                                                                                               : Val();
+}
+
+/// TensorFlow scales first and multiplies the input last: with s = γ / sqrt(variance + ε), it writes (x − mean) s, or
+/// else x s + (β − mean s).
+Val find_scaled_norm(Val x) {
+  const bool is_expanded = x.is(op::add) && x.operand(1).is(op::sub);
+  const Val scaled = is_expanded ? x.operand(0) : x;
+  if (!scaled.is(op::mul) || !scaled.operand(1).is(op::mul)) return {};
+  const Val inverse = scaled.operand(1).operand(0);
+  const Val gain = scaled.operand(1).operand(1);
+  if (!inverse.is(op::div) || inverse.operand(0).scalar() != 1 || !gain.is(op::constant)) return {};
+  const Val root = inverse.operand(1);
+  if (!root.is(op::sqrt) || !root.operand(0).is(op::add)) return {};
+  const Val centred = before_squaring(reduced_row(root.operand(0).operand(0), op::reduce_mean));
+  if (!is_expanded) return centred == scaled.operand(0) ? centred / root * gain : Val();
+  const Val shift = x.operand(1).operand(1);
+  const bool is_norm = before_centring(centred) == scaled.operand(0) && shift.is(op::mul) &&
+                       shift.operands() == Vals{centred.operand(1), scaled.operand(1)};
+  return is_norm ? centred / root * gain + x.operand(1).operand(0) : Val();
+}
+
 Val absorb_norm_affine(Val x) {
   if (!x.is(op::mul) && !x.is(op::add)) return {};
   const Val norm = x.operand(0);
@@ -204,6 +239,8 @@ Rules recognition_rules() {
   return {
       {"rms-norm", find_rms_norm},
       {"layer-norm", find_layer_norm},
+      {"plain-variance", plain_variance},
+      {"scaled-norm", find_scaled_norm},
       {"norm-affine", absorb_norm_affine},
       {"softmax", find_softmax},
       {"gelu", find_gelu},

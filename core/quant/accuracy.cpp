@@ -6,6 +6,8 @@
 #include "core/base/error.h"
 #include "core/eval/value_ranges.h"
 #include "core/ops/ops.h"
+#include "core/quant/parts.h"
+#include "core/quant/streams.h"
 
 namespace ingot::quant {
 namespace {
@@ -19,8 +21,8 @@ double decibels(double signal, double noise) { return noise == 0 ? INFINITY : 10
 struct Meaning {
   bool is_label;
   double zero_point = 0;
-  /// Whether the values are bounded by 0 and 1, like gates or confidences.
-  bool is_share = false;
+  /// As from find_shares().
+  std::vector<bool> shares = {false};
 };
 
 Meaning meaning_of(const Module& module, const Value* value) {
@@ -103,7 +105,7 @@ std::vector<Choice> choices_among(const Reals& wanted, const Reals& found, const
 /// Accumulates the accuracy of one output over the samples.
 class Tally {
  public:
-  explicit Tally(Meaning meaning) : meaning_(meaning) {}
+  explicit Tally(Meaning meaning) : meaning_(std::move(meaning)) {}
 
   void add(const Tensor& expected, const Tensor& actual) {
     const Ints& shape = expected.shape();
@@ -137,9 +139,11 @@ class Tally {
                    : are_probabilities_ && !ratios_.empty() ? Kind::probabilities
                                                             : Kind::numbers;
     result_.overall_snr = decibels(signal_, noise_);
+    if (share_signal_ > 0) result_.share_snr = decibels(share_signal_, share_noise_);
     std::ranges::sort(ratios_);
     // For gates and confidences, a sample that is near 0 throughout has a poor ratio without being wrong.
-    if (!ratios_.empty() && !meaning_.is_share) result_.median_snr = ratios_[(ratios_.size() - 1) / 2];
+    if (!ratios_.empty() && meaning_.shares != std::vector{true})
+      result_.median_snr = ratios_[(ratios_.size() - 1) / 2];
     return result_;
   }
 
@@ -152,6 +156,9 @@ class Tally {
       const double error = found[i] - wanted[i];
       if (wanted[i] > masked) signal += (wanted[i] - meaning_.zero_point) * (wanted[i] - meaning_.zero_point);
       noise += std::isnan(error) ? INFINITY : error * error;
+      if (!meaning_.shares[i % meaning_.shares.size()]) continue;
+      share_signal_ += wanted[i] * wanted[i];
+      share_noise_ += error * error;
     }
     signal_ += signal;
     noise_ += noise;
@@ -167,7 +174,7 @@ class Tally {
 
   Meaning meaning_;
   Accuracy result_;
-  double signal_ = 0, noise_ = 0;
+  double signal_ = 0, noise_ = 0, share_signal_ = 0, share_noise_ = 0;
   Reals ratios_;
   bool are_probabilities_ = true;
 };
@@ -185,12 +192,11 @@ double Accuracy::least_agreement(double least_snr) const {
 std::vector<Accuracy> measure_accuracy(const Module& reference, const Module& candidate, const Samples& samples,
                                        const Host& host) {
   const Runner run_reference = host.make_runner(reference);
-  const Runner run_candidate = host.make_runner(candidate);
-  ValueRanges ranges([&](const Value* value) { return reference.binding_of(value); });
+  StreamRunner run_candidate(host.make_runner(candidate), samples);
   std::vector<Tally> tallies;
   for (const Value* output : reference.program->outputs) {
     Meaning meaning = meaning_of(reference, output);
-    meaning.is_share = Range{0, 1}.holds(ranges.at(output));
+    meaning.shares = find_shares(reference, output);
     tallies.emplace_back(meaning);
   }
   for (int64_t index = 0; index < samples.count; ++index) {
@@ -198,7 +204,7 @@ std::vector<Accuracy> measure_accuracy(const Module& reference, const Module& ca
     const Tensors expected = run_reference(sample);
     Tensors found;
     try {
-      found = run_candidate(sample);
+      found = run_candidate(index, sample);
     } catch (const Error& error) {
       throw Error(error.status() == Status::invalid ? Status::check_failed : error.status(), error.what());
     }

@@ -20,10 +20,14 @@ struct Accuracy {
   double overall_snr = INFINITY;
   /// The ratio of the median sample. Unlike the overall one, a single sample with large values cannot dominate it.
   double median_snr = INFINITY;
+  /// The ratio of the values that are bounded by 0 and 1. Larger ones in the same tensor would hide their errors.
+  double share_snr = INFINITY;
   /// How often labels, or the best class in each row of scores, match the float model's.
   Agreement agreement;
 
-  [[nodiscard]] double snr() const { return kind == Kind::numbers ? std::min(overall_snr, median_snr) : overall_snr; }
+  [[nodiscard]] double snr() const {
+    return kind == Kind::numbers ? std::min({overall_snr, median_snr, share_snr}) : overall_snr;
+  }
   /// The fraction of choices that must agree. At kUsualLeastSnr it is 90%, or 98% for sequences.
   [[nodiscard]] double least_agreement(double least_snr) const;
 };

@@ -16,7 +16,7 @@ using Readers = std::vector<const Node*>;
 
 /// A channel that stayed near zero in the samples may be large on other inputs, so each channel's range counts as at
 /// least this fraction of the widest.
-constexpr double kNarrowestShare = 1.0 / 32;
+constexpr double kNarrowestShare = 1.0 / 32, kNarrowestPartShare = 1e-6;
 /// Rescaling risks clipping on such inputs, so it must remove at least this fraction of the noise.
 constexpr double kLeastGain = 0.5;
 
@@ -51,20 +51,40 @@ struct Reader {
   }
 };
 
-/// Tries powers of the channels' ranges as factors. Empty if none reduces the noise enough.
-Factors best_factors(const Channels& channels, const std::vector<Reader>& readers) {
+Factors widths_of(const Channels& channels) {
   Factors widths;
   for (const auto& channel : channels) widths.push_back(Range{channel.low, channel.high}.magnitude());
+  return widths;
+}
+
+/// For each channel of a concat, the widest range in its part.
+Factors part_widths(const Channels& channels, const Node& concat) {
+  Factors widths = widths_of(channels);
+  std::span rest(widths);
+  for (const Value* part : concat.inputs) {
+    const std::span own = rest.first(part->type.shape.back().value());
+    std::ranges::fill(own, std::ranges::max(own));
+    rest = rest.subspan(own.size());
+  }
+  return widths;
+}
+
+/// Tries powers of the channels' ranges as factors. Empty if none reduces the noise enough. `concat` is the node that
+/// joins the channels, if its parts are to be scaled as wholes.
+Factors best_factors(const Channels& channels, const std::vector<Reader>& readers, const Node* concat) {
+  const Factors widths = concat != nullptr ? part_widths(channels, *concat) : widths_of(channels);
+  const double narrowest = concat != nullptr ? kNarrowestPartShare : kNarrowestShare;
   const double widest = std::ranges::max(widths);
   if (widest == 0 || !std::isfinite(widest)) return {};
   Factors best;
   double least = 0;
   // Higher powers would bring every channel to the edge of the range, where inputs beyond the samples are clipped.
-  for (const double power : {0.0, 0.25, 0.5}) {
+  // The range of a whole part is as well known as that of any tensor.
+  for (const double power : concat != nullptr ? Factors{0, 0.5, 1} : Factors{0, 0.25, 0.5}) {
     Factors factors;
     Range range;
     for (size_t c = 0; c < widths.size(); ++c) {
-      factors.push_back(static_cast<float>(std::pow(std::max(widths[c] / widest, kNarrowestShare), power)));
+      factors.push_back(static_cast<float>(std::pow(std::max(widths[c] / widest, narrowest), power)));
       range = {std::min(range.low, channels[c].low / factors[c]), std::max(range.high, channels[c].high / factors[c])};
     }
     double noise = 0;
@@ -80,15 +100,31 @@ Factors best_factors(const Channels& channels, const std::vector<Reader>& reader
 
 bool is_norm(const Node& node) { return node.is(op::layer_norm) || node.is(op::rms_norm); }
 
-/// The conv or matmul that `value` comes from, if scaling its output channels scales `value` by the same factors.
-const Node* scalable_producer(const Module& module, const Value* value) {
+/// The first node before `value` that is no ReLU or pool. Scaling its channels scales `value` by the same factors.
+const Node* scaled_through(const Module& module, const Value* value) {
   for (const Node* node = value->producer; node != nullptr; node = node->inputs[0]->producer) {
-    if (has_float_weights(*node)) return node;
     const BindingPtr floor = node->is(op::max) ? module.binding_of(node->inputs[1]) : nullptr;
     const bool is_relu = floor && product(floor->type.shape) == 1 && floor->load().real(0) == 0;
-    if ((!is_relu && !node->is(op::max_pool) && !node->is(op::avg_pool)) || node->inputs[0]->uses > 1) break;
+    if (!is_relu && !node->is(op::max_pool) && !node->is(op::avg_pool)) return node;
+    if (node->inputs[0]->uses > 1) break;
   }
   return nullptr;
+}
+
+/// The conv or matmul that `value` comes from in that way.
+const Node* scalable_producer(const Module& module, const Value* value) {
+  const Node* node = scaled_through(module, value);
+  return node != nullptr && has_float_weights(*node) ? node : nullptr;
+}
+
+/// The concat along the channels that `value` comes from, perhaps through pools and a ReLU.
+const Node* joining_producer(const Module& module, const Value* value) {
+  const Node* node = scaled_through(module, value);
+  const bool joins = node != nullptr && node->is(op::concat) && node->integer("axis") == node->type().rank() - 1;
+  const auto has_fixed_width = [](const Value* part) {
+    return part->type.shape.back().is_static() && part->type.shape.back() != 0;
+  };
+  return joins && std::ranges::all_of(node->inputs, has_fixed_width) ? node : nullptr;
 }
 
 struct Plan {
@@ -126,7 +162,13 @@ Module apply_plan(const Module& module, Plan plan) {
         builder.sources = node.sources;
       }
     }
-    if (const auto made = plan.made.find(&node); made != plan.made.end()) {
+    if (const auto made = plan.made.find(&node); made != plan.made.end() && node.is(op::concat)) {
+      int64_t channel = 0;
+      for (size_t i = 0; i < operands.size(); ++i) {
+        if (made->second[channel] != 1) operands[i] = operands[i] * (1 / made->second[channel]);
+        channel += operands[i].dim(-1).value();
+      }
+    } else if (made != plan.made.end()) {
       const Val factors = vector_of(builder, made->second);
       operands[1] = operands[1] / along_axis(factors, node.is(op::conv) ? 0 : 1, operands[1].rank());
       if (operands.size() > 2) operands[2] = operands[2] / factors;
@@ -144,8 +186,9 @@ Module balance_channels(const Module& module, const Samples& samples, const Host
     if (has_float_weights(*node)) readers[node->inputs[0]].push_back(node.get());
   }
   const auto equalized_by = [&](const Value* value) {
-    return options.equalize && value->uses == std::ssize(readers.at(value)) ? scalable_producer(module, value)
-                                                                            : nullptr;
+    if (!options.equalize || value->uses != std::ssize(readers.at(value))) return static_cast<const Node*>(nullptr);
+    const Node* concat = joining_producer(module, value);
+    return concat != nullptr ? concat : scalable_producer(module, value);
   };
   std::erase_if(readers, [&](const auto& entry) {
     const Node* producer = entry.first->producer;
@@ -170,10 +213,12 @@ Module balance_channels(const Module& module, const Samples& samples, const Host
       weights.push_back(
           {rows, value->type.shape.back().value() / groups, rows.shape()[0] / groups, std::ldexp(1, bits - 1) - 1});
     }
-    const Factors factors = best_factors(seen->channels(), weights);
+    const Node* producer = equalized_by(value);
+    const Factors factors =
+        best_factors(seen->channels(), weights, producer != nullptr && producer->is(op::concat) ? producer : nullptr);
     if (factors.empty()) continue;
     for (const Node* node : nodes) plan.read[node] = factors;
-    if (const Node* producer = equalized_by(value)) {
+    if (producer != nullptr) {
       plan.made[producer] = factors;
     } else {
       plan.divided[value] = {};

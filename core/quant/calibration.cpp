@@ -1,25 +1,18 @@
 #include "core/quant/calibration.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <unordered_set>
 
 #include "core/passes/cloner.h"
 #include "core/support/fail.h"
-#include "core/support/text.h"
 
 namespace ingot::quant {
 namespace {
 
 /// 16-bit ranges are widened by this factor. It costs one bit, and leaves room for inputs beyond the samples.
 constexpr double kWideHeadroom = 2;
-
-bool matches(const Override& rule, const Node& node) {
-  return std::ranges::any_of(node.sources, [&](const std::string& name) {
-    return name == rule.pattern || fnmatch(rule.pattern.c_str(), name.c_str(), 0) == 0;
-  });
-}
+/// How many windows of each product's input go into its moments, over all samples.
+constexpr int64_t kMomentWindows = 4096;
 
 std::vector<const Value*> computed_numbers(const Graph& graph) {
   std::vector<const Value*> values;
@@ -39,35 +32,25 @@ std::vector<const Value*> computed_numbers(const Graph& graph) {
 
 }  // namespace
 
-Override Options::override_for(const Node* node) const {
-  Override merged;
-  for (const Override& rule : overrides) {
-    if (node == nullptr || !matches(rule, *node)) continue;
-    if (rule.method) merged.method = rule.method;
-    if (rule.range) merged.range = rule.range;
-    if (rule.weight_bits) merged.weight_bits = rule.weight_bits;
-    merged.precise = merged.precise || rule.precise;
-  }
-  return merged;
-}
-
-void Options::check_overrides(const Module& module) const {
-  for (const Override& rule : overrides) {
-    if (std::ranges::none_of(module.program->nodes, [&](const auto& node) { return matches(rule, *node); })) {
-      invalid("--override: no node is named {}", display(rule.pattern));
-    }
-  }
-}
-
-Calibration::Calibration(const Module& module, const Samples& samples, const Host& host, std::string_view stage) {
+Calibration::Calibration(const Module& module, const Samples& samples, const Host& host, std::string_view stage,
+                         bool adapts_rounding)
+    : module_(module) {
   const std::vector<const Value*> values = computed_numbers(*module.program);
   if (values.empty()) return;
+  std::unordered_map<const Value*, size_t> places;
+  for (const Value* value : values) places.emplace(value, places.size());
+  for (const auto& node : module.program->nodes) {
+    const bool has_moments = adapts_rounding && samples.are_real() && InputMoments::suit(*node);
+    if (has_moments && places.contains(node->inputs[0])) moments_.emplace(node.get(), *node);
+  }
   const Runner run = host.make_runner(with_outputs(module, values));
   for (int64_t index = 0; index < samples.count; ++index) {
     const std::vector<Tensor> sample = samples.load(index);
     const std::vector<Tensor> results =
         in_context(fmt::format("calibration sample {}", index), [&] { return run(sample); });
     for (size_t i = 0; i < values.size(); ++i) statistics_[values[i]].observe(results[i]);
+    for (auto& [node, moments] : moments_)
+      moments.observe(results[places.at(node->inputs[0])], kMomentWindows / samples.count + 1);
     if (host.progress) host.progress(stage, index + 1, samples.count);
   }
 }
@@ -77,13 +60,18 @@ const Statistics* Calibration::find(const Value* value) const {
   return found == statistics_.end() ? nullptr : &found->second;
 }
 
+const InputMoments* Calibration::moments(const Node& product) const {
+  const auto found = moments_.find(&product);
+  return found == moments_.end() ? nullptr : &found->second;
+}
+
 Range Calibration::range(const Value* value, DType dtype, const Options& options) const {
-  const Override rule = options.override_for(value->producer);
+  const Override rule = options.override_for(module_, value);
   if (rule.range) return *rule.range;
   const Statistics& seen = statistics_.at(value);
   const Range all = seen.extremes();
   if (size_of(dtype) > 1) return {kWideHeadroom * all.low, kWideHeadroom * all.high};
-  switch (rule.method.value_or(options.method)) {
+  switch (rule.method.value_or(options.method.value_or(RangeMethod::min_max))) {
     case RangeMethod::percentile: return seen.percentile(options.percentile);
     case RangeMethod::mse: return seen.least_error();
     default: return all;

@@ -5,53 +5,29 @@
 #include <span>
 #include <unordered_map>
 
+#include "core/quant/moments.h"
+#include "core/quant/options.h"
 #include "core/quant/samples.h"
-#include "core/quant/statistics.h"
 
 namespace ingot::quant {
-
-/// Settings for the source nodes whose names match `pattern`, in which * stands for any text.
-struct Override {
-  std::string pattern;
-  std::optional<RangeMethod> method = {};
-  std::optional<Range> range = {};
-  std::optional<int> weight_bits = {};
-  /// Keeps the result wider than 8 bits where its readers allow that. On the CPU, the node stays float.
-  bool precise = false;
-};
-
-struct Options {
-  RangeMethod method = RangeMethod::min_max;
-  double percentile = 99.99;
-  int weight_bits = 8;
-  bool equalize = true, smooth = true, correct_bias = true;
-  std::vector<Override> overrides = {};
-
-  /// All matching overrides, merged. Later ones win.
-  [[nodiscard]] Override override_for(const Node* node) const;
-  /// Refuses an override that matches no node.
-  void check_overrides(const Module& module) const;
-};
-
-using Runner = std::function<std::vector<Tensor>(std::span<const Tensor>)>;
-
-/// How samples are run.
-struct Host {
-  std::function<Runner(const Module&)> make_runner;
-  std::function<void(std::string_view stage, int64_t done, int64_t total)> progress = {};
-};
 
 /// Runs the samples and keeps statistics of each computed value. The module must outlive this.
 class Calibration {
  public:
-  Calibration(const Module& module, const Samples& samples, const Host& host, std::string_view stage);
+  /// `adapts_rounding` also keeps the moments of each product's input.
+  Calibration(const Module& module, const Samples& samples, const Host& host, std::string_view stage,
+              bool adapts_rounding = false);
 
   /// Null for a constant, or a value inside a region.
   [[nodiscard]] const Statistics* find(const Value* value) const;
   /// The range that a grid of `dtype` should cover.
   [[nodiscard]] Range range(const Value* value, DType dtype, const Options& options) const;
+  /// Null unless they were kept.
+  [[nodiscard]] const InputMoments* moments(const Node& product) const;
 
  private:
+  const Module& module_;
+  std::unordered_map<const Node*, InputMoments> moments_;
   std::unordered_map<const Value*, Statistics> statistics_;
 };
 
@@ -71,10 +47,20 @@ struct IntegerWeights {
   std::vector<double> bias;
 };
 
-/// `input` is what calibration saw of the product's input, if anything. With it, the bias makes up for the
-/// mean error of the rounded weights. `input_scale` keeps the bias within an i32 accumulator.
-IntegerWeights quantize_weights(const Node& product, const Tensor& weights, std::vector<double> bias, int bits,
-                                double input_scale, const Statistics* input);
+struct WeightRequest {
+  int bits = 8;
+  /// That of the product's input. It keeps the bias within an i32 accumulator.
+  double input_scale = 1;
+  /// With the input's statistics, the bias makes up for the mean error of the rounded weights.
+  const Statistics* input = nullptr;
+  /// With these, each weight makes up for the errors of those that were rounded before it.
+  const InputMoments* moments = nullptr;
+  /// No channel gets a finer scale. Smaller integers compress better.
+  double least_scale = 0;
+};
+
+IntegerWeights quantize_weights(const Node& product, const Tensor& weights, std::vector<double> bias,
+                                const WeightRequest& request);
 
 struct QuantizedProducts {
   Module module;

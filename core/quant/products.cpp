@@ -1,6 +1,7 @@
 #include "core/passes/cloner.h"
 #include "core/passes/passes.h"
 #include "core/quant/calibration.h"
+#include "core/support/fail.h"
 
 namespace ingot::quant {
 namespace {
@@ -30,23 +31,26 @@ QuantizedProducts quantize_products(const Module& original, const Samples& sampl
                                     const Options& options) {
   options.check_overrides(original);
   const Module module = balance_channels(original, samples, host, options);
-  const Calibration calibration(module, samples, host, "calibrating");
+  const Calibration calibration(module, samples, host, "calibrating", options.adapt_rounding);
   QuantizedProducts result{.reference = module};
   Cloner cloner(module);
   std::unordered_map<const Value*, Val> rounded;
   cloner.walk([&](const Node& node) {
     const Override rule = options.override_for(&node);
     const Statistics* seen = has_float_weights(node) ? calibration.find(node.inputs[0]) : nullptr;
-    if (seen == nullptr || rule.precise || calibration.find(node.output()) == nullptr) return cloner.copy(node);
+    if (rule.is_on_host) invalid("--override NODE=host is for --emit firmware");
+    const bool stays_float = rule.precise || rule.widens_result;
+    if (seen == nullptr || stays_float || calibration.find(node.output()) == nullptr) return cloner.copy(node);
     const Value* input = node.inputs[0];
     const Grid grid = Grid::covering(calibration.range(input, DType::u8, options), DType::u8);
     if (!rounded.contains(input)) {
       rounded[input] = produced_by(input, op::dequantize) != nullptr ? cloner[input] : rounded_to(cloner[input], grid);
     }
     const auto constant = [&](size_t index) { return module.binding_of(node.inputs[index])->load(); };
-    const IntegerWeights weights = quantize_weights(
-        node, constant(1), node.inputs.size() > 2 ? constant(2).reals() : std::vector<double>(),
-        rule.weight_bits.value_or(options.weight_bits), grid.scale, options.correct_bias ? seen : nullptr);
+    const IntegerWeights weights =
+        quantize_weights(node, constant(1), node.inputs.size() > 2 ? constant(2).reals() : std::vector<double>(),
+                         {rule.weight_bits.value_or(options.weight_bits), grid.scale,
+                          options.correct_bias ? seen : nullptr, calibration.moments(node)});
     Vals operands = as_operands(cloner.builder(), node, weights);
     operands.insert(operands.begin(), rounded[input]);
     cloner.bind(node.output(), cloner.builder().emit(*node.op, operands, node.attributes));

@@ -75,30 +75,52 @@ Ints sorted_rows(const Tensors& arrays, int64_t samples) {
 /// Keeps one file open.
 class SampleFiles {
  public:
-  SampleFiles(std::vector<std::string> files, const Module& module, ImageScaling scaling)
-      : files_(std::move(files)), names_(module.input_names), scaling_(std::move(scaling)) {
+  SampleFiles(std::vector<std::string> files, const Module& module, ImageScaling scaling, std::vector<bool> optional)
+      : files_(std::move(files)),
+        names_(module.input_names),
+        scaling_(std::move(scaling)),
+        optional_(std::move(optional)) {
+    optional_.resize(names_.size());
     for (const Value& input : module.program->inputs) types_.push_back(input.type);
     if (types_.empty()) invalid("the model has no input to calibrate; leave out --calibrate");
     for (size_t file = 0; file < files_.size(); ++file) starts_.push_back(starts_.back() + open(file));
   }
 
   [[nodiscard]] int64_t count() const { return starts_.back(); }
+  [[nodiscard]] bool starts_file(int64_t index) const { return std::ranges::binary_search(starts_, index); }
 
   Tensors load(int64_t index) {
     const size_t file = std::ranges::upper_bound(starts_, index) - starts_.begin() - 1;
     if (file != open_file_) open(file);
     return in_context(files_[file], [&] {
-      if (arrays_.empty()) return Tensors{read_image(files_[file], fixed_type(types_[0]), scaling_)};
+      if (arrays_.empty()) return for_only_input(read_image(files_[file], fixed_type(types_[only_input()]), scaling_));
       Tensors sample;
       for (size_t i = 0; i < types_.size(); ++i) {
-        sample.push_back(
-            take_sample(arrays_[i], fixed_type(types_[i], arrays_[i].shape()), index - starts_[file], row_order_));
+        sample.push_back(is_left_out(i) ? arrays_[i]
+                                        : take_sample(arrays_[i], fixed_type(types_[i], arrays_[i].shape()),
+                                                      index - starts_[file], row_order_));
       }
       return sample;
     });
   }
 
  private:
+  static Tensor left_out() { return {DType::f32, {0}}; }
+  [[nodiscard]] bool is_left_out(size_t input) const { return optional_[input] && arrays_[input].count() == 0; }
+
+  /// The input that a file of one array is for.
+  [[nodiscard]] size_t only_input() const {
+    if (std::ranges::count(optional_, false) != 1)
+      invalid("the model has several inputs, so it needs a .npz with an array for each of {}", display_all(names_));
+    return std::ranges::find(optional_, false) - optional_.begin();
+  }
+
+  [[nodiscard]] Tensors for_only_input(const Tensor& array) const {
+    Tensors arrays(names_.size(), left_out());
+    arrays[only_input()] = array;
+    return arrays;
+  }
+
   /// Returns how many samples it holds.
   int64_t open(size_t file) {
     open_file_ = file;
@@ -107,13 +129,15 @@ class SampleFiles {
     return in_context(files_[file], [&] {
       Ints counts;
       for (size_t i = 0; i < types_.size(); ++i) {
+        if (is_left_out(i)) continue;
         counts.push_back(in_context("input " + display(names_[i]), [&] {
           return count_samples(arrays_[i], fixed_type(types_[i], arrays_[i].shape()));
         }));
       }
       if (std::ranges::count(counts, counts[0]) != std::ssize(counts))
         invalid("its arrays hold {} samples, which must agree", to_text(counts));
-      row_order_ = sorted_rows(arrays_, counts[0]);
+      // The frames of a stream keep their order.
+      row_order_ = std::ranges::count(optional_, true) > 0 ? Ints() : sorted_rows(arrays_, counts[0]);
       return counts[0];
     });
   }
@@ -127,10 +151,10 @@ class SampleFiles {
       const bool is_proto = lower_case(fs::path(path).extension()) == ".pb";
       if (!is_npy(mapped->bytes()) && !is_proto && !is_image(path))
         invalid("expected samples as .npy, .npz, .pb or an image");
-      if (types_.size() > 1)
-        invalid("the model has several inputs, so it needs a .npz with an array for each of {}", display_all(names_));
-      if (is_npy(mapped->bytes())) return {parse_npy(mapped->bytes(), mapped)};
-      return is_proto ? Tensors{parse_tensor_proto(mapped->bytes(), mapped)} : Tensors();
+      if (is_npy(mapped->bytes())) return for_only_input(parse_npy(mapped->bytes(), mapped));
+      if (is_proto) return for_only_input(parse_tensor_proto(mapped->bytes(), mapped));
+      static_cast<void>(only_input());  // refuses an image for several inputs before it is decoded
+      return {};
     });
   }
 
@@ -152,9 +176,9 @@ class SampleFiles {
     if (arrays.size() == 1 && names_.size() == 1) return {arrays.begin()->second};
     Tensors ordered;
     for (const std::string& name : names_) {
-      if (!arrays.contains(name))
+      if (!arrays.contains(name) && !optional_[ordered.size()])
         invalid("it has no array {}; the model's inputs are {}", display(name), display_all(names_));
-      ordered.push_back(arrays.at(name));
+      ordered.push_back(arrays.contains(name) ? arrays.at(name) : left_out());
     }
     return ordered;
   }
@@ -162,6 +186,7 @@ class SampleFiles {
   std::vector<std::string> files_, names_;
   std::vector<Type> types_;
   ImageScaling scaling_;
+  std::vector<bool> optional_;
   Ints starts_{0};
   size_t open_file_ = 0;
   Tensors arrays_;
@@ -180,6 +205,24 @@ Type fixed_type(Type type, const Ints& example) {
   return type;
 }
 
+Samples Samples::subset(const Ints& indices) const {
+  Samples chosen{std::ssize(indices), [load = load, indices](int64_t index) { return load(indices[index]); },
+                 is_synthetic, absence, states};
+  for (size_t i = 0; i < indices.size() && !continues.empty(); ++i)
+    chosen.continues.push_back(i > 0 && indices[i] == indices[i - 1] + 1 && continues[indices[i]]);
+  return chosen;
+}
+
+Samples Samples::few(int64_t most) const {
+  Ints indices = preferred.empty() ? axis_range(0, count) : preferred;
+  indices.resize(std::min(most, std::ssize(indices)));
+  Samples chosen = subset(indices);
+  const auto held = std::make_shared<std::vector<Tensors>>();
+  for (const int64_t index : indices) held->push_back(load(index));
+  chosen.load = [held](int64_t index) { return held->at(index); };
+  return chosen;
+}
+
 void Samples::require(std::string_view why) const {
   if (count > 0) return;
   invalid(
@@ -193,11 +236,17 @@ void Samples::require(std::string_view why) const {
       why, absence);
 }
 
-Samples open_samples(const std::vector<std::string>& places, const Module& module, const ImageScaling& scaling) {
+Samples open_samples(const std::vector<std::string>& places, const Module& module, const ImageScaling& scaling,
+                     const std::vector<bool>& optional) {
   std::vector<std::string> paths;
   for (const std::string& place : places) std::ranges::move(sample_files(place), std::back_inserter(paths));
-  const auto files = std::make_shared<SampleFiles>(std::move(paths), module, scaling);
-  return {files->count(), [files](int64_t index) { return files->load(index); }};
+  const auto files = std::make_shared<SampleFiles>(paths, module, scaling, optional);
+  Samples samples{files->count(), [files](int64_t index) { return files->load(index); }};
+  // Where each file is one frame, the folder is the stream.
+  const bool are_frames = samples.count == std::ssize(paths);
+  for (int64_t index = 0; index < samples.count && std::ranges::count(optional, true) > 0; ++index)
+    samples.continues.push_back(are_frames ? index > 0 : !files->starts_file(index));
+  return samples;
 }
 
 }  // namespace ingot::quant

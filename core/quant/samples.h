@@ -3,10 +3,25 @@
 
 #include <optional>
 
+#include <span>
 #include "core/ir/import.h"
 #include "core/support/range.h"
 
 namespace ingot::quant {
+
+using Runner = std::function<std::vector<Tensor>(std::span<const Tensor>)>;
+
+/// How samples are run.
+struct Host {
+  std::function<Runner(const Module&)> make_runner;
+  std::function<void(std::string_view stage, int64_t done, int64_t total)> progress = {};
+};
+
+/// A recurrent state: the caller feeds this output back as this input.
+struct State {
+  size_t input, output;
+};
+using States = std::vector<State>;
 
 struct Samples {
   int64_t count = 0;
@@ -15,7 +30,16 @@ struct Samples {
   bool is_synthetic = false;
   /// Why there are none.
   std::string absence = "none were given";
+  States states = {};
+  /// For each sample, whether its states are those that the one before it leaves. Empty if none are.
+  std::vector<bool> continues = {};
+  /// The indices in an order that only their content decides, for work that needs just a few. Streams keep theirs.
+  Ints preferred = {};
 
+  [[nodiscard]] Samples subset(const Ints& indices) const;
+  /// The first of `preferred`, held in memory.
+  [[nodiscard]] Samples few(int64_t most) const;
+  [[nodiscard]] bool is_stream() const { return std::ranges::count(continues, true) > 0; }
   [[nodiscard]] bool are_real() const { return count > 0 && !is_synthetic; }
   /// If there are none, refuses with advice. `why` says what they are needed for.
   void require(std::string_view why) const;
@@ -32,7 +56,9 @@ struct ImageScaling {
 
 /// A place is a .npy or .pb file, a .npz file with an array for each input, an image, a data set in ONNX's test layout,
 /// or a folder of these.
-Samples open_samples(const std::vector<std::string>& places, const Module& module, const ImageScaling& scaling = {});
+/// Inputs that are `optional` may be left out, and are then empty tensors. `continues` marks all but each file's first.
+Samples open_samples(const std::vector<std::string>& places, const Module& module, const ImageScaling& scaling = {},
+                     const std::vector<bool>& optional = {});
 /// The files and data sets of one place, sorted.
 std::vector<std::string> sample_files(const std::string& place);
 /// The shape of the first array that the places hold for an input. For images it is that of one as the input, if they

@@ -2,7 +2,9 @@
 
 #include <set>
 
+#include <algorithm>
 #include "core/eval/value_ranges.h"
+#include "core/ir/axes.h"
 #include "core/quant/input_guard.h"
 #include "core/support/fail.h"
 #include "core/support/hash.h"
@@ -14,6 +16,7 @@ namespace {
 /// From this many different samples on, a quarter are held out.
 constexpr size_t kEnoughToHoldOut = 32;
 constexpr size_t kMostJudged = 128;
+constexpr int64_t kMostJudgedFrames = 2048;
 
 /// The most extreme value so far, and the sample that has it. Ties go to the least hash, so order does not matter.
 struct Record {
@@ -25,10 +28,11 @@ struct Record {
   }
 };
 
-Samples subset(Samples samples, const Ints& indices) {
-  samples.count = std::ssize(indices);
-  samples.load = [load = samples.load, indices](int64_t index) { return load(indices[index]); };
-  return samples;
+/// A stream is judged on its last frames, since errors in its state show only over a run of them.
+void split_stream(const Samples& samples, Survey& result) {
+  const int64_t judged = std::min(result.is_held_out ? samples.count / 4 : samples.count, kMostJudgedFrames);
+  result.calibration = samples.subset(axis_range(0, samples.count - (result.is_held_out ? judged : 0)));
+  result.validation = samples.subset(axis_range(samples.count - judged, samples.count));
 }
 
 }  // namespace
@@ -70,6 +74,11 @@ Survey survey(const Samples& samples, const Module& module, bool holds_out) {
     invalid("every input is constant in these samples (all of {} is {}), so they say nothing about real data",
             display(module.input_names[0]), highs[0].value);
   }
+  for (const State state : samples.states) result.ranges[state.input].reset();
+  if (samples.is_stream()) {
+    split_stream(samples, result);
+    return result;
+  }
   candidates.erase(std::next(candidates.begin(), static_cast<int64_t>(wanted)), candidates.end());
 
   Ints calibrating;
@@ -80,8 +89,10 @@ Survey survey(const Samples& samples, const Module& module, bool holds_out) {
     if (judges && judged.insert(hashes[index]).second) judging.push_back(index);
     if (!judges || !result.is_held_out) calibrating.push_back(index);
   }
-  result.calibration = subset(samples, calibrating);
-  result.validation = subset(samples, judging);
+  result.calibration = samples.subset(calibrating);
+  result.calibration.preferred = axis_range(0, std::ssize(calibrating));
+  std::ranges::sort(result.calibration.preferred, {}, [&](int64_t index) { return hashes[calibrating[index]]; });
+  result.validation = samples.subset(judging);
   return result;
 }
 

@@ -26,6 +26,38 @@ double least_error_scale(std::span<const float> row, double widest, float top) {
   return best;
 }
 
+/// The scale of one output channel.
+double scale_for_row(std::span<const float> row, double bias, float top, const WeightRequest& request) {
+  float largest = 0;
+  bool is_finite = std::isfinite(bias);
+  for (const float weight : row) {
+    largest = std::max(largest, std::fabs(weight));
+    is_finite = is_finite && std::isfinite(weight);
+  }
+  if (!is_finite) unsupported("its weights hold an infinity or NaN, which no integer stands for");
+  const double scale = request.bits == 4 && largest > 0 ? least_error_scale(row, largest / top, top) : largest / top;
+  return static_cast<float>(
+      std::max({scale, request.least_scale, std::fabs(bias) / (request.input_scale * kLargestBias), 1e-30}));
+}
+
+/// Takes the mean error of the rounded weights off the bias.
+void correct_bias(IntegerWeights& weights, const Tensor& exact, int64_t groups, const Statistics& input) {
+  const std::vector<Statistics::Channel> seen = input.channels();
+  const int64_t outputs = exact.shape()[0];
+  const int64_t length = exact.shape()[1];
+  const int64_t depth = std::ssize(seen) / groups;
+  for (int64_t output = 0; output < outputs; ++output) {
+    const Statistics::Channel* channels = &seen[output / (outputs / groups) * depth];
+    for (int64_t tap = output * length; tap < (output + 1) * length; tap += depth) {
+      for (int64_t k = 0; k < depth; ++k) {
+        const double error =
+            weights.rows.data<int8_t>()[tap + k] * weights.scales[output] - exact.data<float>()[tap + k];
+        weights.bias[output] -= error * channels[k].mean;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 bool has_float_weights(const Node& node) {
@@ -42,44 +74,29 @@ Tensor weight_rows(const Node& product, const Tensor& weights) {
   return weights.reshaped({weights.shape()[0], weights.count() / weights.shape()[0]});
 }
 
-IntegerWeights quantize_weights(const Node& product, const Tensor& weights, std::vector<double> bias, int bits,
-                                double input_scale, const Statistics* input) {
+IntegerWeights quantize_weights(const Node& product, const Tensor& weights, std::vector<double> bias,
+                                const WeightRequest& request) {
   const Tensor rows = weight_rows(product, weights);
   const int64_t outputs = rows.shape()[0];
   const int64_t length = rows.shape()[1];
-  const int64_t depth = product.is(op::conv) ? weights.shape()[3] : length;
-  const int64_t groups = product.is(op::conv) ? product.integer("groups") : 1;
-  std::vector<Statistics::Channel> seen = input != nullptr ? input->channels() : std::vector<Statistics::Channel>();
-  if (std::ssize(seen) != depth * groups) seen.assign(depth * groups, {});
   bias.resize(outputs);
-
-  IntegerWeights result{Tensor(bits == 4 ? DType::i4 : DType::i8, rows.shape()), {}, std::move(bias)};
+  IntegerWeights result{Tensor(request.bits == 4 ? DType::i4 : DType::i8, rows.shape()), {}, std::move(bias)};
   const auto top = static_cast<float>(highest_integer(result.rows.dtype()));
-  for (int64_t output = 0; output < outputs; ++output) {
-    const std::span row(rows.data<float>() + output * length, length);
-    float largest = 0;
-    bool is_finite = std::isfinite(result.bias[output]);
-    for (const float weight : row) {
-      largest = std::max(largest, std::fabs(weight));
-      is_finite = is_finite && std::isfinite(weight);
-    }
-    if (!is_finite) unsupported("its weights hold an infinity or NaN, which no integer stands for");
-    double scale = bits == 4 && largest > 0 ? least_error_scale(row, largest / top, top) : largest / top;
-    scale = static_cast<float>(std::max({scale, std::fabs(result.bias[output]) / (input_scale * kLargestBias), 1e-30}));
+  const auto* exact = rows.data<float>();
+  for (int64_t output = 0; output < outputs; ++output)
+    result.scales.push_back(
+        scale_for_row(std::span(exact + output * length, length), result.bias[output], top, request));
 
-    const auto per_step = static_cast<float>(1 / scale);
-    const Statistics::Channel* channels = &seen[output / (outputs / groups) * depth];
-    int8_t* stored = result.rows.mutable_data<int8_t>() + output * length;
-    double drift = 0;
-    for (int64_t tap = 0; tap < length; tap += depth) {
-      for (int64_t k = 0; k < depth; ++k) {
-        stored[tap + k] = static_cast<int8_t>(rounded(row[tap + k], per_step, top));
-        drift += (stored[tap + k] * scale - row[tap + k]) * channels[k].mean;
-      }
-    }
-    result.bias[output] -= drift;
-    result.scales.push_back(scale);
+  const bool corrects_bias =
+      request.input != nullptr && product.input_type(0).shape.back() == std::ssize(request.input->channels());
+  auto* stored = result.rows.mutable_data<int8_t>();
+  if (request.moments != nullptr) {
+    std::ranges::copy(request.moments->round(rows, result.scales, top, corrects_bias), stored);
+  } else {
+    for (int64_t i = 0; i < rows.count(); ++i)
+      stored[i] = static_cast<int8_t>(rounded(exact[i], static_cast<float>(1 / result.scales[i / length]), top));
   }
+  if (corrects_bias) correct_bias(result, rows, product.is(op::conv) ? product.integer("groups") : 1, *request.input);
   return result;
 }
 

@@ -34,6 +34,6 @@ struct Site {
 Features check_signature(const Site& site);
 /// Also checks the attributes and constant operands that the shape depends on.
 Ints result_shape(const Site& site);
-void check_ethos_u55(const Site& site);
+void check_ethos(const Site& site, const Device& device);
 
 }  // namespace ingot::tosa

@@ -205,7 +205,7 @@ class Validator {
       if (!site.in(i).data) use(kExtDynamic, "a parameter that is not constant");
     }
     if (target_.level_8k) check_level(site);
-    if (target_.npu == Npu::ethos_u55) check_ethos_u55(site);
+    if (target_.npu != Npu::any) check_ethos(site, target_.device());
   }
 
   void check_control_flow(const Site& site) {

@@ -1,6 +1,7 @@
 // The rules of TOSA 1.0, and the narrower ones of some NPUs.
 #pragma once
 
+#include "core/tosa/device.h"
 #include "core/tosa/graph.h"
 
 namespace ingot::tosa {
@@ -13,8 +14,6 @@ inline constexpr Features kProInt = 1, kProFp = 2, kExtInt16 = 4, kExtInt4 = 8, 
 /// "PRO-INT", "EXT-INT16", …
 std::vector<std::string> feature_names(Features features);
 
-enum class Npu { any, ethos_u55, ethos_u85 };
-
 /// What a graph may use.
 struct Target {
   Features features = kProInt;
@@ -22,9 +21,10 @@ struct Target {
   Npu npu = Npu::any;
 
   [[nodiscard]] bool has(Features feature) const { return (features & feature) != 0; }
+  [[nodiscard]] const Device& device() const { return kDevices[static_cast<int>(npu)]; }
 };
 
-inline constexpr int64_t kLevelRank = 6, kLevelListSize = 64, kEthosU55Stride = 3, kEthosU55PaddedAverage = 8;
+inline constexpr int64_t kLevelRank = 6, kLevelListSize = 64;
 
 enum class RuleClass { structure, type, rank, attribute, shape, profile, extension, level, npu };
 

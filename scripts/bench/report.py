@@ -1,11 +1,13 @@
 """Puts a benchmark's results in docs/."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from xml.sax.saxutils import escape
 
 from tests.support.ingot_cli import ROOT
 
 PAGE = ROOT / "docs/performance.md"
+MEASUREMENTS = ROOT / "docs/measurements.md"
 CHART = ROOT / "docs/speedup.svg"
 
 
@@ -13,11 +15,11 @@ def table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in (columns, ["---"] * len(columns), *rows))
 
 
-def replace_section(name: str, text: str) -> None:
+def replace_section(name: str, text: str, page: Path = PAGE) -> None:
     """Replaces the text between the page's two `<!-- name -->` markers."""
     marker = f"<!-- {name} -->\n"
-    before, _, after = PAGE.read_text().split(marker)
-    PAGE.write_text(f"{before}{marker}\n{text}\n{marker}{after}")
+    before, _, after = page.read_text().split(marker)
+    page.write_text(f"{before}{marker}\n{text}\n{marker}{after}")
 
 
 def write_chart(speedups: dict[str, list[float]]) -> None:

@@ -21,13 +21,14 @@ void require_fixed_sizes(const Module& module) {
   }
 }
 
-void record_settings(compiler::Job& job, const Target& target) {
+void record_settings(compiler::Job& job, const Settings& settings) {
+  const Target& target = settings.target;
   const std::string npu = job.settings().get("npu");
   compiler::RouteEntry& route = job.contract().route;
   route.capabilities = {{"features", feature_names(target.features)},
                         {"level", target.level_8k ? "8k" : "none"},
                         {"npu", npu.empty() ? compiler::Fact() : npu}};
-  route.precision = target.has(kExtInt16) ? "int16" : compiler::name_of(job.precision());
+  route.precision = settings.widens_all ? "int16" : compiler::name_of(job.precision());
 }
 
 void pack_graph_outputs(Artifact& artifact, Target target) {
@@ -96,9 +97,12 @@ std::string make_graph(compiler::Job& job, Settings settings) {
   if (settings.quantizer.weight_bits == 4) weight_types.push_back(Precision::int4);
   add_op_precisions(settings.quantizer, job.precisions().by_class, weight_types, weight_types.back(), simplified);
 
+  settings.quantizer.check_overrides(simplified);
+  settings.states = samples.calibration.states;
+
   Artifact artifact = compile(simplified, settings, samples.calibration, job.host(), job.passes());
   for (const Warning& warning : artifact.warnings) job.warn(warning);
-  record_settings(job, settings.target);
+  record_settings(job, settings);
   for (size_t i = 0; i < std::min(artifact.masks.size(), samples.ranges.size()); ++i) {
     if (std::optional<Range>& range = samples.ranges[i]; artifact.masks[i] && range) range->low = -INFINITY;
   }

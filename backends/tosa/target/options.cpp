@@ -1,16 +1,22 @@
 #include "backends/tosa/target/options.h"
+#include <algorithm>
+#include "core/quant/accuracy.h"
 
 namespace ingot::tosa {
 namespace {
 
 constexpr std::pair<const char*, Features> kExtensionNames[] = {
-    {"int16", kExtInt16}, {"int4", kExtInt4}, {"doubleround", kExtDoubleRound}};
-constexpr std::pair<const char*, Npu> kNpuNames[] = {{"ethos-u55", Npu::ethos_u55}, {"ethos-u85", Npu::ethos_u85}};
+    {"int16", kExtInt16}, {"mixed-int16", kExtInt16}, {"int4", kExtInt4}, {"doubleround", kExtDoubleRound}};
 
-template <class Table>
-Strings names_in(const Table& table) {
+Strings extension_names() {
   Strings names;
-  for (const auto& [name, value] : table) names.emplace_back(name);
+  for (const auto& [name, feature] : kExtensionNames) names.emplace_back(name);
+  return names;
+}
+
+Strings npu_names() {
+  Strings names;
+  for (const Device& device : std::span(kDevices).subspan(1)) names.emplace_back(device.name);
   return names;
 }
 
@@ -28,13 +34,13 @@ std::vector<compiler::TargetOption> options_for(Features profile) {
   if (profile == kProFp) return options;
   options.push_back({.name = "extension",
                      .heading = kHeading,
-                     .help = "For tosa-bi: 16-bit activations, 4-bit weights, double rounding",
-                     .choices = names_in(kExtensionNames),
+                     .help = "For tosa-bi: 16 bits for all activations or where needed, 4-bit weights, double rounding",
+                     .choices = extension_names(),
                      .is_list = true});
   options.push_back({.name = "npu",
                      .heading = kHeading,
-                     .help = "For tosa-bi: keep to what this device takes",
-                     .choices = names_in(kNpuNames)});
+                     .help = "For tosa-bi: use the forms that this device takes and runs fastest",
+                     .choices = npu_names()});
   return options;
 }
 
@@ -43,8 +49,10 @@ Target rules_for(Features profile, const compiler::TargetSettings& given) {
   for (const auto& [name, feature] : kExtensionNames) {
     if (given.has("extension", name)) target.features |= feature;
   }
-  for (const auto& [name, npu] : kNpuNames) {
-    if (given.has("npu", name)) target.npu = npu;
+  for (const Device& device : std::span(kDevices).subspan(1)) {
+    if (!given.has("npu", device.name)) continue;
+    target.npu = static_cast<Npu>(&device - kDevices);
+    target.features |= kExtInt16;
   }
   return target;
 }
@@ -54,9 +62,14 @@ Settings settings_for(Features profile, const compiler::Job& job) {
                     .float_type = job.precision() == compiler::Precision::f16 ? DType::f16 : DType::f32,
                     .quantizer = job.quantizer(),
                     .narrows_i64 = job.settings().has("narrow", "i64"),
-                    .narrows_f64 = job.settings().has("narrow", "f64")};
+                    .narrows_f64 = job.settings().has("narrow", "f64"),
+                    .widens_all = job.settings().has("extension", "int16"),
+                    .least_snr = job.min_snr().value_or(quant::kUsualLeastSnr)};
+  settings.may_widen = settings.target.has(kExtInt16);
+  if (std::ranges::count(settings.quantizer.overrides, true, &quant::Override::widens_result) > 0)
+    settings.target.features |= kExtInt16;
   // TOSA has no product of 16 by 4 bits.
-  if (settings.target.has(kExtInt4) && !settings.target.has(kExtInt16)) settings.quantizer.weight_bits = 4;
+  if (settings.target.has(kExtInt4) && !settings.widens_all) settings.quantizer.weight_bits = 4;
   return settings;
 }
 
