@@ -1,7 +1,9 @@
 #include "backends/cpu/compile.h"
 
+#include <algorithm>
 #include "backends/cpu/interpreter/interpreter.h"
 #include "backends/cpu/legalize.h"
+#include "backends/cpu/own_ops.h"
 #include "backends/cpu/plan/planner.h"
 #include "backends/cpu/runtime/session.h"
 #include "core/passes/passes.h"
@@ -27,7 +29,9 @@ Pipeline pipeline(Fusion fusion) {
 
 Compiled compile(const Module& module, PassManager& passes, Tuning tuning) {
   tuning.merges_programs = passes.options.fusion == Fusion::full;
-  return make_plan(passes.run(module, pipeline(passes.options.fusion)), tuning);
+  Pipeline steps = pipeline(passes.options.fusion);
+  if (tuning.is_small) std::ranges::find(steps, "integer-kernels", &Pass::name)->rules.push_back(byte_average_rule());
+  return make_plan(passes.run(module, steps), tuning);
 }
 
 Runner make_runner(const Module& module, int threads) {

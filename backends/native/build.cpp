@@ -1,6 +1,7 @@
 // Makes each form of native artifact from the generated code.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "backends/native/entry.h"
@@ -66,33 +67,6 @@ uint64_t write_weights(OutputFile& file, const cpu::Compiled& compiled) {
   return checksum.value();
 }
 
-void emit_source(const fs::path& folder, const cpu::Compiled& compiled, const std::string& contract,
-                 const BuildOptions& options) {
-  const std::vector<cpu::Isa> isas = isas_of(options);
-  if (isas.size() > 1) invalid("--emit source is for one kind of CPU; name it with --cpu, or use --emit static");
-  if (!options.compiler.empty()) invalid("--emit source runs no compiler, so --cxx has no use");
-  const Library library{prefix_of(folder, options), options.cpu != "generic"};
-  Words flags = kernel_flags(isas[0]);
-  std::erase_if(flags, [](const std::string& flag) {
-    return flag.starts_with("-D") || flag == "-fPIC" || flag.starts_with("-fvisibility");
-  });
-
-  make_folders(folder);
-  const Words paths = files_written(folder, options);
-  OutputFile source(paths[0]);
-  OutputFile header(paths[1]);
-  OutputFile weights(paths[2]);
-  header.write(api_header(library, compiled.plan));
-  source.write(fmt::format(fmt::runtime(kSourceStart), fmt::arg("mark", kSourceMark), fmt::arg("p", library.prefix),
-                           fmt::arg("flags", join(flags, " ")), fmt::arg("requirement", requirement_of(isas[0]))));
-  const uint64_t checksum = write_weights(weights, compiled);
-  const std::string model = generate_source(compiled.plan);
-  source.write(amalgamated(binary_data(library.prefix + "_ingot", "__FILE__ \".weights\"", checksum, contract) +
-                           including((library.is_hosted ? hosted_sources() : bare_sources()) + kernel_sources(model)) +
-                           model + api_source(library, isas)));
-  commit_together({&weights, &header, &source});
-}
-
 /// Code for any CPU comes first, then each ISA in turn, so that of the copies of an inline function the linker keeps
 /// one that every caller's CPU can run.
 std::vector<Unit> units_of(const cpu::Plan& plan, const BuildOptions& options, const std::string& entry) {
@@ -108,7 +82,7 @@ std::vector<Unit> units_of(const cpu::Plan& plan, const BuildOptions& options, c
   for (const cpu::Isa isa : isas_of(options)) {
     const Words flags = kernel_flags(isa) + without_cxx_library;
     units.push_back({fmt::format("model_{}", name_of(isa)), model, flags, true});
-    for (const std::string& path : kernel_sources(model)) {
+    for (const std::string& path : kernel_sources(model, isa)) {
       units.push_back({fmt::format("{}_{}", fs::path(path).stem().string(), name_of(isa)), including({path}), flags});
     }
   }
@@ -149,9 +123,46 @@ Words files_written(const std::string& path, const BuildOptions& options) {
   return {stem + ".cpp", stem + ".h", stem + ".cpp.weights"};
 }
 
+void write_source(std::deque<OutputFile>& files, const std::string& folder, const cpu::Compiled& compiled,
+                  const std::string& contract, const BuildOptions& options, const SourceAdditions& additions) {
+  const std::vector<cpu::Isa> isas = isas_of(options);
+  if (isas.size() > 1) invalid("--emit source is for one kind of CPU; name it with --cpu, or use --emit static");
+  if (!options.compiler.empty()) invalid("--emit source runs no compiler, so --cxx has no use");
+  const Library library{prefix_of(folder, options), !options.is_small()};
+  Words flags = kernel_flags(isas[0]);
+  std::erase_if(flags, [](const std::string& flag) {
+    return flag.starts_with("-D") || flag == "-fPIC" || flag.starts_with("-fvisibility");
+  });
+
+  make_folders(folder);
+  const Words paths = files_written(folder, options);
+  OutputFile& source = files.emplace_back(paths[0]);
+  files.emplace_back(paths[1]).write(api_header(library, compiled.plan, additions.declarations));
+  OutputFile& weights = files.emplace_back(paths[2]);
+  source.write(fmt::format(fmt::runtime(kSourceStart), fmt::arg("mark", kSourceMark), fmt::arg("p", library.prefix),
+                           fmt::arg("flags", join(flags, " ")), fmt::arg("requirement", requirement_of(isas[0]))));
+  const uint64_t checksum = write_weights(weights, compiled);
+  const std::string model = generate_source(compiled.plan, options.is_small());
+  Words runtime = library.is_hosted ? hosted_sources() : bare_sources();
+  if (std::ranges::count(compiled.plan.instructions, cpu::Action::chain, &cpu::Instruction::action) == 0 &&
+      !library.is_hosted)
+    std::erase(runtime, kChainSource);
+  source.write(amalgamated(binary_data(library.prefix + "_ingot", "__FILE__ \".weights\"", checksum, contract) +
+                           including(runtime + kernel_sources(model, isas[0])) + model + api_source(library, isas) +
+                           additions.definitions));
+}
+
+bool is_generated_source(const std::string& path) {
+  return holds_data(path) && file_start(path, kSourceMark.size()) == kSourceMark;
+}
+
 void build(const std::string& path, const cpu::Compiled& compiled, const std::string& contract,
            const BuildOptions& options) {
-  if (options.emit == "source") return emit_source(path, compiled, contract, options);
+  if (options.emit == "source") {
+    std::deque<OutputFile> files;
+    write_source(files, path, compiled, contract, options);
+    return commit_together({&files[2], &files[1], &files.front()});
+  }
   if (options.emit == "exe" && !options.prefix.empty()) invalid("--prefix is for --emit static, shared and source");
 
   OutputFile artifact(path);

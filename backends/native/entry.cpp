@@ -196,7 +196,7 @@ int64_t {p}_output_bytes(const {p}_instance* instance, int index);
 
 // Why the instance's last call failed. For NULL, why an instance could not be created.
 const char* {p}_error(const {p}_instance* instance);
-
+{more}
 #ifdef __cplusplus
 }}
 #endif
@@ -282,7 +282,7 @@ std::string api_source(const Library& library, const std::vector<cpu::Isa>& isas
                      fmt::arg("least", name_of(isas[0])));
 }
 
-std::string api_header(const Library& library, const cpu::Plan& plan) {
+std::string api_header(const Library& library, const cpu::Plan& plan, const std::string& more) {
   std::string upper = library.prefix;
   for (char& letter : upper) letter = static_cast<char>(std::toupper(letter));
   const cpu::Signature sizes{
@@ -297,7 +297,7 @@ std::string api_header(const Library& library, const cpu::Plan& plan) {
       library.is_hosted ? fmt::format(fmt::runtime(kHostedHeader), fmt::arg("p", library.prefix)) : "";
   return fmt::format(fmt::runtime(kHeader), fmt::arg("p", library.prefix), fmt::arg("P", upper),
                      fmt::arg("mark", kSourceMark), fmt::arg("ports", ports), fmt::arg("rank", kMaxRank),
-                     fmt::arg("memory", memory), fmt::arg("hosted", hosted));
+                     fmt::arg("memory", memory), fmt::arg("more", more), fmt::arg("hosted", hosted));
 }
 
 }  // namespace ingot::native

@@ -20,6 +20,7 @@ std::string binary_data(const std::string& symbol, const std::string& weights_fi
 std::string main_source(const cpu::Plan& plan, const std::vector<cpu::Isa>& isas);
 std::string api_source(const Library& library, const std::vector<cpu::Isa>& isas);
 
-std::string api_header(const Library& library, const cpu::Plan& plan);
+/// `more` follows the API's own declarations.
+std::string api_header(const Library& library, const cpu::Plan& plan, const std::string& more = "");
 
 }  // namespace ingot::native

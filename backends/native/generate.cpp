@@ -36,7 +36,8 @@ const char* lane_text(DType dtype) {
 
 class Generator {
  public:
-  explicit Generator(const Plan& plan) : plan_(plan), has_fixed_arena_(plan.has_fixed_arena()) {}
+  Generator(const Plan& plan, bool is_small)
+      : plan_(plan), is_small_(is_small), has_fixed_arena_(plan.has_fixed_arena()) {}
 
   std::string run() {
     const std::string steps = execute_body();
@@ -228,7 +229,7 @@ extern Model* const kModel = &generated;
     for (size_t i = 0; i < kernel.fields.size(); ++i)
       fields.push_back(fmt::format(".{} = {}", kernel.fields[i].name, size(instruction.params[i])));
     std::string program = kernel.takes_program() ? ", " + program_text(instruction) : "";
-    const Variant variant = variant_of(plan_, instruction);
+    const Variant variant = variant_of(plan_, instruction, is_small_);
     if (!variant.last_argument.empty()) program += ", " + variant.last_argument;
     const auto [known, is_new] =
         names_.try_emplace(kernel.name + join(fields) + program, fmt::format("{}_{}", kernel.name, names_.size()));
@@ -298,6 +299,15 @@ void {0}(const void* context, Operands at, Work& work) {{
     return fmt::format("if (!chain_{}(m)) return false;", index);
   }
 
+  std::string device_call(const Instruction& call) {
+    headers_.insert("library/device");
+    Lines buffers;
+    for (const Location& operand : call.operands)
+      buffers.push_back(fmt::format("{{address(m, {}), {}}}", place(operand), size(call.params[2 + buffers.size()])));
+    return fmt::format("if (const Span at[] = {{{}}}; !call_device(m, {}, at, at + {})) return false;", join(buffers),
+                       size(call.params[0]), size(call.params[1]));
+  }
+
   std::string control(int64_t index) {
     const Instruction& each = plan_.instructions[index];
     Lines parts;
@@ -320,6 +330,7 @@ void {0}(const void* context, Operands at, Work& work) {{
             fmt::format("constexpr Reservation kReservations{}[] = {{\n    {}}};\n\n", index, join(parts, ",\n    "));
         return fmt::format("if (!reserve(m, {0}, {{kReservations{0}, {1}}})) return false;", index, parts.size());
       case Action::chain: return chain(index);
+      case Action::device: return device_call(each);
       case Action::call: break;
     }
     bug("a call is no control instruction");
@@ -343,7 +354,7 @@ void {0}(const void* context, Operands at, Work& work) {{
   }
 
   const Plan& plan_;
-  bool has_fixed_arena_;
+  bool is_small_, has_fixed_arena_;
   std::set<std::string> headers_{"runtime/generated"};
   std::map<std::string, std::string> names_;
   std::string functions_;
@@ -351,6 +362,6 @@ void {0}(const void* context, Operands at, Work& work) {{
 
 }  // namespace
 
-std::string generate_source(const Plan& plan) { return Generator(plan).run(); }
+std::string generate_source(const Plan& plan, bool is_small) { return Generator(plan, is_small).run(); }
 
 }  // namespace ingot::native

@@ -67,16 +67,19 @@ const std::map<std::string_view, std::string_view>& kit_sources() {
   return sources;
 }
 
-Words kernel_sources(std::string_view model) {
-  std::set<std::string> files;
+Words kernel_sources(std::string_view model, cpu::Isa isa) {
+  // Pairs are only for AVX-512. Elsewhere their file counts as seen, so that it brings in nothing.
+  const std::string skipped = isa == cpu::Isa::avx512 ? "" : std::string(kKernelFolder) + "multiply_pairs.cpp";
+  std::set<std::string> files{skipped};
   while (!model.empty()) add_kernel_files(std::string(included_by(take_line(model))), files);
-  std::erase_if(files, [](const std::string& path) { return !path.ends_with(".cpp"); });
+  std::erase_if(files, [&](const std::string& path) { return !path.ends_with(".cpp") || path == skipped; });
   return {files.begin(), files.end()};
 }
 
 Words bare_sources() {
-  return {"core/base/minifloat.cpp",        "backends/cpu/runtime/isa.cpp",     "backends/cpu/runtime/arena.cpp",
-          "backends/cpu/runtime/chain.cpp", "backends/cpu/runtime/machine.cpp", "backends/cpu/library/instance.cpp"};
+  return {"core/base/minifloat.cpp",          "backends/cpu/runtime/isa.cpp",
+          "backends/cpu/runtime/arena.cpp",   kChainSource,
+          "backends/cpu/runtime/machine.cpp", "backends/cpu/library/instance.cpp"};
 }
 
 Words hosted_sources() {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backends/cpu/plan/plan.h"
+#include "backends/cpu/runtime/isa.h"
 
 namespace ingot::native {
 
@@ -16,9 +17,10 @@ using Words = std::vector<std::string>;
 const std::map<std::string_view, std::string_view>& kit_sources();
 
 /// The source files that a model's generated source needs: those beside the headers that they include, directly or not.
-Words kernel_sources(std::string_view model);
+Words kernel_sources(std::string_view model, cpu::Isa isa);
 /// What runs a model inside a C program: `bare` needs no operating system, and `hosted` adds memory and threads.
 Words bare_sources();
+inline constexpr const char* kChainSource = "backends/cpu/runtime/chain.cpp";
 Words hosted_sources();
 /// What an executable adds to the hosted sources, and what one that generates text adds to that.
 Words program_sources();

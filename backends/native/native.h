@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include <deque>
 #include "backends/cpu/plan/plan.h"
 #include "backends/cpu/runtime/isa.h"
+#include "core/base/file.h"
 
 namespace ingot::native {
 
@@ -18,6 +20,8 @@ struct BuildOptions {
   std::string prefix;
 
   bool operator==(const BuildOptions&) const = default;
+  /// Source for a microcontroller, with no operating system, and as little code and memory as may be.
+  [[nodiscard]] bool is_small() const { return emit == "source" && cpu == "generic"; }
 };
 
 std::vector<std::string> cpu_choices();
@@ -33,11 +37,20 @@ std::string default_name(const std::string& stem, const BuildOptions& options);
 std::string prefix_of(const std::string& path, const BuildOptions& options);
 
 /// The plan as C++, for any one ISA. It defines that ISA's `kModel`.
-std::string generate_source(const cpu::Plan& plan);
+std::string generate_source(const cpu::Plan& plan, bool is_small = false);
 
 /// Writes an executable, or what else `options` ask for, at `path`. A library's header goes beside it.
 void build(const std::string& path, const cpu::Compiled& compiled, const std::string& contract,
            const BuildOptions& options);
+
+/// What firmware adds to a model's source and to its header.
+struct SourceAdditions {
+  std::string definitions, declarations;
+};
+/// Fills the files of --emit source, in the order of files_written(), and leaves them to the caller to commit.
+void write_source(std::deque<OutputFile>& files, const std::string& folder, const cpu::Compiled& compiled,
+                  const std::string& contract, const BuildOptions& options, const SourceAdditions& additions = {});
+bool is_generated_source(const std::string& path);
 
 /// The files that build() writes.
 std::vector<std::string> files_written(const std::string& path, const BuildOptions& options);

@@ -54,10 +54,6 @@ BuildOptions build_options(const TargetSettings& settings) {
 
 bool has_contract_section(const std::string& path) { return contract_section(MappedFile(path).bytes()).has_value(); }
 
-bool is_generated_source(const std::string& path) {
-  return holds_data(path) && file_start(path, kSourceMark.size()) == kSourceMark;
-}
-
 class LoweredNative final : public cpu::LoweredPlan {
  public:
   LoweredNative(cpu::Compiled planned, BuildOptions options)
@@ -72,7 +68,7 @@ class LoweredNative final : public cpu::LoweredPlan {
 
   [[nodiscard]] std::vector<compiler::Listing> listings() const override {
     std::vector<compiler::Listing> all = LoweredPlan::listings();
-    all.push_back({"source", [this] { return generate_source(compiled().plan); }, "//"});
+    all.push_back({"source", [this] { return generate_source(compiled().plan, options_.is_small()); }, "//"});
     return all;
   }
 
@@ -89,7 +85,7 @@ class NativeTarget final : public cpu::PlannedTarget {
     job.contract().isa = isa_name(options);
     job.contract().emit = options.emit;
     const cpu::Tuning tuning{.may_use_pairs = std::ranges::count(isas_of(options), cpu::Isa::avx512) > 0};
-    return std::make_unique<LoweredNative>(make_plan(job, tuning), options);
+    return std::make_unique<LoweredNative>(make_plan(job, options.is_small() ? cpu::kSmallTuning : tuning), options);
   }
 
   [[nodiscard]] std::string default_output(const std::string& stem, const TargetSettings& settings) const override {

@@ -1,7 +1,5 @@
 #include "backends/native/toolchain.h"
 
-#include <wordexp.h>
-
 #include <iterator>
 #include <sstream>
 
@@ -31,23 +29,6 @@ bool is_cross_to_arm(const BuildOptions& options) {
   return options.cpu == "aarch64" && cpu::host_isa() != cpu::Isa::neon;
 }
 
-/// As a shell would read it, and so as Make does; but no command in it is run.
-Words shell_words(const std::string& command) {
-  wordexp_t parsed{};
-  const int fault = wordexp(command.c_str(), &parsed, WRDE_NOCMD);
-  Words words;
-  if (fault == 0) {
-    words.assign(parsed.we_wordv, parsed.we_wordv + parsed.we_wordc);
-    wordfree(&parsed);
-  }
-  if (!words.empty()) return words;
-  invalid("--cxx or $CXX: expected a compiler and its arguments, found {}: {}", command,
-          fault == 0             ? "it is empty"
-          : fault == WRDE_SYNTAX ? "a quote is not closed"
-          : fault == WRDE_CMDSUB ? "commands inside it are not run"
-                                 : "put |&;<>(){} in quotes");
-}
-
 /// A path, or a command with arguments such as `ccache g++`.
 Words compiler_command(const BuildOptions& options) {
   std::string chosen = options.compiler;
@@ -55,7 +36,7 @@ Words compiler_command(const BuildOptions& options) {
   if (split(chosen).empty()) chosen = is_cross_to_arm(options) ? "aarch64-linux-gnu-g++" : "c++";
   std::error_code too_long;
   const bool is_path = chosen.find('/') != std::string::npos && fs::is_regular_file(chosen, too_long);
-  Words words = is_path ? Words{chosen} : shell_words(chosen);
+  Words words = is_path ? Words{chosen} : shell_words(chosen, "--cxx or $CXX: expected a compiler");
   if (words[0].find('/') != std::string::npos) words[0] = fs::absolute(words[0]);  // it runs in another folder
   return words;
 }

@@ -23,10 +23,12 @@ Params<int64_t> params_of(const cpu::Plan& plan, const cpu::Instruction& call) {
   return cpu::params_from<Params, int64_t>(fields);
 }
 
-Variant gemm_variant(const cpu::GemmParams<int64_t>& p) {
+Variant gemm_variant(const cpu::GemmParams<int64_t>& p, bool is_small) {
   const std::string shared = p.element_size == 4   ? "multiply"
                              : p.element_size == 2 ? "multiply_bf16"
                                                    : "multiply_bytes";
+  if (is_small && p.element_size == 1) return {"small_gemm", {"small"}, "multiply_small_bytes"};
+  if (is_small) return {"small_gemm", {"small", shared}, shared};
   if (p.columns == 0 || p.rows() < kLeastSpecializedRows || p.taps() * p.tap_steps() > cpu::kShallowSteps ||
       p.weight_bytes() > cpu::kMostNearBytes)
     return {"gemm", {"gemm", shared}, shared};
@@ -40,8 +42,13 @@ Variant gemm_variant(const cpu::GemmParams<int64_t>& p) {
 
 }  // namespace
 
-Variant variant_of(const cpu::Plan& plan, const cpu::Instruction& call) {
-  if (call.kernel == cpu::Kernel::gemm) return gemm_variant(params_of<cpu::GemmParams>(plan, call));
+Variant variant_of(const cpu::Plan& plan, const cpu::Instruction& call, bool is_small) {
+  if (call.kernel == cpu::Kernel::gemm) return gemm_variant(params_of<cpu::GemmParams>(plan, call), is_small);
+  if (call.kernel == cpu::Kernel::depthwise && is_small) {
+    const auto p = params_of<cpu::DepthwiseParams>(plan, call);
+    if (p.group_depth == 1)
+      return {p.element_size == 1 ? "small_depthwise<uint8_t>" : "small_depthwise<float>", {"small"}};
+  }
   const bool reduces_floats = call.kernel == cpu::Kernel::reduce &&
                               params_of<cpu::ReduceParams>(plan, call).dtype == static_cast<int64_t>(DType::f32);
   const std::string name = reduces_floats ? "reduce_floats" : name_of(call);

@@ -12,7 +12,8 @@ struct Variant {
   std::string last_argument = {};
 };
 
-Variant variant_of(const cpu::Plan& plan, const cpu::Instruction& call);
+/// `is_small` asks for the least code.
+Variant variant_of(const cpu::Plan& plan, const cpu::Instruction& call, bool is_small);
 
 /// Whether kernels/transpose.h can do all of the program's work.
 bool is_transposing_copy(const cpu::Plan& plan, const cpu::Program& program);

@@ -1,1 +1,1 @@
-ingot_plugin(ingot_tosa_backend ingot_tosa_frontend ingot_native)
+ingot_plugin(ingot_tosa_backend ingot_tosa_frontend ingot_native ingot_tape)

@@ -36,8 +36,11 @@ Need IntegerLowering::need_of_output(size_t index) const {
   if (state_of(output)) return saves_memory ? Need::narrow : Need::precise;
   if (const auto asked = settings_.output_types.find(index); asked != settings_.output_types.end())
     return asked->second == DType::i8 ? Need::narrow : Need::wide;
-  return saves_memory && would_be_largest(*module_.program, constants_, output) && !has_far_parts(output) ? Need::narrow
-                                                                                                          : Need::wide;
+  // Eight bits would turn all small probabilities into 0.
+  const bool has_shares = quant::find_shares(module_, output) != std::vector{false};
+  return saves_memory && !has_shares && would_be_largest(*module_.program, constants_, output) && !has_far_parts(output)
+             ? Need::narrow
+             : Need::wide;
 }
 
 bool IntegerLowering::has_far_parts(const Value* value) const {

@@ -1,5 +1,7 @@
 #include "backends/tosa/target.h"
 
+#include <filesystem>
+#include "backends/tosa/firmware/folder.h"
 #include "backends/tosa/target/describe.h"
 #include "backends/tosa/target/graph.h"
 #include "backends/tosa/target/options.h"
@@ -28,6 +30,7 @@ compiler::TargetInfo info_for(Features profile) {
           .takes_op_precisions = is_integer,
           .needs_static_shapes = true,
           .keeps_integer_types = false,
+          .quantizes_outputs = is_integer,
           .relayout_pass = kRelayoutPass,
           .options = options_for(profile)};
 }
@@ -44,13 +47,16 @@ compiler::Contract contract_from_graph(const std::string& path, const GraphFile&
   add_hashes(contract, {.file = {path}, .imported = {imported}}, {}, registry);
   const Features features = features_used(file.blocks());
   contract.target = target_name(features);
-  describe_graph(contract, file.bytes(), features);
+  describe_graphs(contract, {std::string(file.bytes())}, features);
+  contract.hashes.emplace_back("artifact", graph_hash(file.bytes()));
   return contract;
 }
 
+bool emits_firmware(const TargetSettings& settings) { return settings.has("emit", "firmware"); }
+
 class LoweredGraph final : public compiler::Lowered {
  public:
-  explicit LoweredGraph(std::string bytes) : bytes_(std::move(bytes)) {}
+  LoweredGraph(std::string bytes, Npu npu) : bytes_(std::move(bytes)), npu_(npu) {}
 
   /// Both files are complete before either replaces an earlier one.
   [[nodiscard]] std::string write(const std::string& output, const compiler::Contract& contract) const override {
@@ -62,10 +68,11 @@ class LoweredGraph final : public compiler::Lowered {
     return fmt::format("{} operators, {}", contract.stats.instructions.value_or(0), byte_text(std::ssize(bytes_)));
   }
 
-  [[nodiscard]] std::unique_ptr<compiler::PlanView> plan() const override { return view_of(bytes_); }
+  [[nodiscard]] std::unique_ptr<compiler::PlanView> plan() const override { return view_of({bytes_}, npu_); }
 
  private:
   std::string bytes_;
+  Npu npu_;
 };
 
 class TosaTarget final : public compiler::Target {
@@ -80,26 +87,38 @@ class TosaTarget final : public compiler::Target {
   }
 
   [[nodiscard]] std::optional<std::vector<Obstacle>> obstacles(compiler::Job& job) const override {
+    if (emits_firmware(job.settings())) return std::nullopt;  // the host takes them
     return find_obstacles(job, settings_for(profile_, job));
   }
 
   [[nodiscard]] std::unique_ptr<compiler::Lowered> lower(compiler::Job& job) const override {
-    return std::make_unique<LoweredGraph>(make_graph(job, settings_for(profile_, job)));
+    const Settings settings = settings_for(profile_, job);
+    if (emits_firmware(job.settings()))
+      return lowered_firmware(make_firmware(job, settings), settings.target.npu, job.settings().get("prefix"));
+    return std::make_unique<LoweredGraph>(make_graph(job, settings), settings.target.npu);
+  }
+
+  [[nodiscard]] std::string default_output(const std::string& stem, const TargetSettings& settings) const override {
+    return emits_firmware(settings) ? stem + "-firmware" : Target::default_output(stem, settings);
   }
 
   [[nodiscard]] std::vector<compiler::ArtifactFile> files(const std::string& output,
-                                                          const TargetSettings& /*settings*/) const override {
+                                                          const TargetSettings& settings) const override {
+    if (emits_firmware(settings)) return firmware_files(output, settings.get("prefix"));
     const std::string beside = contract_path(output);
     // Other compilers write TOSA too, so a graph is Ingot's only if its contract says so.
     return {{output, [=] { return graph_hash_in(beside) == graph_hash(MappedFile(output).bytes()); }},
             {beside, [=] { return !graph_hash_in(beside).empty(); }, true}};
   }
 
-  [[nodiscard]] bool recognizes(const std::string& /*path*/, std::string_view start) const override {
-    return has_identifier(start);
+  [[nodiscard]] bool recognizes(const std::string& path, std::string_view start) const override {
+    return start.empty() ? is_firmware_folder(path) : has_identifier(start);
   }
 
   [[nodiscard]] bool owns_text_file(const std::string& path) const override {
+    if (const std::filesystem::path file = std::filesystem::absolute(path);
+        file.filename() == "contract.json" && is_firmware_folder(file.parent_path()))
+      return true;
     const std::string graph = path.substr(0, path.rfind(".json"));
     return graph != path && holds_data(graph) && has_identifier(compiler::signature_bytes(graph)) &&
            json::looks_like_json(MappedFile(path).bytes());
@@ -107,6 +126,7 @@ class TosaTarget final : public compiler::Target {
 
   [[nodiscard]] compiler::Artifact inspect(const std::string& path, const TargetSettings* settings,
                                            const compiler::Context& context) const override {
+    if (is_firmware_folder(path)) return open_firmware(path, context);
     const GraphFile file(path);
     if (settings != nullptr) {
       Strings lines;
@@ -116,9 +136,14 @@ class TosaTarget final : public compiler::Target {
     }
     const Imported imported = file.import(false);  // which refuses a graph that breaks TOSA's own rules
     const std::optional<compiler::Contract>& stored = file.contract();
+    const Npu asked = settings != nullptr ? rules_for(profile_, *settings).npu : Npu::any;
     return {.contract = stored ? *stored : contract_from_graph(path, file, imported, context.registry),
             .stored_contract = file.contract_text(),
-            .plan = view_of(std::string(file.bytes()))};
+            .plan = view_of({std::string(file.bytes())}, asked != Npu::any || !stored ? asked : npu_in(*stored))};
+  }
+
+  [[nodiscard]] compiler::Artifact load(const std::string& path, const compiler::Context& context) const override {
+    return is_firmware_folder(path) ? open_firmware(path, context) : Target::load(path, context);
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "backends/tosa/widths.h"
 
 #include <algorithm>
+#include "core/quant/work.h"
 
 namespace ingot::tosa {
 
@@ -17,6 +18,7 @@ Widths::Widths(const Module& module, const Roles& roles, const Settings& setting
     if (rule.widens_result && is_own) wide_.insert(node->output());
     for (const Value* input : rule.widens_operands ? node->inputs : decltype(node->inputs)()) widen_with_sources(input);
   }
+  if (roles.stores_narrow()) widen_positions(module);
   for (size_t known = 0; known != wide_.size();) {
     known = wide_.size();
     spread(graph);
@@ -37,6 +39,28 @@ void Widths::widen_with_sources(const Value* value) {
   const bool is_new = wide_.insert(value).second;
   if (value->producer == nullptr || !is_new) return;
   for (const Value* source : kept_operands(*value->producer)) widen_with_sources(source);
+}
+
+void Widths::widen_positions(const Module& module) {
+  const Constants constants(module);
+  const auto& nodes = module.program->nodes;
+  std::unordered_set<const Value*> before_products;
+  for (size_t at = nodes.size(); at-- > 0;) {
+    const Node& node = *nodes[at];
+    if (quant::multiplications(node) > 0 || before_products.contains(node.output()))
+      before_products.insert(node.inputs.begin(), node.inputs.end());
+  }
+  std::unordered_set<const Value*> positions;
+  for (const auto& node : nodes) {
+    const auto is_map = [&](const Value* input) { return constants.has(input) && product(input->type.shape) != 1; };
+    const bool places = node->op->kind == OpKind::elementwise && std::ranges::any_of(node->inputs, is_map);
+    if (before_products.contains(node->output()) ||
+        (!places && std::ranges::none_of(node->inputs, [&](const Value* input) { return positions.contains(input); })))
+      continue;
+    positions.insert(node->output());
+    wide_.insert(node->output());
+    for (const Value* input : places ? node->inputs : decltype(node->inputs)()) widen_with_sources(input);
+  }
 }
 
 void Widths::spread(const Graph& graph) {

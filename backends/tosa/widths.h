@@ -17,6 +17,8 @@ class Widths {
   /// The operands whose stored integers the node passes on.
   [[nodiscard]] std::span<const Value* const> kept_operands(const Node& node) const;
   void widen_with_sources(const Value* value);
+  /// After its last product, a detector adds anchors to small offsets. Eight bits would move its boxes by whole pixels.
+  void widen_positions(const Module& module);
   void spread(const Graph& graph);
 
   const Roles& roles_;

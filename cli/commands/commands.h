@@ -21,10 +21,19 @@ struct Invocation {
   [[nodiscard]] bool is_on_command_line(std::string_view name) const { return was_typed(settings, name); }
 };
 
+/// For a graph that is compiled for an NPU.
+struct DeviceFlags {
+  std::string vela = "vela";
+  std::optional<int64_t> max_cycles, max_sram;
+
+  [[nodiscard]] bool has_budget() const { return max_cycles || max_sram; }
+};
+
 struct CompileFlags {
   std::string output, dump_ir, report, depfile;
   std::optional<int64_t> max_arena;
   bool strict = false;
+  DeviceFlags device;
 };
 
 struct RunFlags {
@@ -37,6 +46,7 @@ struct RunFlags {
 struct InspectFlags {
   std::string html;
   bool json = false, plan = false, fusions = false;
+  DeviceFlags device;
 };
 
 struct ProfileFlags {
@@ -45,6 +55,7 @@ struct ProfileFlags {
   std::string html, trace, baseline;
   double max_regression = 0.05;
   bool json = false;
+  DeviceFlags device;
 };
 
 struct CheckFlags {

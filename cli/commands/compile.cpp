@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "cli/commands/device_budget.h"
 #include "cli/commands/output_files.h"
+#include "cli/commands/saved_choices.h"
 #include "cli/commands/shared.h"
 #include "cli/report/log.h"
 #include "cli/report/summary.h"
@@ -62,7 +64,8 @@ const compiler::Target& chosen_target(const Invocation& call) {
   }
   const compiler::Target& target = registry.target(call.options.target);
   const auto has_arena = [](const compiler::Target& each) { return each.info().plans_kernels; };
-  if (call.is_on_command_line("max-arena") && !has_arena(target))
+  if (call.is_on_command_line("max-arena") && !has_arena(target) &&
+      !call.options.target_settings.has("emit", "firmware"))
     invalid("--max-arena is for {}", enumerated(registry.targets_where(has_arena), "and"));
   return target;
 }
@@ -121,14 +124,20 @@ Status compile(const Invocation& call, const CompileFlags& flags) {
   add_hashes(built.contract, source, options, registry);
   built.contract.settings = recorded_settings(call.settings);
 
-  const bool has_failed = fails_budgets(flags, built);
+  const bool asks_vela = flags.device.has_budget() || call.is_on_command_line("vela");
+  const auto device = asks_vela ? estimate_on_device(call, flags.device, built.lowered->plan().get()) : std::nullopt;
+  if (device)
+    log_info(fmt::format("Vela expects {} cycles and {} of SRAM", device->cycles, byte_text(device->sram_bytes)));
+  const bool has_failed = fails_budgets(flags, built) || exceeds_budget(device, flags.device);
   if (!has_failed) {
     const std::string contents = artifact.write(built);
     log_info(fmt::format("wrote {} in {:.2f} s: {}", output, stopwatch.milliseconds() / 1000, contents));
+    save_choices(call, built.contract.route.choices, output);
     if (!flags.depfile.empty()) write_report(flags.depfile, rule);
   }
   if (!flags.report.empty()) {
     ContractReport report{{{built.contract}, compiler::times_of(passes, stopwatch.milliseconds())}, call.settings};
+    report.device = device;
     report.files = {has_failed ? "" : output, files};
     write_report(flags.report, report_text(report));
   }

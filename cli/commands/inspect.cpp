@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "cli/commands/device_budget.h"
 #include "cli/commands/output_files.h"
 #include "cli/commands/shared.h"
 #include "cli/report/contract_report.h"
+#include "cli/report/device_report.h"
 #include "cli/report/page.h"
 #include "cli/report/summary.h"
 #include "core/support/fail.h"
@@ -56,10 +58,14 @@ Status inspect(const Invocation& call, const InspectFlags& flags) {
   }
   const bool lists_plan = flags.plan && !is_blocked;
   if (lists_plan && flags.json) report.plan = plan_report();
+  if (!is_blocked) report.device = estimate_on_device(call, flags.device, artifact.plan.get());
   std::string text = flags.json ? report_text(report) : summary(report, flags.fusions);
+  if (report.device && !flags.json) text += device_table(*report.device);
   if (lists_plan && !flags.json) text += "\n" + required_plan(artifact, path).listing();
   fmt::print(results_beside({flags.html}), "{}", text);
-  return is_blocked ? Status::unsupported : Status::done;
+  return is_blocked                                    ? Status::unsupported
+         : exceeds_budget(report.device, flags.device) ? Status::check_failed
+                                                       : Status::done;
 }
 
 }  // namespace ingot::cli

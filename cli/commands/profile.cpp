@@ -1,6 +1,8 @@
 #include "backends/cpu/runtime/run_io.h"
+#include "cli/commands/device_budget.h"
 #include "cli/commands/output_files.h"
 #include "cli/commands/shared.h"
+#include "cli/report/device_report.h"
 #include "cli/report/log.h"
 #include "cli/report/page.h"
 #include "cli/report/profile_report.h"
@@ -27,12 +29,19 @@ Status profile(const Invocation& call, const ProfileFlags& flags) {
                        .target = artifact.contract.target,
                        .profile = in_context(call.file.path, measure),
                        .max_regression = flags.max_regression};
+  // A TOSA file has been compiled again for this machine, so its own plan is read apart.
+  const bool is_recompiled = call.file.is_compiled_model() && !call.file.makers.empty();
+  const auto plan =
+      is_recompiled ? call.file.makers[0]->inspect(call.file.path, nullptr, call.context).plan : artifact.plan;
+  report.device = estimate_on_device(call, flags.device, plan.get());
   if (baseline) report.regression = baseline->compare(report.profile);
 
   // Files come first: a reader of stdout that has seen enough ends this process.
   if (!flags.trace.empty()) write_report(flags.trace, trace_text(report));
   if (!flags.html.empty()) write_report(flags.html, profile_page({{artifact}}, report));
-  fmt::print(results_beside({flags.html, flags.trace}), "{}", flags.json ? report_text(report) : profile_table(report));
+  fmt::print(
+      results_beside({flags.html, flags.trace}), "{}",
+      flags.json ? report_text(report) : profile_table(report) + (report.device ? device_table(*report.device) : ""));
 
   const double change = report.regression ? report.regression->change : 0;
   const bool is_too_slow = !(change <= flags.max_regression);
@@ -40,8 +49,10 @@ Status profile(const Invocation& call, const ProfileFlags& flags) {
     log_error(fmt::format("the median is {:.1f}% above the baseline's, and --max-regression allows {:g}%", 100 * change,
                           100 * flags.max_regression));
   }
-  return exceeds_arena(report.profile.arena_bytes, flags.max_arena) || is_too_slow ? Status::check_failed
-                                                                                   : Status::done;
+  const bool is_over_budget = exceeds_budget(report.device, flags.device);
+  return exceeds_arena(report.profile.arena_bytes, flags.max_arena) || is_too_slow || is_over_budget
+             ? Status::check_failed
+             : Status::done;
 }
 
 }  // namespace ingot::cli

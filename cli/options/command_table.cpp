@@ -25,6 +25,15 @@ void add_arena_limit(OptionTable& table, std::optional<int64_t>& limit, const ch
       "max-arena", "SIZE", [&limit](const std::string& text) { limit = parse_bytes(text); }, help);
 }
 
+void add_device_flags(OptionTable& table, DeviceFlags& flags) {
+  table.integer("max-cycles", 1, INT64_MAX, into(flags.max_cycles), "With --npu: fail if Vela expects more cycles");
+  table.text(
+      "max-sram", "SIZE", [&flags](const std::string& text) { flags.max_sram = parse_bytes(text); },
+      "With --npu: fail if Vela needs more SRAM, such as 256KiB");
+  table.text("vela", "COMMAND", into(flags.vela), "Vela, with any flags of its own for your system; default: vela")
+      .describes_artifact = false;
+}
+
 void add_run_flags(OptionTable& table, RunFlags& flags, const char* repeat_help) {
   Option& input = table.list("input", "[NAME=]FILE", onto(flags.inputs),
                              "A .npy, .pb or image file; without a name here or in the file, in the model's order");
@@ -67,6 +76,7 @@ void add_compile(Command& command, Flags& flags) {
   table.text("dump-ir", "STAGE", into(own.dump_ir),
              "Print the IR after `import`, a pass or `all`; or the `plan`; or native's `source`");
   add_arena_limit(table, own.max_arena, "Fail if the arena is larger than this, such as 512kB");
+  add_device_flags(table, own.device);
   table.toggle("strict", own.strict, "Fail on a warning");
   add_model_flags(table, flags);
   add_compiler_flags(table, flags.call.options);
@@ -112,6 +122,7 @@ void add_inspect(Command& command, Flags& flags) {
   table.toggle("plan", own.plan, "List the instructions, and the arena's slots with their lifetimes");
   table.toggle("fusions", own.fusions, "List the fusions made, and those missed with the reason");
   table.text("html", "FILE", into(own.html), "Write a page with the graph, the arena and the roofline");
+  add_device_flags(table, own.device);
   add_model_flags(table, flags);
   add_compiler_flags(table, flags.call.options);
   add_target_options(table, flags.call, Stage::lowering);
@@ -138,6 +149,7 @@ void add_profile(Command& command, Flags& flags) {
   const auto store_limit = [&own](const std::string& text) { own.max_regression = parse_percentage(text); };
   table.text("max-regression", "PERCENT", store_limit, "Fail if the median is slower than that by more; default: 5%");
   add_arena_limit(table, own.max_arena, "Fail if the arena is larger than this, such as 8MB");
+  add_device_flags(table, own.device);
   add_model_flags(table, flags);
   add_compiler_flags(table, flags.call.options);
   add_route_flags(table, flags.call.options.route);

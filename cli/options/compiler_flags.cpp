@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include <algorithm>
 #include "backends/cpu/runtime/run_io.h"
 #include "cli/options/values.h"
 #include "core/support/fail.h"
@@ -74,6 +75,19 @@ void add_quantizer_flags(OptionTable& table, compiler::QuantizerChoices& quantiz
   table.toggle("no-search", quantizer.no_search, "Do not search for better ranges and for tensors that need 16 bits");
 }
 
+/// Targets may share an option's name, each with values of its own.
+Strings choices_of_all(const compiler::Registry& registry, const std::string& name,
+                       compiler::TargetOption::Stage last) {
+  Strings choices;
+  for (const auto& target : registry.targets()) {
+    const compiler::TargetOption* own = declared_option(*target, name);
+    if (own == nullptr || own->stage > last) continue;
+    std::ranges::copy_if(own->choices, std::back_inserter(choices),
+                         [&](const std::string& choice) { return std::ranges::count(choices, choice) == 0; });
+  }
+  return choices;
+}
+
 void read_constants(const Strings& arguments, ImportOptions& import) {
   for (const NamedTensor& constant : cpu::read_inputs(arguments)) {
     if (constant.name.empty()) invalid("--const: expected NAME=FILE");
@@ -132,10 +146,11 @@ void add_target_options(OptionTable& table, Invocation& call, compiler::TargetOp
         values[own.name].push_back(value);
       };
       table.begin_group(Group::target_option, own.heading);
-      Option& option = !own.choices.empty() ? (own.is_list ? table.choices(own.name, own.choices, store, own.help)
-                                                           : table.choice(own.name, own.choices, store, own.help))
-                       : own.is_list        ? table.list(own.name, own.placeholder, store, own.help)
-                                            : table.text(own.name, own.placeholder, store, own.help);
+      const Strings choices = choices_of_all(call.context.registry, own.name, last);
+      Option& option = !choices.empty() ? (own.is_list ? table.choices(own.name, choices, store, own.help)
+                                                       : table.choice(own.name, choices, store, own.help))
+                       : own.is_list    ? table.list(own.name, own.placeholder, store, own.help)
+                                        : table.text(own.name, own.placeholder, store, own.help);
       option.describes_artifact = own.describes_artifact;
     }
   }

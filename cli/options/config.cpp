@@ -174,10 +174,15 @@ bool comes_too_late(const Option& option, const compiler::InputFile& file, bool 
 }
 
 /// The target and the precision come before the options that depend on them, so they are known by now.
-bool suits(const Option& option, const Invocation& call) {
+bool suits(const Option& option, const std::string& text, const Invocation& call) {
   const compiler::Target& target = call.context.registry.target(call.options.target);
   if (option.group == Group::model) return !call.file.is_compiled_model();
-  if (option.group == Group::target_option) return declared_option(target, option.name) != nullptr;
+  if (option.group == Group::target_option) {
+    const compiler::TargetOption* own = declared_option(target, option.name);
+    // A value that no target takes is a mistake, which taking it reports.
+    const bool is_unknown = !option.choices.empty() && std::ranges::count(option.choices, lower_case(text)) == 0;
+    return own != nullptr && (is_unknown || takes_value(own, lower_case(text), call.options.target_settings));
+  }
   return !option.feature || applies(*option.feature, target, call.options.precision);
 }
 
@@ -208,12 +213,14 @@ void apply_settings(const Commands& commands, const Command& command, const Type
         if (is_typed) invalid("{} is compiled already; --{} is for models", call.file.path, option.name);
         continue;
       }
-      if (!is_typed && !suits(option, call)) continue;
+      if (!is_typed && !suits(option, given.text, call)) continue;
       call.settings.push_back({.name = option.name,
                                .value = take(option, given),
                                .origin = given.origin,
                                .group = option.group,
                                .is_path = option.takes_path() && !option.is_keyword(given.text),
+                               .is_list = option.is_list,
+                               .is_toggle = option.kind == Option::Kind::toggle,
                                .describes_artifact = option.describes_artifact});
     }
   }

@@ -1,6 +1,7 @@
 #include "cli/report/contract_report.h"
 
 #include <nlohmann/json.hpp>
+#include "cli/report/device_report.h"
 
 namespace ingot::cli {
 
@@ -54,6 +55,7 @@ Json as_json(const ContractReport& report) {
       json["obstacles"].push_back({{"node", obstacle.nodes.front()}, {"reason", obstacle.reason}});
   }
   if (report.cut) json["cut"] = *report.cut;
+  if (report.device) json["device"] = as_json(*report.device);
   if (report.plan) json["plan"] = as_json(*report.plan);
   if (const auto& files = report.files)
     json.update({{"artifact", files->artifact.empty() ? Json() : Json(files->artifact)}, {"files", files->read}});

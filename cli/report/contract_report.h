@@ -20,6 +20,7 @@ struct ContractReport : compiler::Inspection {
   std::optional<std::vector<Setting>> origins = {};
   std::optional<compiler::PlanReport> plan = {};
   std::optional<CompiledFiles> files = {};
+  std::optional<compiler::DeviceEstimate> device = {};
 
   /// Those of `origins` that bear on the compile.
   [[nodiscard]] std::vector<Setting> listed_origins() const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include "cli/report/device_report.h"
 
 namespace ingot::cli {
 
@@ -132,7 +133,11 @@ Json as_json(const ProfileReport& report) {
   return json;
 }
 
-std::string report_text(const ProfileReport& report) { return compiler::indented_text(as_json(report)); }
+std::string report_text(const ProfileReport& report) {
+  compiler::Json json = as_json(report);
+  if (report.device) json["device"] = as_json(*report.device);
+  return compiler::indented_text(json);
+}
 
 std::string profile_table(const ProfileReport& report) {
   const Profile& profile = report.profile;

@@ -11,6 +11,7 @@ struct ProfileReport {
   compiler::Profile profile;
   std::optional<workbench::Regression> regression = {};
   double max_regression = 0;
+  std::optional<compiler::DeviceEstimate> device = {};
 };
 
 compiler::Json as_json(const ProfileReport& report);

@@ -15,7 +15,7 @@ struct Setting {
   /// kCommandLine, a preset, or a place in a config.
   std::string origin;
   Group group;
-  bool is_path;
+  bool is_path, is_list, is_toggle;
   /// It says how the artifact was made, so the contract records it.
   bool describes_artifact;
 };

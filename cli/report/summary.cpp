@@ -49,6 +49,7 @@ std::string figures_text(const compiler::PortEntry& port) {
     text += fmt::format("; calibrated for {:.4g}..{:.4g}", range->low, range->high);
   if (const auto& range = port.valid_range)
     text += fmt::format("; must lie within {:.10g}..{:.10g}", range->low, range->high);
+  if (!port.feeds.empty()) text += "; feeds input " + display(port.feeds);
   if (port.snr_db) text += fmt::format("; {:.1f} dB against float", *port.snr_db);
   if (port.agreement) text += fmt::format("; {:.1f}% agreement", 100 * *port.agreement);
   if (!port.labels.of_values.empty()) text += "; indices into " + abridged(display_all(port.labels.of_values));
@@ -94,6 +95,7 @@ class Summary {
     for (const auto& [kind, hash] : contract_.hashes) row(words(kind) + " hash", words(hash));
     settings();
     route();
+    firmware();
     passes();
     if (contract_.fusions) lists_fusions ? list_fusions(*contract_.fusions) : count_fusions(*contract_.fusions);
     for (const Warning& warning : contract_.warnings)
@@ -179,6 +181,17 @@ class Summary {
           fmt::format("{:<11} {}: {}{}", words(stage.kernel), display(stage.tensor), words(stage.detail),
                       is_folded ? " (folded away)" : ""));
     }
+  }
+
+  void firmware() {
+    for (const compiler::GraphEntry& graph : contract_.graphs) {
+      row("npu", graph.file.empty() ? "a graph" : display(graph.file));
+      for (const auto& tensor : graph.inputs) row("  takes", display(tensor.name) + ": " + tensor_text(tensor));
+      for (const auto& tensor : graph.outputs) row("  gives", display(tensor.name) + ": " + tensor_text(tensor));
+    }
+    for (const compiler::HostEntry& part : contract_.host)
+      row("host", display_all(part.nodes) + ": " + words(part.reason));
+    if (!contract_.route.choices.empty()) row("choices", display_all(contract_.route.choices));
   }
 
   void passes() {

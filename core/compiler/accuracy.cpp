@@ -50,6 +50,7 @@ class Judge {
     if (samples_.count == 0) return verdict;
     if (policy_.measures_nodes) verdict.nodes = measure_nodes();
     verdict.rejection = judge_outputs();
+    verdict.blamed = blamed_;
     return verdict;
   }
 
@@ -125,23 +126,32 @@ class Judge {
     }
   }
 
-  /// The signal-to-noise ratio of each probed value.
-  const std::vector<double>& node_ratios() {
-    if (probes_) return ratios_;
-    const NodeProbes& probes = probes_.emplace(compared_.probes(samples_));
-    const Module reference = with_outputs(probes.reference, probes.values);
-    const quant::Host host = sample_host(context_);
-    // These modules do not give the states, so each frame starts from float's.
-    quant::Samples frames = probes.samples;
-    frames.continues.clear();
-    for (const Accuracy& value : quant::measure_accuracy(reference, probes.candidate, frames, host))
-      ratios_.push_back(value.snr());
-    return ratios_;
+  /// With the signal-to-noise ratio of each of their values.
+  struct Probed : NodeProbes {
+    std::vector<double> ratios = {};
+  };
+
+  const std::vector<Probed>& probed() {
+    if (!probed_.empty()) return probed_;
+    for (const NodeProbes& probes : compared_.probes(samples_)) {
+      Probed& own = probed_.emplace_back(Probed{probes});
+      // These modules do not give the states, so each frame starts from float's.
+      own.samples.continues.clear();
+      const Module reference = with_outputs(own.reference, own.values);
+      for (const Accuracy& value :
+           quant::measure_accuracy(reference, own.candidate, own.samples, sample_host(context_)))
+        own.ratios.push_back(value.snr());
+    }
+    return probed_;
   }
 
   std::vector<NodeAccuracy> measure_nodes() {
-    const std::vector<double>& ratios = node_ratios();
-    const std::vector<const Value*>& values = probes_.value().values;
+    std::vector<double> ratios;
+    std::vector<const Value*> values;
+    for (const Probed& part : probed()) {
+      std::ranges::copy(part.ratios, std::back_inserter(ratios));
+      std::ranges::copy(part.values, std::back_inserter(values));
+    }
     // A source node's result is the last value made of it.
     std::map<std::string, size_t> last;
     for (size_t i = 0; i < values.size(); ++i) {
@@ -161,9 +171,16 @@ class Judge {
   }
 
   std::string culprit(size_t output) {
-    const std::vector<double>& ratios = node_ratios();
-    const NodeProbes& probes = probes_.value();
-    const quant::Loss loss = quant::greatest_loss(probes.reference, output, probes.values, ratios, bar_);
+    quant::Loss loss;
+    for (const Probed& part : probed()) {
+      const bool is_whole = part.reference.output_names == compared_.reference.output_names;
+      for (size_t i = 0; i < part.reference.output_names.size(); ++i) {
+        if (is_whole && i != output) continue;
+        const quant::Loss own = quant::greatest_loss(part.reference, i, part.values, part.ratios, bar_);
+        if (loss.place.empty() || own.drop > loss.drop) loss = own;
+      }
+    }
+    blamed_ = loss.sources;
     std::string text = "Most accuracy is lost at " + loss.place;
     if (std::isfinite(loss.after)) text += fmt::format(", which has {} dB", printable(loss.after));
     if (std::isfinite(loss.after) && std::isfinite(loss.before))
@@ -191,8 +208,8 @@ class Judge {
   const bool is_real_;
   const quant::Samples& samples_;
   const double bar_;
-  std::optional<NodeProbes> probes_;
-  std::vector<double> ratios_;
+  std::vector<Probed> probed_;
+  Sources blamed_;
 };
 
 }  // namespace

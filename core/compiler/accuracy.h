@@ -17,8 +17,8 @@ struct NodeProbes {
 
 struct Comparison {
   Module reference, candidate;
-  /// Called only if the nodes are asked about.
-  std::function<NodeProbes(const quant::Samples&)> probes;
+  /// Called only if the nodes are asked about. A model that runs in several graphs has probes for each.
+  std::function<std::vector<NodeProbes>(const quant::Samples&)> probes;
   /// For the advice: the flag that gives more precision.
   std::string wider;
   /// How many samples decided its ranges.
@@ -39,6 +39,8 @@ struct AccuracyPolicy {
 struct Verdict {
   /// Why the result is not good enough; empty if it is.
   std::string rejection;
+  /// With a rejection: the node at which most accuracy is lost, if it is a node.
+  Sources blamed;
   /// If they were asked for. Worst first.
   std::vector<NodeAccuracy> nodes;
 };

@@ -28,15 +28,16 @@ void check_target_settings(const TargetSettings& settings, const Target& target,
   for (const auto& [name, values] : settings.values) {
     const TargetOption* own = declared_option(target, name);
     for (const std::string& value : values) {
-      if (own == nullptr) {
-        const auto is_default = [&, &option = name](const Target& other) {
-          const TargetOption* theirs = declared_option(other, option);
-          return theirs != nullptr && theirs->default_value == value;
-        };
-        if (registry.targets_where(is_default).empty()) refuse_foreign_option(name, registry);
-      } else if (!own->choices.empty() && std::ranges::count(own->choices, value) == 0) {
-        invalid("--{}: expected one of {}, found {}", name, join(own->choices), display(value));
-      }
+      if (takes_value(own, value, settings)) continue;
+      const auto is_default = [&, &option = name](const Target& other) {
+        const TargetOption* theirs = declared_option(other, option);
+        return theirs != nullptr && theirs->default_value == value;
+      };
+      if (!registry.targets_where(is_default).empty()) continue;
+      if (own == nullptr) refuse_foreign_option(name, registry);
+      if (const auto& [other, wanted] = own->only_with; !other.empty() && !settings.has(other, wanted))
+        invalid("with --target {}, --{} is for --{} {}", target.info().name, name, other, wanted);
+      invalid("--{}: expected one of {}, found {}", name, join(own->choices), display(value));
     }
   }
   target.check(settings);
@@ -71,6 +72,13 @@ const TargetOption* declared_option(const Target& target, std::string_view name)
   const std::vector<TargetOption>& options = target.info().options;
   const auto found = std::ranges::find(options, name, &TargetOption::name);
   return found == options.end() ? nullptr : &*found;
+}
+
+bool takes_value(const TargetOption* option, const std::string& value, const TargetSettings& settings) {
+  if (option == nullptr) return false;
+  const auto& [other, wanted] = option->only_with;
+  return (option->choices.empty() || std::ranges::count(option->choices, value) > 0) &&
+         (other.empty() || settings.has(other, wanted));
 }
 
 void check_options(const Options& options, const Registry& registry) {

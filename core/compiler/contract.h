@@ -123,12 +123,24 @@ struct NodeAccuracy {
   double snr_db = 0;
 };
 
+/// One of the graphs that firmware runs on its NPU.
+struct GraphEntry {
+  std::string file, hash;
+  std::vector<PhysicalEntry> inputs, outputs;
+};
+
+/// Nodes that firmware runs on its CPU.
+struct HostEntry {
+  Strings nodes;
+  std::string reason;
+};
+
 /// Nothing in it differs between two compiles of the same model, so artifacts are repeatable.
 struct Contract {
   std::string model;
   /// Empty if the model is described for no target.
   std::string target;
-  /// Of native code: its kernels, and its form.
+  /// Of native code and firmware: its kernels, and its form.
   std::string isa, emit;
   /// "program", "weights" and "options"; and "artifact", where the contract is a file of its own.
   Entries<std::string> hashes;
@@ -143,6 +155,9 @@ struct Contract {
   std::optional<FusionReport> fusions;
   /// Worst first.
   std::vector<NodeAccuracy> accuracy;
+  /// Of firmware.
+  std::vector<GraphEntry> graphs;
+  std::vector<HostEntry> host;
   /// The flags in force, as text. The compiler leaves them to its caller.
   Entries<std::string> settings;
 

@@ -197,6 +197,15 @@ FusionReport::Missed read_missed(const Json& json) {
   return {read_text(json.at("producer")), read_text(json.at("reader")), read_text(json.at("reason"))};
 }
 
+GraphEntry read_graph(const Json& json) {
+  return {read_text(json.at("file")), read_text(json.at("hash")), read_list(json.at("inputs"), read_physical),
+          read_list(json.at("outputs"), read_physical)};
+}
+
+HostEntry read_host_part(const Json& json) {
+  return {read_list(json.at("nodes"), read_text), read_text(json.at("reason"))};
+}
+
 Contract read_contract(const Json& json) {
   Contract contract{.hashes = read_entries(json.at("hashes"), read_text),
                     .inputs = read_list(json.at("inputs"), read_port),
@@ -208,6 +217,8 @@ Contract read_contract(const Json& json) {
                     .warnings = read_list(member(json, "warnings"), read_warning),
                     .passes = read_list(member(json, "passes"), read_pass),
                     .accuracy = read_list(member(json, "accuracy"), read_accuracy),
+                    .graphs = read_list(member(member(json, "firmware"), "graphs"), read_graph),
+                    .host = read_list(member(member(json, "firmware"), "host"), read_host_part),
                     .settings = read_entries(member(json, "settings"), read_text)};
   take(json, "model", contract.model);
   take(json, "target", contract.target);

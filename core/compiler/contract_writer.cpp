@@ -164,6 +164,15 @@ Json pass_json(const PassEntry& pass) {
 
 Json accuracy_json(const NodeAccuracy& row) { return {{"node", row.node}, {"op", row.op}, {"snr_db", row.snr_db}}; }
 
+Json graph_json(const GraphEntry& graph) {
+  return {{"file", graph.file},
+          {"hash", graph.hash},
+          {"inputs", list_json(graph.inputs, physical_json)},
+          {"outputs", list_json(graph.outputs, physical_json)}};
+}
+
+Json host_json(const HostEntry& part) { return {{"nodes", part.nodes}, {"reason", part.reason}}; }
+
 Json made_json(const FusionReport::Made& made) { return {{"ops", join(made.ops, " ")}, {"sources", made.sources}}; }
 
 Json missed_json(const FusionReport::Missed& missed) {
@@ -190,6 +199,9 @@ Json as_json(const Contract& contract) {
   if (const auto& fusions = contract.fusions)
     json["fusions"] = {{"made", list_json(fusions->made, made_json)},
                        {"missed", list_json(fusions->missed, missed_json)}};
+  if (!contract.graphs.empty())
+    json["firmware"] = {{"graphs", list_json(contract.graphs, graph_json)},
+                        {"host", list_json(contract.host, host_json)}};
   if (!contract.isa.empty()) json["isa"] = contract.isa;
   if (!contract.emit.empty()) json["emit"] = contract.emit;
   if (!contract.passes.empty()) json["passes"] = list_json(contract.passes, pass_json);

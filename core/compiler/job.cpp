@@ -63,7 +63,7 @@ void Job::warn(const Warning& warning) {
 
 route::Routed Job::plan_route(const Module& core) const {
   if (source_.infer_only || source_.request == route::Request()) return {core};
-  return route::plan(core, source_.request);
+  return route::plan(core, source_.request, target_.quantizes_outputs && &core == &model());
 }
 
 const route::Routed& Job::stages() {
@@ -78,7 +78,7 @@ Module Job::with_stages(const Module& core) {
   Module module = &core == &model() ? planned.module : plan_route(core).module;
   const PortEntries core_inputs = contract_.inputs;
   const PortEntries core_outputs = contract_.outputs;
-  if (!planned.before.empty() || !planned.after.empty()) {
+  if (source_.request != route::Request() && !source_.infer_only) {
     set_ports(contract_, module);
     keep_figures(core_inputs, contract_.inputs);
     keep_figures(core_outputs, contract_.outputs);
@@ -91,6 +91,11 @@ Module Job::with_stages(const Module& core) {
   }
   record_route(options_.target.empty() ? "no target" : "compiled in", core_inputs, core_outputs, planned.before, after);
   return module;
+}
+
+Module Job::with_same_stages(const Module& core) const {
+  const Module module = plan_route(core).module;
+  return packs_outputs() ? route::pack_outputs(module) : module;
 }
 
 void Job::leave_stages_to_caller(const std::vector<route::Stage>& before, const std::vector<route::Stage>& after) {
@@ -159,6 +164,12 @@ void Job::record_calibration(const SampleSet& samples, int64_t used) {
                                    range ? "calibrated for" : "indices or flags, in the samples",
                                    samples.extremes[i].low, samples.extremes[i].high));
   }
+}
+
+Verdict Job::try_judging(const Comparison& compared, const SampleSet& samples) const {
+  Contract unused;
+  Diagnostics silent;
+  return judge_accuracy(compared, samples, {options_.samples.min_snr}, unused, {context_.registry, silent});
 }
 
 void Job::judge(const Comparison& compared, const SampleSet& samples) {

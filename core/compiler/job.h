@@ -40,6 +40,8 @@ class Job {
   /// For a target that compiles the stages in: `core` with them around it, and its outputs packed if that is asked for.
   /// `core` is model(), or stands for it.
   Module with_stages(const Module& core);
+  /// After with_stages(): the same stages around another form of that core.
+  [[nodiscard]] Module with_same_stages(const Module& core) const;
   /// For a target whose caller applies them. The contract's ports must be final.
   void leave_stages_to_caller(const std::vector<route::Stage>& before, const std::vector<route::Stage>& after);
 
@@ -51,6 +53,8 @@ class Job {
   void record_calibration(const SampleSet& samples, int64_t used);
   /// Measures the result against float, and keeps the verdict.
   void judge(const Comparison& compared, const SampleSet& samples);
+  /// The same, but it records and reports nothing.
+  [[nodiscard]] Verdict try_judging(const Comparison& compared, const SampleSet& samples) const;
   [[nodiscard]] const Verdict& verdict() const { return verdict_; }
 
  private:

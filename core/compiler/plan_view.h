@@ -45,6 +45,20 @@ struct MachineRates {
   std::vector<std::pair<double, double>> bandwidths;
 };
 
+/// What an NPU's own compiler expects a model to cost.
+struct DeviceEstimate {
+  struct Node {
+    std::string name;
+    int64_t cycles = 0, sram_bytes = 0;
+  };
+
+  /// "ethos-u55-128, Ethos_U55_High_End_Embedded, Shared_Sram"
+  std::string system;
+  int64_t cycles = 0, sram_bytes = 0;
+  /// By source node, the slowest first.
+  std::vector<Node> nodes = {};
+};
+
 class PlanView {
  public:
   virtual ~PlanView() = default;
@@ -54,6 +68,10 @@ class PlanView {
   [[nodiscard]] virtual std::string listing() const = 0;
   /// Measures them, if the plan runs on this machine.
   [[nodiscard]] virtual std::optional<MachineRates> machine_rates() const { return std::nullopt; }
+  /// Runs `command`, the compiler of the NPU that the plan is for, if it is for one.
+  [[nodiscard]] virtual std::optional<DeviceEstimate> device_estimate(const std::string& /*command*/) const {
+    return std::nullopt;
+  }
 };
 
 }  // namespace ingot::compiler

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <filesystem>
 #include "core/base/file.h"
 #include "core/base/tensor_file.h"
 #include "core/support/fail.h"
@@ -52,8 +53,14 @@ Strings Registry::targets_where(const std::function<bool(const Target&)>& holds)
 }
 
 InputFile Registry::identify(const std::string& path) const {
-  const std::string start = signature_bytes(path);
   InputFile file{path};
+  std::error_code unreadable;
+  for (const auto& each : targets_) {
+    if (std::filesystem::is_directory(path, unreadable) && each->recognizes(path, ""))
+      file.makers.push_back(each.get());
+  }
+  if (!file.makers.empty()) return file;
+  const std::string start = signature_bytes(path);
   for (const auto& each : targets_) {
     if (each->recognizes(path, start)) file.makers.push_back(each.get());
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "core/base/error.h"
 #include "core/compiler/routes.h"
 #include "core/passes/passes.h"
@@ -38,7 +39,11 @@ Strings sample_places(const std::string& model_path, const SampleOptions& option
 decltype(ImportOptions::sample_shape) sample_shapes(const std::string& model_path, const SampleOptions& options) {
   return [=](const DeclaredInput& input) -> std::optional<Ints> {
     try {
-      return quant::sample_shape(sample_places(model_path, options, true), input);
+      std::optional<Ints> shape = quant::sample_shape(sample_places(model_path, options, true), input);
+      // Samples may leave out a state, whose one open axis is then that of the batch.
+      if (!shape && !options.path.empty() && input.index > 0 && std::ranges::count(input.shape, -1) == 1)
+        std::ranges::replace(shape.emplace(input.shape), -1, 1);
+      return shape;
     } catch (const Error&) {
       if (!options.path.empty()) throw;
       return std::nullopt;  // nobody asked for those beside the model

@@ -33,6 +33,8 @@ struct TargetOption {
   std::string default_value = {};
   /// False for one that only locates a tool. It stays out of the contract and the options hash.
   bool describes_artifact = true;
+  /// If set, it applies only where that other option, declared before it, has that value.
+  std::pair<std::string, std::string> only_with = {};
 };
 
 struct TargetInfo {
@@ -50,6 +52,8 @@ struct TargetInfo {
   bool needs_static_shapes = false;
   /// If not, only float values can be compared with the model's.
   bool keeps_integer_types = true;
+  /// It chooses scales for float outputs, so --output-dtype may ask for them as integers.
+  bool quantizes_outputs = false;
   /// Its last pass, if that changes the layout of the inputs and outputs.
   std::string relayout_pass = {};
   /// It evaluates the model as it is, and has no artifact. Other targets are compared with it.
@@ -122,7 +126,7 @@ class Target {
   [[nodiscard]] virtual std::vector<ArtifactFile> files(const std::string& output,
                                                         const TargetSettings& settings) const;
 
-  /// Whether this is one of its artifacts. `start` is the file's first few bytes.
+  /// Whether this is one of its artifacts. `start` is the file's first few bytes, and empty for a folder.
   [[nodiscard]] virtual bool recognizes(const std::string& /*path*/, std::string_view /*start*/) const { return false; }
   /// Whether this text file belongs to one of its artifacts, so that no report may replace it.
   [[nodiscard]] virtual bool owns_text_file(const std::string& /*path*/) const { return false; }

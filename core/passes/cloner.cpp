@@ -35,7 +35,7 @@ void Cloner::copy(const Node& node) {
     for (const Value& input : region->inputs) types.push_back(input.type);
     regions.push_back(builder_.region(types, [&](const Vals& inputs) { return walk_graph(*region, inputs); }));
   }
-  builder_.sources = node.sources;
+  builder_.sources = renamed.value_or(node.sources);
   const Vals results = builder_.emit_all(*node.op, (*this)[node.inputs], node.attributes, std::move(regions));
   for (size_t i = 0; i < results.size(); ++i) bind(&node.outputs[i], results[i]);
 }

@@ -30,13 +30,16 @@ class Cloner {
   /// The new module, with the same outputs as the source.
   Module finish();
 
+  /// If set, copies bear these names in place of their own.
+  std::optional<Sources> renamed;
+
  private:
   Vals walk_graph(const Graph& graph, const Vals& inputs);
 
   const Module& source_;
   Builder builder_;
   std::unordered_map<const Value*, Val> mapped_;
-  std::function<void(const Node&)> visit_;
+  std::function<void(const Node&)> visit_ = [this](const Node& node) { copy(node); };
 };
 
 /// `module` with these of its values as outputs.

@@ -35,14 +35,12 @@ Loss greatest_loss(const Module& module, size_t output, const std::vector<const 
 
   Loss worst{last->producer != nullptr ? last->producer->label() : "output " + display(module.output_names[output]),
              INFINITY, INFINITY};
-  double greatest = 0;
   const auto consider = [&](const Value* value, double before, const std::string& place) {
     // A value that was not measured gets the ratio of its worst operand.
     const double after = known.try_emplace(value, before).first->second;
     const double drop = std::min(before, bar + kHeadroom) - std::max(after, 0.0);
-    if (!relevant.contains(value) || !(drop > greatest)) return;
-    greatest = drop;
-    worst = {place, before, after};
+    if (!relevant.contains(value) || !(drop > worst.drop)) return;
+    worst = {place, before, after, drop, value->producer != nullptr ? value->producer->sources : Sources()};
   };
   for (size_t i = 0; i < graph.inputs.size(); ++i)
     consider(&graph.inputs[i], INFINITY, "input " + display(module.input_names[i]));

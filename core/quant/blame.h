@@ -8,7 +8,11 @@ struct Loss {
   /// "node conv1 (conv)" or "input x"
   std::string place;
   /// The signal-to-noise ratios, in dB, of its worst operand and of its result. Infinite where nothing was measured.
-  double before, after;
+  double before = 0, after = 0;
+  /// How much of that counts.
+  double drop = 0;
+  /// Empty for an input.
+  Sources sources = {};
 };
 
 /// The node or input, among those that feed `output`, at which the signal-to-noise ratio drops most. `ratios` has one

@@ -72,7 +72,8 @@ struct QuantizedProducts {
 };
 
 /// Puts quantize and dequantize before each conv and matmul with weights, which the CPU then runs in integers.
+/// `saves_memory` also rounds what pools read, and gives all readers of a rounded value that form of it.
 QuantizedProducts quantize_products(const Module& module, const Samples& samples, const Host& host,
-                                    const Options& options);
+                                    const Options& options, bool saves_memory = false);
 
 }  // namespace ingot::quant

@@ -52,9 +52,9 @@ Override Options::override_for(const Module& module, const Value* value) const {
   return override_for(names_of(module, value));
 }
 
-void Options::check_overrides(const Module& module) const {
+void Options::check_overrides(const Module& module, const Sources& more) const {
   for (const Override& rule : overrides) {
-    bool is_used = matches(rule, module.input_names);
+    bool is_used = matches(rule, module.input_names) || matches(rule, more);
     for_each_node(*module.program, [&](const Node& node) { is_used = is_used || matches(rule, node.sources); });
     if (!is_used) invalid("--override: no node is named {}", display(rule.pattern));
   }

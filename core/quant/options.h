@@ -38,8 +38,8 @@ struct Options {
   [[nodiscard]] Override override_for(const Node* node) const;
   /// Those of its producer, or of the input that it is.
   [[nodiscard]] Override override_for(const Module& module, const Value* value) const;
-  /// Refuses an override that matches no node and no input.
-  void check_overrides(const Module& module) const;
+  /// Refuses an override that matches no node and no input, nor one of `more`.
+  void check_overrides(const Module& module, const Sources& more = {}) const;
 };
 
 /// The names by which an override reaches this value.

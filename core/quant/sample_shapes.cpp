@@ -22,7 +22,7 @@ std::optional<Ints> shape_in_data_set(const std::filesystem::path& folder, const
 
 std::optional<Ints> shape_in_archive(const std::string& path, const DeclaredInput& input) {
   const std::map<std::string, Tensor> arrays = in_context(path, [&] { return read_npz(path); });
-  const auto found = arrays.size() == 1 ? arrays.begin() : arrays.find(input.name);
+  const auto found = arrays.size() == 1 && input.index == 0 ? arrays.begin() : arrays.find(input.name);
   return found == arrays.end() ? std::nullopt : std::optional(found->second.shape());
 }
 
@@ -49,6 +49,7 @@ std::optional<Ints> sample_shape(const std::vector<std::string>& places, const D
   const std::string& first = files[0];
   if (std::filesystem::is_directory(first)) return shape_in_data_set(first, input);
   if (file_start(first, 2) == "PK") return shape_in_archive(first, input);
+  if (input.index > 0) return std::nullopt;
   return is_image(first) ? shape_of_images(files, input.shape) : read_tensor(first).shape();
 }
 

@@ -4,12 +4,12 @@
 #include <map>
 #include <numeric>
 
-#include <fmt/core.h>
 #include "core/base/error.h"
 #include "core/ops/ops.h"
 #include "core/quant/accuracy.h"
 #include "core/quant/sensitivity.h"
 #include "core/quant/streams.h"
+#include "core/quant/work.h"
 
 namespace ingot::quant {
 namespace {
@@ -17,6 +17,8 @@ namespace {
 /// How far above the bar the search aims, in dB. Confidences and sequences are cut at a threshold or read letter by
 /// letter, so they need more than other numbers. A class is also right or wrong, which agreement shows better.
 constexpr double kClassMargin = 5, kNumberMargin = 10, kConfidenceMargin = 15;
+/// Tensors whose noise together leaves a ratio this far above the bar are never widened.
+constexpr double kUnnoticedMargin = 22;
 /// Where the aim is out of reach, it settles for this many dB less than the best.
 constexpr double kNearBest = 1;
 /// Another range must leave at most this share of a tensor's noise.
@@ -30,18 +32,6 @@ constexpr double kMeasurementWork = 1e11, kSimulationWork = 1.5e12;
 /// What a run and each element of a tensor cost, in multiplications.
 constexpr double kRunWork = 4e6, kElementWork = 32;
 constexpr int64_t kLeastSamples = 8, kMostSamples = 128, kMostFrames = 4096;
-
-double elements_of(const Type& type) { return static_cast<double>(product(type.shape).value()); }
-
-double multiplications(const Node& node) {
-  if (node.is(op::conv))
-    return elements_of(node.type()) * static_cast<double>(product(node.input_type(1).shape, 1).value());
-  if (node.is(op::matmul))
-    return elements_of(node.type()) * static_cast<double>(node.input_type(0).shape.back().value());
-  return node.is(op::attention)
-             ? 2 * elements_of(node.type()) * static_cast<double>(node.input_type(1).shape[2].value())
-             : 0;
-}
 
 double work_of(const Graph& graph) {
   double work = kRunWork;
@@ -149,9 +139,6 @@ class Search {
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (!is_fed_back(samples_, i)) worst = std::max(worst, shortfall(outputs[i], request_.least_snr));
     }
-    if (getenv("DBG"))
-      fmt::print(stderr, "measure {} rules, {} wide: short {:.1f} snr {:.1f} on {}\n", rules.size(),
-                 std::ranges::count(rules, true, &Override::widens_result), worst, outputs[0].snr(), samples_.count);
     return worst;
   }
 
@@ -195,11 +182,6 @@ class Search {
     for (const RangeMethod method : {RangeMethod::mse, RangeMethod::percentile}) {
       if (!options_.method) try_ranges(sites, method, sensitivity, kNotableShare * total);
     }
-    if (getenv("DBG"))
-      for (size_t i = 0; i < sites.size(); ++i)
-        if (plain[i].noise > total / 100)
-          fmt::print(stderr, "  {} {:.1f} -> {:.1f} cost {:.3g} n={}\n", sites[i].name,
-                     -10 * std::log10(plain[i].noise), -10 * std::log10(sites[i].noise), sites[i].cost, count);
     return plain;
   }
 
@@ -221,6 +203,8 @@ class Search {
   [[nodiscard]] int64_t fewest_widened(const Sites& sites, double missed) const {
     int64_t too_few = 0;
     int64_t enough = std::ssize(sites);
+    double unnoticed = std::pow(10, -(request_.least_snr + kUnnoticedMargin) / 10);
+    while (enough > 0 && (unnoticed -= sites[enough - 1].noise) > 0) --enough;
     const double goal = std::max(measure(overrides(sites, enough)) + kNearBest, 0.0);
     if (missed <= goal) return 0;
     const auto cost = [&](int64_t first, int64_t end) {

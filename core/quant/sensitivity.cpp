@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <numeric>
+#include <utility>
 #include "core/ops/ops.h"
 #include "core/passes/cloner.h"
 #include "core/quant/parts.h"
@@ -36,26 +38,60 @@ Module with_simulated_rounding(const Module& module, const std::unordered_map<co
   return cloner.finish();
 }
 
-/// Sums for the plain numbers of one output, and for its shares.
-struct Powers {
-  std::array<double, 2> signal{}, noise{};
-
+/// Sums for the plain numbers of one output, and for its probabilities. Errors in probabilities are large only at close
+/// calls, which few samples have. So these are compared on scales on which clear calls show their errors too.
+class Powers {
+ public:
   void add(const Tensor& exact, const Tensor& found, const std::vector<bool>& shares) {
-    if (exact.dtype() != DType::f32)
-      return add(Tensor::of_reals(DType::f32, exact.shape(), exact.reals()),
-                 Tensor::of_reals(DType::f32, found.shape(), found.reals()), shares);
-    const auto* a = exact.data<float>();
-    const auto* b = found.data<float>();
-    for (int64_t i = 0, count = exact.count(); i < count; ++i) {
-      if (!std::isfinite(a[i])) continue;
-      // Between roots, small probabilities count too. Few samples have a close call, and these stand in for one.
+    if (exact.dtype() != DType::f32) return add(in_f32(exact), in_f32(found), shares);
+    const std::span wanted(exact.data<float>(), exact.count());
+    const std::span actual(found.data<float>(), found.count());
+    const size_t classes = exact.rank() > 0 ? exact.shape().back() : 1;
+    if (shares == std::vector{true} && classes > 1 &&
+        std::fabs(std::reduce(wanted.begin(), wanted.begin() + exact.shape().back()) - 1) < 1e-3) {
+      for (size_t first = 0; first < wanted.size(); first += classes)
+        add_choice(wanted.subspan(first, classes), actual.subspan(first, classes));
+      return;
+    }
+    for (size_t i = 0; i < wanted.size(); ++i) {
       const bool is_share = shares[shares.size() > 1 ? i : 0];
-      const float wanted = is_share ? std::sqrt(std::fabs(a[i])) : a[i];
-      const double error = std::isfinite(b[i]) ? (is_share ? std::sqrt(std::fabs(b[i])) : b[i]) - wanted : wanted;
-      signal[is_share ? 1 : 0] += double{wanted} * wanted;
-      noise[is_share ? 1 : 0] += error * error;
+      if (is_share) {
+        add_pair(1, stretched(wanted[i]), stretched(actual[i]), wanted[i] * wanted[i]);
+      } else {
+        add_pair(0, wanted[i], actual[i], wanted[i] * wanted[i]);
+      }
     }
   }
+
+  [[nodiscard]] double noise_share() const {
+    return (signal_[0] > 0 ? noise_[0] / signal_[0] : 0) + (signal_[1] > 0 ? noise_[1] / signal_[1] : 0);
+  }
+
+ private:
+  static Tensor in_f32(const Tensor& tensor) { return Tensor::of_reals(DType::f32, tensor.shape(), tensor.reals()); }
+  static float stretched(float share) { return std::sqrt(std::fabs(share)) - std::sqrt(std::fabs(1 - share)); }
+
+  void add_pair(size_t kind, double wanted, double actual, double power) {
+    if (!std::isfinite(wanted)) return;
+    signal_[kind] += power;
+    noise_[kind] += std::isfinite(actual) ? (actual - wanted) * (actual - wanted) : power;
+  }
+
+  /// Compares the log-odds of the two likeliest classes, which count for less the further they are from even.
+  void add_choice(std::span<const float> wanted, std::span<const float> actual) {
+    size_t best = 0;
+    size_t second = 1;
+    for (size_t i = 1; i < wanted.size(); ++i) {
+      if (wanted[i] > wanted[second]) second = i;
+      if (wanted[i] > wanted[best]) second = std::exchange(best, i);
+    }
+    const auto odds = [&](std::span<const float> row) {
+      return std::asinh(std::log((row[best] + 1e-30) / (row[second] + 1e-30)) / 4);
+    };
+    add_pair(1, odds(wanted), odds(actual), 1);
+  }
+
+  std::array<double, 2> signal_{}, noise_{};
 };
 
 }  // namespace
@@ -95,7 +131,7 @@ double Sensitivity::noise(const Grids& rounded) const {
     Powers powers;
     for (size_t index = 0; index < found.size(); ++index)
       powers.add(exact_[index][output], found[index][output], shares_[output]);
-    for (const size_t kind : {0, 1}) total += powers.signal[kind] > 0 ? powers.noise[kind] / powers.signal[kind] : 0;
+    total += powers.noise_share();
   }
   return total;
 }

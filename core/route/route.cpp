@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/passes/cloner.h"
+#include "core/passes/quantized.h"
 #include "core/route/stages.h"
 #include "core/support/fail.h"
 #include "core/support/suggest.h"
@@ -79,12 +80,14 @@ const Value* before_movement(const Value* value) {
 
 class Planner {
  public:
-  Planner(const Module& core, const Request& request) : core_(core), request_(request), cloner_(core) {}
+  Planner(const Module& core, const Request& request, bool leaves_scales)
+      : core_(core), request_(request), leaves_scales_(leaves_scales), cloner_(core) {}
 
   Routed run() {
     const Vals results = cloner_.walk(inputs(), [&](const Node& node) { cloner_.copy(node); });
     for (const Val result : results) outputs_.push_back({core_.output_names[outputs_.size()], result});
     arrange_outputs();
+    own_outputs_ = outputs_;
     dequantize_outputs();
     if (!request_.boxes.coding.empty()) detect(outputs_, request_, geometry(), after_);
     if (request_.softmax || request_.top_k > 0) classify(outputs_, request_, after_);
@@ -168,26 +171,54 @@ class Planner {
     }
   }
 
+  /// Nothing if a stage has computed it.
+  [[nodiscard]] std::optional<size_t> index_in_core(Val output) const {
+    const auto found = std::ranges::find(own_outputs_, output, &Named::value);
+    return found == own_outputs_.end() ? std::nullopt : std::optional<size_t>(found - own_outputs_.begin());
+  }
+
+  /// Whether a float output is stored as such integers, or can be.
+  [[nodiscard]] bool has_scale_for(Val output, DType dtype) const {
+    if (!is_float(output.dtype())) return false;
+    if (leaves_scales_)
+      return index_in_core(output) && (dtype == DType::i8 || dtype == DType::i16 || dtype == DType::i32);
+    const std::optional<Quantized> parts = as_quantized(output.is(op::cast) ? output.operand(0) : output);
+    return parts && parts->is_per_tensor() && parts->stored.dtype() == dtype;
+  }
+
   void convert_outputs() {
+    const auto is_wide_integer = [](const Named& output) {
+      return is_integer(output.value.dtype()) && size_of(output.value.dtype()) > 1;
+    };
     const Names dtypes =
         resolve(request_.output_dtypes, names_of(outputs_), "--output-dtype", [&](size_t i, const std::string& to) {
-          const DType own = outputs_[i].value.dtype();
-          return is_float(dtype_named(to)) ? is_float(own) : is_integer(own) && size_of(own) > 1;
+          if (is_float(dtype_named(to))) return is_float(outputs_[i].value.dtype());
+          return std::ranges::any_of(outputs_, is_wide_integer) ? is_wide_integer(outputs_[i])
+                                                                : has_scale_for(outputs_[i].value, dtype_named(to));
         });
     for (size_t i = 0; i < outputs_.size(); ++i) {
       auto& [name, value] = outputs_[i];
-      if (!dtypes[i].empty()) value = converted(value, dtype_named(dtypes[i]), name, after_);
+      if (dtypes[i].empty()) continue;
+      const DType dtype = dtype_named(dtypes[i]);
+      if (!has_scale_for(value, dtype)) {
+        value = converted(value, dtype, name, after_);
+      } else if (leaves_scales_) {
+        routed_.quantized_outputs[index_in_core(value).value_or(0)] = dtype;
+      } else {
+        value = as_quantized(value.is(op::cast) ? value.operand(0) : value).value_or(Quantized()).stored;
+      }
     }
   }
 
   const Module& core_;
   const Request& request_;
+  const bool leaves_scales_;
   Cloner cloner_;
   Routed routed_;
   Recorder before_{cloner_.builder(), routed_.before, routed_.warnings};
   Recorder after_{cloner_.builder(), routed_.after, routed_.warnings};
   std::optional<Geometry> geometry_;
-  Outputs outputs_;
+  Outputs outputs_, own_outputs_;
 };
 
 }  // namespace
@@ -223,7 +254,9 @@ Val quantized(Val x, const Grid& grid, DType dtype, const std::string& name, con
                   x.builder().scalar(dtype, grid.zero_point));
 }
 
-Routed plan(const Module& core, const Request& request) { return Planner(core, request).run(); }
+Routed plan(const Module& core, const Request& request, bool leaves_scales) {
+  return Planner(core, request, leaves_scales).run();
+}
 
 Module image_stages(const Module& core, const ImageRequest& request) {
   Builder builder;

@@ -23,13 +23,15 @@ struct Routed {
   std::vector<Warning> warnings;
   /// The model that the stages surround; null if there are none.
   std::shared_ptr<const Module> core = {};
+  /// The core's float outputs that are to leave as integers, by their index, if the target chooses their scales.
+  std::map<size_t, DType> quantized_outputs = {};
 };
 
 /// Fills in the fields that others imply, and refuses fields that would have no effect.
 Request completed(Request request);
 
-/// `request` must have been through completed().
-Routed plan(const Module& core, const Request& request);
+/// `request` must have been through completed(). With `leaves_scales`, a float output may be asked for as integers.
+Routed plan(const Module& core, const Request& request, bool leaves_scales = false);
 
 /// Only the image's stages: from the caller's pixels to the tensor that `core` takes.
 Module image_stages(const Module& core, const ImageRequest& request);

@@ -9,6 +9,7 @@
 #include <fstream>
 #include <utility>
 
+#include <wordexp.h>
 #include "core/base/unfinished.h"
 #include "core/support/fail.h"
 
@@ -50,6 +51,22 @@ int Process::wait() {
 std::string Process::output() const {
   std::ifstream file(log_);
   return {std::istreambuf_iterator<char>(file), {}};
+}
+
+std::vector<std::string> shell_words(const std::string& command, std::string_view expected) {
+  wordexp_t parsed{};
+  const int fault = wordexp(command.c_str(), &parsed, WRDE_NOCMD);
+  std::vector<std::string> words;
+  if (fault == 0) {
+    words.assign(parsed.we_wordv, parsed.we_wordv + parsed.we_wordc);
+    wordfree(&parsed);
+  }
+  if (!words.empty()) return words;
+  invalid("{} and its arguments, found {}: {}", expected, command,
+          fault == 0             ? "it is empty"
+          : fault == WRDE_SYNTAX ? "a quote is not closed"
+          : fault == WRDE_CMDSUB ? "commands inside it are not run"
+                                 : "put |&;<>(){} in quotes");
 }
 
 TemporaryFolder::TemporaryFolder() : TemporaryFolder(std::filesystem::temp_directory_path()) {}

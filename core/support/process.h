@@ -27,6 +27,10 @@ class Process {
   std::filesystem::path log_;
 };
 
+/// Splits a command as a shell would, and so as Make does; but no command in it is run. An error starts with
+/// `expected`.
+std::vector<std::string> shell_words(const std::string& command, std::string_view expected);
+
 /// A new folder that goes away with everything in it.
 class TemporaryFolder {
  public:

@@ -15,8 +15,8 @@ Type type_of(const Slot& slot) { return {slot.dtype, to_shape(slot.shape)}; }
 
 class Importer {
  public:
-  Importer(const Blocks& blocks, Builder& builder, bool is_narrowed)
-      : blocks_(blocks), builder_(builder), requirements_(builder), is_narrowed_(is_narrowed) {}
+  Importer(const Blocks& blocks, Builder& builder, bool is_narrowed, const std::string& name)
+      : blocks_(blocks), builder_(builder), requirements_(builder, name), is_narrowed_(is_narrowed) {}
 
   Vals block(const Block& source, const Vals& inputs) {
     Vals values(source.slots.size());
@@ -114,6 +114,8 @@ void guard_port(Val x, const Port& port, const Slot& slot) {
   }
 }
 
+}  // namespace
+
 Val to_physical(Val x, const Port& port, const Slot& slot) {
   Builder& builder = x.builder();
   guard_port(x, port, slot);
@@ -140,7 +142,10 @@ Val to_logical(Val x, const Port& port) {
   return cast(x, port.dtype);
 }
 
-}  // namespace
+Vals import_block(const Blocks& blocks, Builder& builder, const Vals& inputs, bool is_narrowed_to_f16,
+                  const std::string& name) {
+  return Importer(blocks, builder, is_narrowed_to_f16, name).block(blocks[0], inputs);
+}
 
 Module import_graph(const Blocks& blocks, const Ports* ports) {
   if (const std::vector<Violation> violations = validate(blocks, {kAllFeatures, false}); !violations.empty()) {
@@ -157,7 +162,7 @@ Module import_graph(const Blocks& blocks, const Ports* ports) {
                          ? to_physical(builder.input(port->name, {port->dtype, to_shape(port->shape)}), *port, slot)
                          : builder.input(slot.name, type_of(slot)));
   }
-  Vals outputs = Importer(blocks, builder, ports != nullptr && ports->is_narrowed_to_f16).block(main, inputs);
+  Vals outputs = import_block(blocks, builder, inputs, ports != nullptr && ports->is_narrowed_to_f16);
   std::vector<std::string> names;
   for (size_t i = 0; i < outputs.size(); ++i) {
     names.push_back(ports != nullptr ? ports->outputs.at(i).name : main.slots[main.outputs[i]].name);

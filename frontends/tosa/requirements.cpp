@@ -14,12 +14,12 @@ Val as_number(Val flags) { return cast(flags, DType::i32); }
 
 }  // namespace
 
-Requirements::Requirements(Builder& builder)
-    : ranges_([&builder](const Value* value) { return builder.binding_of(value); }) {}
+Requirements::Requirements(Builder& builder, std::string name)
+    : ranges_([&builder](const Value* value) { return builder.binding_of(value); }), name_(std::move(name)) {}
 
 void Requirements::add_check(const Call& call, Val x, Range range, const std::string& message) {
   require_within(
-      x, range.low, range.high, fmt::format("requirement#{}", count_++),
+      x, range.low, range.high, fmt::format("{}requirement#{}", name_, count_++),
       fmt::format("node {} ({}): {}", display(call.builder().sources.front()), name_of(call.node.op), message));
 }
 

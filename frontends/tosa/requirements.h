@@ -10,7 +10,8 @@ struct Call;
 
 class Requirements {
  public:
-  explicit Requirements(Builder& builder);
+  /// `name` tells its checks from those of other graphs in the module.
+  Requirements(Builder& builder, std::string name);
 
   /// Checks the requirements on an operator's operands. A convolution checks its own sums, and GATHER its indices.
   void check(const Call& call);
@@ -26,6 +27,7 @@ class Requirements {
   void check_rescale(const Call& call);
 
   ValueRanges ranges_;
+  std::string name_;
   int64_t count_ = 0;
 };
 

@@ -86,10 +86,11 @@ TEST_CASE("bias correction removes the mean error of rounded weights") {
   const Module module = builder.finish({matmul(x, builder.constant(tabulated({32, 4}, noise)))}, {"y"});
   const Samples samples = real_samples(module);
   const auto error = [&](bool corrected) {
-    return error_between(
-        module,
-        quantize_products(module, samples, reference_host(), {.weight_bits = 4, .correct_bias = corrected}).module,
-        samples);
+    return error_between(module,
+                         quantize_products(module, samples, reference_host(),
+                                           {.weight_bits = 4, .correct_bias = corrected, .adapt_rounding = false})
+                             .module,
+                         samples);
   };
   CHECK(error(true) < error(false) / 4);
 }

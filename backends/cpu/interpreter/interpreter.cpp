@@ -225,6 +225,7 @@ bool Interpreter::execute(Machine& machine) {
         }
         update_sizes(machine.sizes);
         break;
+      case Action::device: return machine.fail_guard("only firmware can call an NPU");
       case Action::reserve:
         if (!reserve(index, machine)) return false;
         break;

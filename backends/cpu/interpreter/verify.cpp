@@ -92,6 +92,7 @@ void verify_instruction(const Plan& plan, const Instruction& instruction) {
   const size_t params = instruction.params.size();
   const size_t operands = instruction.operands.size();
   switch (instruction.action) {
+    case Action::device: return require(false, "a call of an NPU");
     case Action::guard: return require(params == 1, "a guard without a size");
     case Action::measure:
       require(instruction.symbols.size() == 1 && operands == 1, "a measure without a tensor");

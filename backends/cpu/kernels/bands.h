@@ -141,11 +141,11 @@ inline Edge last_through(const WinogradParams<int64_t>& p, int64_t item) {
 }
 
 inline Edge first_from(const PoolParams<int64_t>& p, int64_t item) {
-  return {item * p.out_width * p.channels * p.element_size, first_input_byte(p, item)};
+  return {item * p.out_width * p.channels * p.result_size(), first_input_byte(p, item)};
 }
 
 inline Edge last_through(const PoolParams<int64_t>& p, int64_t item) {
-  return {(item + 1) * p.out_width * p.channels * p.element_size, end_input_byte(p, item)};
+  return {(item + 1) * p.out_width * p.channels * p.result_size(), end_input_byte(p, item)};
 }
 
 inline Edge first_from(const NormalizeParams<int64_t>& p, int64_t item) {

@@ -1,23 +1,14 @@
 #pragma once
 
-#include "backends/cpu/kernels/program.h"
-#include "backends/cpu/kernels/vector.h"
+#include "backends/cpu/kernels/any_program.h"
 
 namespace ingot::cpu::INGOT_ISA {
-
-/// An elementwise program behind a pointer.
-struct AnyProgram {
-  void (*run)(const void* program, const Tile& tile);
-  const void* program;
-  void operator()(const Tile& tile) const { run(program, tile); }
-};
 
 void depthwise_with(const DepthwiseParams<int64_t>& p, Operands at, Work& work, AnyProgram program);
 
 template <class Program>
 INGOT_INLINE void depthwise(const DepthwiseParams<int64_t>& p, Operands at, Work& work, const Program& program) {
-  depthwise_with(p, at, work,
-                 {[](const void* self, const Tile& tile) { (*static_cast<const Program*>(self))(tile); }, &program});
+  depthwise_with(p, at, work, any_program(program));
 }
 
 }  // namespace ingot::cpu::INGOT_ISA

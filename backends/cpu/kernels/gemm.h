@@ -1,8 +1,8 @@
 #pragma once
 
 #include "backends/cpu/kernels/balance.h"
-#include "backends/cpu/kernels/multiply.h"
 #include "backends/cpu/kernels/multiply_pairs.h"
+#include "backends/cpu/kernels/product_block.h"
 #include "backends/cpu/kernels/program.h"
 
 namespace ingot::cpu::INGOT_ISA {

@@ -1,6 +1,7 @@
 #include "backends/cpu/kernels/multiply_pairs.h"
 
 #include "backends/cpu/kernels/balance.h"
+#include "backends/cpu/kernels/multiply.h"
 #include "backends/cpu/kernels/tile_sums.h"
 
 #ifdef INGOT_AVX512

@@ -1,7 +1,7 @@
 // Products by the method of balance.h.
 #pragma once
 
-#include "backends/cpu/kernels/multiply.h"
+#include "backends/cpu/kernels/product_block.h"
 
 namespace ingot::cpu::INGOT_ISA {
 

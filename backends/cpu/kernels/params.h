@@ -128,7 +128,8 @@ struct DepthwiseParams {
       {"result"}, {"input"}, {"weights", Layout::depthwise_taps}, {"bias"}, {"residual"}, {"scales"}, {"shifts"}};
   I rows() const { return images * out_height * out_width; }
   I sums_bytes() const {
-    return round_up((kDepthwisePixels * min(dilation_x, kMostPhases) * channels + kItemElements / 2) * 4, kCacheLine);
+    return min(has_program, 1) *
+           round_up((kDepthwisePixels * min(dilation_x, kMostPhases) * channels + kItemElements / 2) * 4, kCacheLine);
   }
   I pointer_bytes() const { return round_up(kernel_height * (kernel_width + 2) * kDepthwisePixels * 8, kCacheLine); }
   I work() const { return images * out_height; }
@@ -183,15 +184,16 @@ struct WinogradParams {
   }
 };
 
-/// `element_size` is 4 for f32, and 1 for the maximum of u8.
+/// `element_size` is 4 for f32, and 1 for u8, whose average is f32.
 template <class I>
 struct PoolParams {
   INGOT_FIELDS(INGOT_WINDOW, element_size, channels, average, pixel_gap)
   static constexpr Operand kOperands[] = {{"result"}, {"input"}};
   I work() const { return images * out_height; }
+  I result_size() const { return average == 0 ? element_size : 4; }
   I cost() const { return ceil_div(work() * out_width * channels * kernel_height * kernel_width, 8); }
   std::array<I, 2> footprint() const {
-    return {work() * out_width * channels * element_size,
+    return {work() * out_width * channels * result_size(),
             (images * in_height * in_width * (channels + pixel_gap) - pixel_gap) * element_size};
   }
   bool is_valid() const { return has_valid_window(*this) && (element_size == 1 || element_size == 4); }

@@ -1,7 +1,7 @@
 // The sums of a tile of a product, in registers, and what is done with them at the end.
 #pragma once
 
-#include "backends/cpu/kernels/multiply.h"
+#include "backends/cpu/kernels/product_block.h"
 #include "backends/cpu/kernels/requantize.h"
 
 namespace ingot::cpu::INGOT_ISA {

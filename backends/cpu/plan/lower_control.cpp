@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "backends/cpu/own_ops.h"
 #include "backends/cpu/plan/planner.h"
 
 namespace ingot::cpu {
@@ -166,6 +167,20 @@ class LoopLowering {
   std::vector<View> homes_;
 };
 
+void lower_device_call(Planner& planner, const Node& node) {
+  Shape params{node.integer("graph"), std::ssize(node.inputs)};
+  std::vector<View> operands;
+  for (const Value* input : node.inputs) {
+    // An NPU needs its tensors aligned, and in RAM.
+    const View view = planner.dense(input);
+    operands.push_back(view.offset == 0 && !planner.plan.is_weight(view) ? view : planner.copy_of(view));
+  }
+  for (const Value& output : node.outputs)
+    planner.define(&output, operands.emplace_back(planner.plan.allocate(output.type)));
+  for (const View& operand : operands) params.push_back(product(operand.shape) * size_of(operand.dtype));
+  planner.plan.control(Action::device, params, {}, operands);
+}
+
 }  // namespace
 
 bool lower_control(Planner& planner, const Node& node) {
@@ -173,6 +188,8 @@ bool lower_control(Planner& planner, const Node& node) {
     guard(planner, node.dims("slack")[0], node.text("message"));
   } else if (node.is(op::measure)) {
     planner.plan.control(Action::measure, {}, node.dims("symbols"), {planner.view(node.inputs[0])});
+  } else if (node.is(kDeviceCall)) {
+    lower_device_call(planner, node);
   } else if (node.is(op::if_)) {
     lower_if(planner, node);
   } else if (node.is(op::loop)) {

@@ -65,6 +65,7 @@ void choose_method(Planner& planner, GemmParams<Dim>& p, const Value* weights) {
   const bool may_pair = planner.tuning.may_use_pairs && planner.binding(weights);
   p.is_balanced = may_pair && suits_pairs(p, planner.typical) ? 1 : 0;
   choose_blocks(p, planner.typical);
+  if (planner.tuning.is_small) p.block_rows = min(p.block_rows, kMaxTileRows);
   // A recurrent cell then starts each step with the weights that the last one left in the cache.
   if (planner.typical.of(p.rows()) <= kMaxTileRows &&
       planner.typical.of(p.weight_bytes()) > planner.tuning.cache_bytes * 3 / 4)
@@ -196,7 +197,7 @@ void lower_conv(Planner& planner, Nodes chain) {
     p.pixel_gap = stride - p.channels;
     return emit(planner, p, input, {depthwise_filters(planner, node.inputs[1])}, chain);
   }
-  if (suits_winograd(node) && dtype == DType::f32 && planner.binding(node.inputs[1])) {
+  if (suits_winograd(node) && dtype == DType::f32 && planner.binding(node.inputs[1]) && !planner.tuning.is_small) {
     auto p = with_window<WinogradParams<Dim>>(node);
     p.depth = filters[3];
     p.columns = filters[0];
@@ -223,9 +224,9 @@ void lower_product(Planner& planner, Nodes chain) {
 
 void lower_pool(Planner& planner, const Node& node) {
   auto p = with_window<PoolParams<Dim>>(node);
-  p.element_size = size_of(node.type().dtype);
+  p.element_size = size_of(node.input_type(0).dtype);
   p.channels = node.type().shape[3];
-  p.average = node.is(op::avg_pool) ? 1 : 0;
+  p.average = node.is(op::max_pool) ? 0 : 1;
   const auto [input, stride] = spaced_pixels(planner, node.inputs[0]);
   p.pixel_gap = stride - p.channels;
   planner.plan.call(p, {planner.result_of(node), input});

@@ -88,9 +88,11 @@ enum class Action : uint8_t {
   jump_unless,  // goes to `target` if params[0] is not positive
   reserve,      // gives the buffer of operands[i] room for params[i] bytes; live buffers keep their contents
   chain,        // runs the next params[0] calls band by band, with the buffers of `operands` as windows; see chains.h
+  device,  // runs graph params[0] on an NPU; the first params[1] operands are its inputs, and the other params bytes
 };
 
-inline constexpr const char* kActionNames[] = {"call", "guard", "measure", "assign", "jump_unless", "reserve", "chain"};
+inline constexpr const char* kActionNames[] = {"call",        "guard",   "measure", "assign",
+                                               "jump_unless", "reserve", "chain",   "device"};
 
 struct Instruction {
   Action action = Action::call;

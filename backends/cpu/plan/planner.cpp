@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/own_ops.h"
 #include "backends/cpu/runtime/model.h"
 #include "core/support/fail.h"
 
@@ -156,7 +157,7 @@ void Planner::lower(const Node& node) {
     lower_product(*this, chain);
   } else if (chain[0]->op->kind == OpKind::elementwise) {
     lower_chain(*this, chain);
-  } else if (node.is(op::max_pool) || node.is(op::avg_pool)) {
+  } else if (node.is(op::max_pool) || node.is(op::avg_pool) || node.is(kByteAverage)) {
     lower_pool(*this, node);
   } else if (node.is(op::forest)) {
     lower_forest(*this, node);

@@ -11,6 +11,11 @@ struct Tuning {
   /// Whether elementwise work may join the program before it, which then has several results.
   bool merges_programs = true;
   int64_t cache_bytes = kUsualCacheBytes;
+  /// Memory counts for more than speed.
+  bool is_small = false;
 };
+
+/// For a microcontroller. Its "cache" is the size above which a tensor is worth computing in bands.
+inline constexpr Tuning kSmallTuning{.may_use_pairs = false, .cache_bytes = 64 << 10, .is_small = true};
 
 }  // namespace ingot::cpu

@@ -1,6 +1,7 @@
 #include "backends/cpu/runtime/chain.h"
 
 #include "backends/cpu/kernels/bands.h"
+#include "backends/cpu/runtime/machine.h"
 
 namespace ingot::cpu {
 namespace {
@@ -277,6 +278,15 @@ Call call_of(const Chain& chain) {
             .stages = chain.stages.count};
   for (const Stage& stage : chain.stages) call.cost += min(stage.call.cost, INT64_MAX / kMaxStages);
   return call;
+}
+
+// It is here so that a model without chains needs nothing of this file.
+bool Machine::launch(Chain chain) {
+  if (chain.layout.band_items == 0)
+    chain.layout =
+        lay_out_bands(chain, kUsualCacheBytes, signature_.has_fixed_arena() ? chain.layout.bytes() : INT64_MAX);
+  chain.launcher = launcher_;
+  return launch(call_of(chain));
 }
 
 }  // namespace ingot::cpu

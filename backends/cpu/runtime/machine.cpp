@@ -96,14 +96,6 @@ bool Machine::launch(Call call) {
   return !work.bad_index;
 }
 
-bool Machine::launch(Chain chain) {
-  if (chain.layout.band_items == 0)
-    chain.layout =
-        lay_out_bands(chain, kUsualCacheBytes, signature_.has_fixed_arena() ? chain.layout.bytes() : INT64_MAX);
-  chain.launcher = launcher_;
-  return launch(call_of(chain));
-}
-
 bool Machine::set_symbol(int64_t index, int64_t value) {
   const Symbol& symbol = signature_.symbols[index];
   if (value >= symbol.min && value <= symbol.max) {

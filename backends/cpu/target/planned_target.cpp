@@ -71,7 +71,7 @@ Compiled PlannedTarget::make_plan(compiler::Job& job, Tuning tuning) {
   job.contract().route.precision = name_of(job.precision());
   // The stages are added afterwards, as they keep their floats whatever the model's precision.
   const Module module = job.precision() == compiler::Precision::f32 ? job.with_stages(job.model())
-                                                                    : job.with_stages(in_lower_precision(job));
+                                                                    : job.with_stages(in_lower_precision(job, tuning));
   Compiled compiled = compile_reporting_fusions(module, job, tuning);
   record_plan(job.contract(), compiled);
   return compiled;

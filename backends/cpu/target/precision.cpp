@@ -16,7 +16,7 @@ using compiler::Precision;
 
 constexpr const char* kWiderPrecision = "--precision f32";
 
-Module in_int8(const Module& module, compiler::Job& job) {
+Module in_int8(const Module& module, compiler::Job& job, const Tuning& tuning) {
   quant::Options options = job.quantizer();
   const compiler::PrecisionOptions& precisions = job.precisions();
   add_op_precisions(options, precisions.by_class, {Precision::f32, Precision::int8},
@@ -28,10 +28,11 @@ Module in_int8(const Module& module, compiler::Job& job) {
   }
   const compiler::SampleSet samples = job.open_samples();
   samples.calibration.require("the model has float weights, which int8 must calibrate");
-  const quant::QuantizedProducts result = quant::quantize_products(module, samples.calibration, job.host(), options);
+  const quant::QuantizedProducts result =
+      quant::quantize_products(module, samples.calibration, job.host(), options, tuning.is_small);
   job.record_calibration(samples, samples.calibration.count);
   const auto probes = [&](const quant::Samples& inputs) {
-    return NodeProbes{result.reference, result.products, result.probes, inputs};
+    return std::vector<NodeProbes>{{result.reference, result.products, result.probes, inputs}};
   };
   job.judge({.reference = module,
              .candidate = result.module,
@@ -59,7 +60,7 @@ Module in_bf16(const Module& module, compiler::Job& job) {
       counterparts.push_back(products.at(node->sources));
     }
     result.candidate = with_outputs(rounded, counterparts);
-    return result;
+    return std::vector{result};
   };
   job.judge({.reference = module, .candidate = rounded, .probes = probes, .wider = kWiderPrecision},
             job.open_samples());
@@ -68,11 +69,12 @@ Module in_bf16(const Module& module, compiler::Job& job) {
 
 }  // namespace
 
-Module in_lower_precision(compiler::Job& job) {
+Module in_lower_precision(compiler::Job& job, const Tuning& tuning) {
   const bool is_bf16 = job.precision() == Precision::bf16;
   Pipeline passes = common_pipeline();
-  passes.push_back({is_bf16 ? "bf16" : "quantize",
-                    [&](const Module& module) { return is_bf16 ? in_bf16(module, job) : in_int8(module, job); }});
+  passes.push_back({is_bf16 ? "bf16" : "quantize", [&](const Module& module) {
+                      return is_bf16 ? in_bf16(module, job) : in_int8(module, job, tuning);
+                    }});
   return job.passes().run(job.model(), passes);
 }
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "backends/tosa/target/vela.h"
 #include "core/ops/ops.h"
-#include "frontends/tosa/file.h"
 
 namespace ingot::tosa {
 namespace {
@@ -18,11 +18,7 @@ void record_physical_forms(compiler::PortEntries& entries, const std::vector<Por
     const Port& port = ports[i];
     compiler::PortEntry& entry = entries.at(i);
     entry.shape.assign(port.shape.begin(), port.shape.end());
-    entry.physical = {
-        {port.physical_name, port.physical_dtype, {port.physical_shape.begin(), port.physical_shape.end()}},
-        port.perm,
-        port.scale,
-        port.zero_point};
+    entry.physical = physical_form(port);
     if (size_of(port.physical_dtype) > 1) entry.least_span.reset();
     entry.valid_range = port.valid_range;
   }
@@ -60,30 +56,42 @@ Stages port_stages(Stages& routed, const std::vector<Port>& ports, bool are_inpu
   return stages;
 }
 
+/// The block's slots are numbered from `first_slot`.
+void add_block(PlanReport& plan, const Block& block, int64_t first_slot) {
+  const auto number = [&](size_t slot) { return first_slot + static_cast<int64_t>(slot); };
+  for (const size_t slot : block.inputs) plan.inputs.push_back({block.slots[slot].name, number(slot)});
+  for (const size_t slot : block.outputs) plan.outputs.push_back({block.slots[slot].name, number(slot)});
+  for (const Operator& node : block.operators) {
+    if (node.inputs.empty()) continue;
+    const Slot& result = block.slots[node.outputs.at(0)];
+    PlanReport::Instruction listed{
+        std::string(name_of(node.op)), {result.type_text()}, {node.source.empty() ? result.name : node.source}};
+    for (const size_t slot : node.inputs) {
+      if (!block.slots[slot].data) listed.reads.push_back(number(slot));
+    }
+    std::ranges::transform(node.outputs, std::back_inserter(listed.writes), number);
+    plan.instructions.push_back(listed);
+  }
+}
+
 class GraphView final : public compiler::PlanView {
  public:
-  explicit GraphView(std::string bytes) : bytes_(std::move(bytes)) {}
+  GraphView(Strings graphs, Npu npu) : graphs_(std::move(graphs)), npu_(npu) {}
 
   [[nodiscard]] PlanReport report() const override {
-    const Block block = read(bytes_, nullptr).at(0);
-    const auto ports = [&](const std::vector<size_t>& slots) {
-      std::vector<PlanReport::Port> listed;
-      for (const size_t slot : slots) listed.push_back({block.slots[slot].name, static_cast<int64_t>(slot)});
-      return listed;
-    };
-    PlanReport plan{ports(block.inputs), ports(block.outputs)};
-    for (const Operator& node : block.operators) {
-      if (node.inputs.empty()) continue;
-      Ints reads(node.inputs.begin(), node.inputs.end());
-      std::erase_if(reads, [&](int64_t slot) { return block.slots[slot].data.has_value(); });
-      const Slot& result = block.slots[node.outputs.at(0)];
-      plan.instructions.push_back({.kernel = std::string(name_of(node.op)),
-                                   .ops = {result.type_text()},
-                                   .sources = {node.source.empty() ? result.name : node.source},
-                                   .reads = reads,
-                                   .writes = Ints(node.outputs.begin(), node.outputs.end())});
+    PlanReport plan;
+    int64_t first_slot = 0;
+    for (const std::string& bytes : graphs_) {
+      const Block block = read(bytes, nullptr).at(0);
+      add_block(plan, block, first_slot);
+      first_slot += std::ssize(block.slots);
     }
     return plan;
+  }
+
+  [[nodiscard]] std::optional<compiler::DeviceEstimate> device_estimate(const std::string& command) const override {
+    if (npu_ == Npu::any) return std::nullopt;
+    return estimate_with_vela(graphs_, Target{.npu = npu_}.device(), command);
   }
 
   [[nodiscard]] std::string listing() const override {
@@ -98,16 +106,19 @@ class GraphView final : public compiler::PlanView {
   }
 
  private:
-  std::string bytes_;
+  Strings graphs_;
+  Npu npu_;
 };
 
 }  // namespace
 
-void describe_graph(compiler::Contract& contract, std::string_view bytes, Features features) {
+void describe_graphs(compiler::Contract& contract, const Strings& graphs, Features features) {
   compiler::Stats& stats = contract.stats;
   int64_t instructions = 0;
   stats.weight_bytes = 0;
-  for (const Block& block : read(bytes, nullptr)) {
+  Blocks blocks;
+  for (const std::string& bytes : graphs) std::ranges::move(read(bytes, nullptr), std::back_inserter(blocks));
+  for (const Block& block : blocks) {
     for (const Operator& node : block.operators) {
       if (node.inputs.empty()) continue;
       ++stats.kernels[std::string(name_of(node.op))];
@@ -119,7 +130,6 @@ void describe_graph(compiler::Contract& contract, std::string_view bytes, Featur
   stats.instructions = instructions;
   stats.arena_bytes = 0;
   contract.route.needs = {{"tosa", "1.0"}, {"features", feature_names(features)}};
-  contract.hashes.emplace_back("artifact", graph_hash(bytes));
 }
 
 void describe_ports(compiler::Contract& contract, const Ports& ports) {
@@ -140,6 +150,31 @@ void add_port_stages(Stages& before, Stages& after, const Ports& ports, bool is_
   after.insert(after.begin(), out_of.begin(), out_of.end());
 }
 
-std::unique_ptr<compiler::PlanView> view_of(std::string bytes) { return std::make_unique<GraphView>(std::move(bytes)); }
+void describe_settings(compiler::Contract& contract, const Settings& settings, compiler::Precision precision) {
+  const Target& target = settings.target;
+  contract.route.capabilities = {{"features", feature_names(target.features)},
+                                 {"level", target.level_8k ? "8k" : "none"},
+                                 {"npu", target.npu == Npu::any ? compiler::Fact() : target.device().name}};
+  contract.route.precision = settings.widens_all ? "int16" : compiler::name_of(precision);
+}
+
+compiler::PhysicalEntry physical_form(const Port& port) {
+  return {{port.physical_name, port.physical_dtype, {port.physical_shape.begin(), port.physical_shape.end()}},
+          port.perm,
+          port.scale,
+          port.zero_point};
+}
+
+std::unique_ptr<compiler::PlanView> view_of(Strings graphs, Npu npu) {
+  return std::make_unique<GraphView>(std::move(graphs), npu);
+}
+
+Npu npu_in(const compiler::Contract& contract) {
+  for (const Device& device : std::span(kDevices).subspan(1)) {
+    if (std::ranges::count(contract.route.capabilities, std::pair<std::string, compiler::Fact>("npu", device.name)) > 0)
+      return static_cast<Npu>(&device - kDevices);
+  }
+  return Npu::any;
+}
 
 }  // namespace ingot::tosa

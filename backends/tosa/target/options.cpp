@@ -30,7 +30,18 @@ std::vector<compiler::TargetOption> options_for(Features profile) {
        .heading = kHeading,
        .help = "Compute these in 32 bits even where results may change",
        .choices = {"i64", "f64"},
-       .is_list = true}};
+       .is_list = true},
+      {.name = "emit",
+       .heading = kHeading,
+       .help = "For TOSA: a graph, or a folder for firmware. For native: the form of the code; default: exe",
+       .choices = {"graph", "firmware"},
+       .default_value = "graph"},
+      {.name = "prefix",
+       .stage = compiler::TargetOption::Stage::packaging,
+       .heading = kHeading,
+       .help = "What the C symbols of firmware or a library start with; default: the output's stem",
+       .placeholder = "NAME",
+       .only_with = {"emit", "firmware"}}};
   if (profile == kProFp) return options;
   options.push_back({.name = "extension",
                      .heading = kHeading,
