@@ -9,7 +9,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 # Without this, ccache preprocesses every file that it does not have, and the compiler then does so again.
 export CCACHE_DEPEND := 1
 
-.PHONY: build demo test test-shipping test-sanitized fuzz package lint format conformance models-test bench packages
+.PHONY: build demo test test-shipping test-sanitized fuzz package lint format conformance models-test bench bench-npu packages
 
 build: build/build.ninja
 	ninja -C build ingot
@@ -104,6 +104,14 @@ bench: build $(PYTHON) $(EXPORT_PYTHON)
 	$(EXPORT_PYTHON) -m scripts.export.classical $(MODELS)/classical
 	$(PYTHON) -m scripts.bench.trees $(MODELS)/classical --write
 
+bench-npu: build $(PYTHON) build/venv-tflite/installed
+	scripts/install_packages.sh npu
+	ninja -C build ingot_tape_c
+	build/venv-tflite/bin/python -m scripts.export.embedded $(MODELS)/embedded
+	$(PYTHON) -m scripts.export.hard $(MODELS)/hard
+	$(PYTHON) -m scripts.bench.npu $(MODELS)/embedded/* --write
+	$(PYTHON) -m scripts.tosa.precision $(MODELS)/hard --write
+
 packages:
 	@scripts/install_packages.sh
 
@@ -121,4 +129,9 @@ $(EXPORT_PYTHON): build/venv-export/installed ;
 build/venv-export/installed: scripts/requirements/export.txt | packages
 	python3 -m venv build/venv-export
 	$(EXPORT_PYTHON) -m pip install --quiet -r $<
+	touch $@
+
+build/venv-tflite/installed: scripts/requirements/tflite.txt | packages
+	python3 -m venv build/venv-tflite
+	build/venv-tflite/bin/python -m pip install --quiet -r $<
 	touch $@

@@ -19,16 +19,21 @@ Types infer_byte_average(const Node& node, Constraints& constraints) {
   return {{DType::f32, op::max_pool.infer(node, constraints)[0].shape}};
 }
 
+Attributes whole_image(Val x) {
+  return {{"strides", Ints{1, 1}},
+          {"dilations", Ints{1, 1}},
+          {"pads", Shape(4, 0)},
+          {"kernel", Ints{x.dim(1).value(), x.dim(2).value()}}};
+}
+
 Val average_bytes(Val x) {
   const bool is_mean = x.is(op::reduce_mean) && x.rank() == 4 && x.node().ints("axes") == Ints{1, 2};
   if ((!is_mean && !x.is(op::avg_pool)) || x.dtype() != DType::f32 || !is_static(x.operand(0).shape())) return {};
   const std::optional<Quantized> source = as_quantized(x.operand(0));
   if (!source || !source->is_per_tensor() || source->stored.dtype() != DType::u8 || source->stored.count() == 0)
     return {};
-  const Val pool =
-      is_mean ? ingot::pool(op::avg_pool, x.operand(0), {x.operand(0).dim(1).value(), x.operand(0).dim(2).value()}, {})
-              : x;
-  const Val steps = x.builder().emit(kByteAverage, {source->stored}, pool.node().attributes);
+  const Attributes window = is_mean ? whole_image(x.operand(0)) : x.node().attributes;
+  const Val steps = x.builder().emit(kByteAverage, {source->stored}, window);
   return (steps - cast(source->zero_point, DType::f32)) * source->scale;
 }
 

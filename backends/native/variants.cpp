@@ -40,6 +40,20 @@ Variant gemm_variant(const cpu::GemmParams<int64_t>& p, bool is_small) {
   return {"gemm", {"gemm", shared, "multiply_shallow"}, fmt::format("ShallowProduct<{}, {}>()", product, panels)};
 }
 
+Variant reduce_variant(const cpu::ReduceParams<int64_t>& p, bool is_small) {
+  const auto dtype = static_cast<DType>(p.dtype);
+  const auto opcode = static_cast<cpu::Opcode>(p.opcode);
+  const bool is_extreme = dtype == DType::f32 && (opcode == cpu::Opcode::min || opcode == cpu::Opcode::max);
+  if (is_small && is_extreme && p.inner == 1 && p.running == 0 && p.segment == 0) return {"small_extreme", {"small"}};
+  if (is_small) {
+    return {fmt::format("reduce_with<Opcode::{}, Lane<DType::{}>, {}>", cpu::kOpcodeNames[p.opcode], name_of(dtype),
+                        p.squares != 0),
+            {"reduce_rows", "stream"}};
+  }
+  const std::string name = dtype == DType::f32 ? "reduce_floats" : "reduce";
+  return {name, {name}};
+}
+
 }  // namespace
 
 Variant variant_of(const cpu::Plan& plan, const cpu::Instruction& call, bool is_small) {
@@ -49,10 +63,8 @@ Variant variant_of(const cpu::Plan& plan, const cpu::Instruction& call, bool is_
     if (p.group_depth == 1)
       return {p.element_size == 1 ? "small_depthwise<uint8_t>" : "small_depthwise<float>", {"small"}};
   }
-  const bool reduces_floats = call.kernel == cpu::Kernel::reduce &&
-                              params_of<cpu::ReduceParams>(plan, call).dtype == static_cast<int64_t>(DType::f32);
-  const std::string name = reduces_floats ? "reduce_floats" : name_of(call);
-  return {name, {name}};
+  if (call.kernel == cpu::Kernel::reduce) return reduce_variant(params_of<cpu::ReduceParams>(plan, call), is_small);
+  return {name_of(call), {name_of(call)}};
 }
 
 bool is_transposing_copy(const cpu::Plan& plan, const cpu::Program& program) {

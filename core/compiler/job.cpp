@@ -158,8 +158,9 @@ void Job::record_calibration(const SampleSet& samples, int64_t used) {
     PortEntry& port = contract_.inputs.at(i);
     if (std::ranges::count(samples.calibration.states, i, &quant::State::input) > 0) continue;
     if (range) port.calibrated_range = {std::max<double>(range->low, -FLT_MAX), std::min<double>(range->high, FLT_MAX)};
-    // Two 8-bit steps.
-    if (range && range->high - range->low < FLT_MAX) port.least_span = (range->high - range->low) / 128;
+    // Two 8-bit steps. A stream has quiet frames, which span less.
+    if (range && range->high - range->low < FLT_MAX && samples.calibration.states.empty())
+      port.least_span = (range->high - range->low) / 128;
     diagnostics().info(fmt::format("input {}: {} {:.5g}..{:.5g}", display(port.name),
                                    range ? "calibrated for" : "indices or flags, in the samples",
                                    samples.extremes[i].low, samples.extremes[i].high));

@@ -16,7 +16,7 @@ struct Device {
 
   /// Flags, comparisons, SELECT, GATHER and bitwise operators.
   bool has_logic = true;
-  /// MATMUL of 16 bits, and REDUCE_MAX of 32.
+  /// MATMUL of 16 bits, REDUCE_MAX of 32, and convolutions with computed weights.
   bool has_wide_operands = true;
   int64_t most_stride = kNoLimit;
   /// Heights and areas of windows.

@@ -44,8 +44,8 @@ class EthosRules {
   void check_convolution() const {
     const Op op = site_.node.op;
     const Slot& weights = site_.in(1);
-    needs(op == Op::conv2d || op == Op::depthwise_conv2d || (weights.data && site_.in(2).data),
-          "constant weights and a constant bias");
+    const bool may_be_computed = device_.has_wide_operands && (op == Op::conv2d || op == Op::depthwise_conv2d);
+    needs(may_be_computed || (weights.data && site_.in(2).data), "constant weights and a constant bias");
     needs(x_.shape.back() <= device_.most_extent, "at most 65536 channels");
     check_stride();
     const auto kernel = weights.shape.begin() + (op == Op::depthwise_conv2d ? 0 : op == Op::conv3d ? 2 : 1);

@@ -1,7 +1,6 @@
 """Measures the TOSA figures of docs/measurements.md, running each graph in Arm's reference model at level 8K."""
 
 import argparse
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -26,7 +25,6 @@ Feeds = Mapping[str, Array]
 class Bench:
     models: Path
     scratch: Path
-    vela: str
     images: int
     flags: Sequence[str]
 
@@ -151,18 +149,8 @@ def speed(bench: Bench) -> None:
     )
 
 
-def vela(bench: Bench) -> None:
-    for name in ("resnet18", "mobilenetv2", "fashion-mobilenet", "fashion-vit"):
-        for npu in ("ethos-u85", "ethos-u55"):
-            # MobileNetV2 has random weights, which do not quantize well.
-            file = bench.compile(name, "--npu", npu, "--min-snr", 0, *bench.calibration(name))
-            flags = [f"--accelerator-config={npu}-256", "--output-format=raw", f"--output-dir={bench.scratch}"]
-            result = subprocess.run([bench.vela, file, *flags], capture_output=True, text=True)
-            print(f"{name}, {npu}: {'compiled' if result.returncode == 0 else (result.stdout + result.stderr)[-400:]}")
-
-
 def main() -> None:
-    figures = {figure.__name__: figure for figure in (fashion, classifiers, minilm, floats, speed, vela)}
+    figures = {figure.__name__: figure for figure in (fashion, classifiers, minilm, floats, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "models",
@@ -170,12 +158,11 @@ def main() -> None:
         help="written by scripts/export/models.py, scripts/export/sentences.py and scripts/train/fashion.py",
     )
     parser.add_argument("figures", nargs="*", help=f"default: all of {', '.join(figures)}")
-    parser.add_argument("--vela", default="vela")
     parser.add_argument("--images", type=int, default=10000)
     parser.add_argument("--flags", default="", help="more flags for ingot compile")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(arguments.models, Path(scratch), arguments.vela, arguments.images, arguments.flags.split())
+        bench = Bench(arguments.models, Path(scratch), arguments.images, arguments.flags.split())
         for name in arguments.figures or figures:
             figures[name](bench)
 

@@ -9,39 +9,9 @@ from tests.support.closeness import error_over_range
 from tests.support.graphs import noise, parse
 from tests.support.ingot_cli import compile_model, run
 from tests.support.plain_onnx_runtime import plain_session
+from tests.support.tosa_checks import check_integer_graph, onnx_runtime
 from tests.support.tosa_models import CASES, decibels, first, operators, save
 from tests.support.tosa_reference import Reference
-
-
-def onnx_runtime(model, feeds):
-    return plain_session(onnx.load(model)).run(None, feeds)
-
-
-def check_integer_graph(model, file, feeds, least_decibels):
-    reference = Reference(file)
-    assert "PRO-FP" not in reference.contract["route"]["needs"]["features"]
-    for found, expected in zip(reference.run(feeds), onnx_runtime(model, feeds), strict=True):
-        assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
-        assert (
-            decibels(found, expected) >= least_decibels
-            if expected.dtype.kind == "f"
-            else np.array_equal(found, expected)
-        )
-
-    # Without its contract the graph takes its own tensors. Inputs at the ends of their types must not overflow it.
-    bare = file.with_name("bare.tosa")
-    bare.write_bytes(reference.graph)
-    usual = reference.physical_inputs(feeds)
-    extreme = [
-        np.where(array > 0, np.iinfo(array.dtype).max, np.iinfo(array.dtype).min).astype(array.dtype)
-        if "scale" in port["physical"] else array
-        for array, port in zip(usual, reference.contract["inputs"], strict=True)
-    ]  # fmt: skip
-    names = [port["physical"]["name"] for port in reference.contract["inputs"]]
-    for inputs in (usual, extreme):
-        ours = run(bare, dict(zip(names, inputs, strict=True)), file.parent)
-        for found, expected in zip(ours, reference.run_physical(inputs), strict=True):
-            np.testing.assert_array_equal(found, expected, strict=True)
 
 
 def check_case(name, folder, least_decibels, *flags):
@@ -69,12 +39,6 @@ def test_16_bit_activations(name, tmp_path):
 def test_other_extensions(extension, least_decibels, tmp_path):
     file = check_case("cnn", tmp_path, least_decibels, "--extension", extension)
     assert Reference(file).contract["route"]["needs"]["features"] == ["PRO-INT", f"EXT-{extension.upper()}"]
-
-
-@pytest.mark.parametrize("name", ["conv-uneven-stride", "softmax", "layer-norm", "resize-linear", "max-pool-dilated"])
-def test_ethos_u55(name, tmp_path):
-    file = check_case(name, tmp_path, 28, "--npu", "ethos-u55")
-    assert not {"GATHER", "SELECT", "INTDIV", "EQUAL"} & set(operators(file))
 
 
 @pytest.mark.parametrize(

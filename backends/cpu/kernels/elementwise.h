@@ -166,7 +166,7 @@ INGOT_INLINE Int32s compare(Pack<T> a, Pack<T> b) {
     return Op == Opcode::eq ? x == y : Op == Opcode::lt ? x < y : x <= y;
   };
   if constexpr (sizeof(T) == 4) {
-    return holds(a, b) & 1;
+    return Int32s(holds(a, b)) & 1;
   } else {
     Int32s flags{};
     for (int lane = 0; lane < kWidth; ++lane) flags[lane] = holds(a[lane], b[lane]);

@@ -1,4 +1,4 @@
-// Convolutions for microcontrollers: scalar, and with one copy of the code for all layers. They take the same
+// Kernels for microcontrollers: scalar, and with one copy of the code for all layers. They take the same
 // parameters and packed weights as the usual kernels.
 #pragma once
 
@@ -207,6 +207,20 @@ template <class In>
 template <class In, class Program>
 INGOT_INLINE void small_depthwise(const DepthwiseParams<int64_t>& p, Operands at, Work& work, const Program& program) {
   shared_depthwise<In>(p, at, work, any_program(program));
+}
+
+/// `reduce` for the least or the greatest float of each row, which is what the check of an input's range needs.
+inline void small_extreme(const ReduceParams<int64_t>& p, Operands at, Work& work) {
+  const float sign = static_cast<Opcode>(p.opcode) == Opcode::max ? 1 : -1;
+  for (int64_t row; work.next(row);) {
+    const float* input = as<float>(at[1]) + row * p.length;
+    float greatest = -__builtin_inff();
+    for (int64_t i = 0; i < p.length; ++i) {
+      const float x = input[i] * sign;
+      if (x > greatest || __builtin_isnan(x)) greatest = x;
+    }
+    as<float>(at[0])[row] = greatest * sign;
+  }
 }
 
 }  // namespace ingot::cpu::INGOT_ISA

@@ -1,8 +1,8 @@
 #include "backends/tosa/firmware/firmware.h"
 
 #include <algorithm>
-
 #include <unordered_set>
+
 #include "backends/cpu/compile.h"
 #include "backends/cpu/own_ops.h"
 #include "backends/tosa/firmware/partition.h"
@@ -208,10 +208,14 @@ std::unique_ptr<DividedModel> divide_accurately(compiler::Job& job, PreparedJob&
 void describe_firmware(compiler::Job& job, DividedModel& divided, const Firmware& firmware) {
   compiler::Contract& contract = job.contract();
   Features features = 0;
+  std::unordered_set<std::string> rounded_to_bytes;
   for (const Artifact& graph : divided.graphs()) {
     features |= graph.features;
     compiler::GraphEntry& entry = contract.graphs.emplace_back(compiler::GraphEntry{.hash = graph_hash(graph.bytes)});
     std::ranges::transform(graph.ports.inputs, std::back_inserter(entry.inputs), physical_form);
+    for (const Port& port : graph.ports.inputs) {
+      if (size_of(port.physical_dtype) == 1) rounded_to_bytes.insert(port.name);
+    }
     for (const Port& port : graph.ports.outputs) {
       entry.outputs.push_back(physical_form(port));
       for (compiler::PortEntry& output : contract.outputs) {
@@ -219,6 +223,9 @@ void describe_firmware(compiler::Job& job, DividedModel& divided, const Firmware
           std::tie(output.physical.scale, output.physical.zero_point) = std::tie(port.scale, port.zero_point);
       }
     }
+  }
+  for (compiler::PortEntry& input : contract.inputs) {
+    if (!rounded_to_bytes.contains(input.name)) input.least_span.reset();
   }
   describe_graphs(contract, firmware.graphs, features);
   contract.stats.arena_bytes = firmware.host.plan.arena_bytes;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr double kTurn = 2 * std::numbers::pi;
 /// A longer transform is split into two shorter ones.
-constexpr int64_t kDirectLength = 256;
+constexpr int64_t kDirectLength = 64;
 
 struct Complex {
   Val real, imaginary;
