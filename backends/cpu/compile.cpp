@@ -1,6 +1,7 @@
 #include "backends/cpu/compile.h"
 
 #include <algorithm>
+
 #include "backends/cpu/interpreter/interpreter.h"
 #include "backends/cpu/legalize.h"
 #include "backends/cpu/own_ops.h"

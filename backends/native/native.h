@@ -1,10 +1,10 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <deque>
 #include "backends/cpu/plan/plan.h"
 #include "backends/cpu/runtime/isa.h"
 #include "core/base/file.h"

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
-#include <map>
 #include "core/tosa/validate.h"
 
 namespace ingot::tosa {

@@ -1,8 +1,8 @@
 // Curves, quotients, softmax and norms in fixed point. They use no GATHER, INTDIV or comparison, which some NPUs lack.
 #include <algorithm>
 #include <bit>
-
 #include <numbers>
+
 #include "backends/tosa/fixed.h"
 
 namespace ingot::tosa {

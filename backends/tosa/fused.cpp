@@ -1,6 +1,6 @@
 #include <algorithm>
-
 #include <utility>
+
 #include "backends/tosa/fixed.h"
 
 namespace ingot::tosa {

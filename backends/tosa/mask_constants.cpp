@@ -1,7 +1,7 @@
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
-#include <cfloat>
 #include "backends/tosa/lowering.h"
 #include "backends/tosa/masks.h"
 #include "core/eval/value_ranges.h"

@@ -1,6 +1,7 @@
 #include "backends/tosa/target.h"
 
 #include <filesystem>
+
 #include "backends/tosa/firmware/folder.h"
 #include "backends/tosa/target/describe.h"
 #include "backends/tosa/target/graph.h"

@@ -1,6 +1,7 @@
 #include "backends/tosa/widths.h"
 
 #include <algorithm>
+
 #include "core/quant/work.h"
 
 namespace ingot::tosa {

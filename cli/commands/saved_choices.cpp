@@ -1,10 +1,11 @@
 #include "cli/commands/saved_choices.h"
 
-#include <algorithm>
-#include <filesystem>
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include <fmt/core.h>
+#include <algorithm>
+#include <filesystem>
+
 #include "cli/report/log.h"
 #include "core/base/file.h"
 #include "core/compiler/contract_json.h"

@@ -1,8 +1,8 @@
 #include "cli/options/compiler_flags.h"
 
+#include <algorithm>
 #include <filesystem>
 
-#include <algorithm>
 #include "backends/cpu/runtime/run_io.h"
 #include "cli/options/values.h"
 #include "core/support/fail.h"

@@ -1,6 +1,7 @@
 #include "cli/report/contract_report.h"
 
 #include <nlohmann/json.hpp>
+
 #include "cli/report/device_report.h"
 
 namespace ingot::cli {

@@ -1,9 +1,10 @@
 #include "cli/report/profile_report.h"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+
 #include "cli/report/device_report.h"
 
 namespace ingot::cli {

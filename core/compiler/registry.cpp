@@ -1,8 +1,8 @@
 #include "core/compiler/registry.h"
 
 #include <algorithm>
-
 #include <filesystem>
+
 #include "core/base/file.h"
 #include "core/base/tensor_file.h"
 #include "core/support/fail.h"

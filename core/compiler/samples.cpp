@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+
 #include "core/base/error.h"
 #include "core/compiler/routes.h"
 #include "core/passes/passes.h"

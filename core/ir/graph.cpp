@@ -1,8 +1,8 @@
 #include "core/ir/graph.h"
 
 #include <algorithm>
-
 #include <unordered_set>
+
 #include "core/ir/op_def.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"

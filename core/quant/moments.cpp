@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <random>
 
-#include <numeric>
 #include "core/ops/ops.h"
 #include "core/quant/calibration.h"
 #include "core/support/hash.h"

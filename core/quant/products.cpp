@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <unordered_set>
+
 #include "core/passes/cloner.h"
 #include "core/passes/passes.h"
 #include "core/quant/calibration.h"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <optional>
-
 #include <span>
+
 #include "core/ir/import.h"
 #include "core/support/range.h"
 

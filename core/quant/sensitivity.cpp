@@ -1,9 +1,9 @@
 #include "core/quant/sensitivity.h"
 
 #include <array>
-
 #include <numeric>
 #include <utility>
+
 #include "core/ops/ops.h"
 #include "core/passes/cloner.h"
 #include "core/quant/parts.h"

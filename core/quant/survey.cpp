@@ -1,8 +1,8 @@
 #include "core/quant/survey.h"
 
+#include <algorithm>
 #include <set>
 
-#include <algorithm>
 #include "core/eval/value_ranges.h"
 #include "core/ir/axes.h"
 #include "core/quant/input_guard.h"

@@ -4,12 +4,12 @@
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <wordexp.h>
 
 #include <cstring>
 #include <fstream>
 #include <utility>
 
-#include <wordexp.h>
 #include "core/base/unfinished.h"
 #include "core/support/fail.h"
 

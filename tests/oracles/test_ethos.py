@@ -78,7 +78,8 @@ def test_a_residual_add_is_one_pass_over_bytes(npu, tmp_path):
     device = json.loads(ingot("inspect", file, "--json", env=WITH_VELA).stdout)["device"]
     assert (device["cycles"], device["sram_bytes"] / 1024) == pytest.approx(estimate(file, npu), rel=1e-3)
     cycles = {node["node"]: node["cycles"] for node in device["nodes"]}
-    assert cycles["Conv_a"] + cycles["Conv_c"] > 0.75 * device["cycles"]
+    assert set(cycles) == {"Conv_a", "Conv_c", "Add_d"}
+    assert cycles["Add_d"] < cycles["Conv_c"]
     assert device["sram_bytes"] < 4 * 16 * 32 * 32
     assert operators(file)["ADD"] == 1
 

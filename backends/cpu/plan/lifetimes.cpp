@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+
 #include "backends/cpu/plan/chains.h"
 
 namespace ingot::cpu {

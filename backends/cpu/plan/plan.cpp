@@ -1,6 +1,7 @@
 #include "backends/cpu/plan/plan.h"
 
 #include <algorithm>
+
 #include "core/support/text.h"
 
 namespace ingot::cpu {

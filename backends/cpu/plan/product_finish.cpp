@@ -1,6 +1,7 @@
 #include "backends/cpu/plan/product_finish.h"
 
 #include <algorithm>
+
 #include "backends/cpu/plan/node_reader.h"
 
 namespace ingot::cpu {

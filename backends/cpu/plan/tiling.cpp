@@ -1,6 +1,7 @@
 #include "backends/cpu/plan/tiling.h"
 
 #include <algorithm>
+
 #include "backends/cpu/kernels/balance.h"
 
 namespace ingot::cpu {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <filesystem>
-
 #include <set>
+
 #include "backends/cpu/compile.h"
 #include "backends/tape/tape.h"
 #include "backends/tosa/firmware/header.h"

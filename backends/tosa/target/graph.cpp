@@ -1,6 +1,7 @@
 #include "backends/tosa/target/graph.h"
 
 #include <algorithm>
+
 #include "backends/tosa/target/describe.h"
 #include "backends/tosa/target/quantized_job.h"
 #include "core/support/fail.h"

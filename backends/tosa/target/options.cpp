@@ -1,5 +1,7 @@
 #include "backends/tosa/target/options.h"
+
 #include <algorithm>
+
 #include "core/quant/accuracy.h"
 
 namespace ingot::tosa {

@@ -1,11 +1,11 @@
 #include "backends/tosa/target/vela.h"
 
 #include <algorithm>
+#include <cmath>
 #include <fstream>
 #include <map>
-
-#include <cmath>
 #include <set>
+
 #include "core/base/file.h"
 #include "core/support/fail.h"
 #include "core/support/numbers.h"
@@ -68,12 +68,22 @@ void run_vela(const fs::path& graph, const Device& device, const std::string& co
   invalid("Vela failed: {}", trimmed(std::string_view(log).substr(log.size() - std::min(log.size(), kShownBytes))));
 }
 
+/// The source node of each tensor that Vela may name a step after. A step ends in the operators that are fused into
+/// it, but its time belongs to the one before those.
+std::map<std::string, std::string> step_sources(const Block& block) {
+  std::map<std::string, std::string> sources;
+  for (const Operator& node : block.operators) {
+    const bool is_fused = node.op == Op::rescale || node.op == Op::clamp || node.op == Op::reshape;
+    const auto before = is_fused ? sources.find(fmt::format("t{}", node.inputs[0])) : sources.end();
+    const std::string& own = node.source.empty() ? block.slots[node.outputs[0]].name : node.source;
+    sources[fmt::format("t{}", node.outputs[0])] = before != sources.end() ? before->second : own;
+  }
+  return sources;
+}
+
 void add_graph(DeviceEstimate& estimate, const std::string& bytes, const Device& device, const std::string& command) {
   Blocks blocks = read(bytes, nullptr);
-  std::map<std::string, std::string> sources;
-  for (const Operator& node : blocks[0].operators)
-    sources[fmt::format("t{}", node.outputs[0])] =
-        node.source.empty() ? blocks[0].slots[node.outputs[0]].name : node.source;
+  const std::map<std::string, std::string> sources = step_sources(blocks[0]);
   for (size_t slot = 0; slot < blocks[0].slots.size(); ++slot) blocks[0].slots[slot].name = fmt::format("t{}", slot);
   const TemporaryFolder scratch;
   write_file(scratch.path() / "graph.tosa", write(blocks));

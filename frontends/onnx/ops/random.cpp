@@ -1,9 +1,9 @@
 // With a seed, these give the numbers of ONNX Runtime's first run, as it is built with GCC's library. A compiled model
 // keeps no state, so they are the same in every run.
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
-#include <algorithm>
 #include "core/support/hash.h"
 #include "frontends/onnx/ops/helpers.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+
 #include "core/ir/symbols.h"
 
 namespace ingot::onnx_import {
