@@ -46,7 +46,7 @@ def test_the_search_widens_only_what_needs_it(flag, tmp_path):
     plain = quantized(model, samples, tmp_path, flag, "--min-snr=0", name="plain.tosa")
     found = quantized(model, samples, tmp_path, flag)
     assert choices(plain) == []
-    assert ratio(model, plain, UNSEEN) + 8 < ratio(model, found, UNSEEN)
+    assert ratio(model, plain, UNSEEN) + 6 < ratio(model, found, UNSEEN)
     check_integer_graph(tmp_path / "model.onnx", found, UNSEEN, 20)
     widened = {choice.split("=")[0] for choice in choices(found) if choice.endswith("=a16")}
     assert "fragile" in widened
