@@ -15,7 +15,9 @@ DEVICES = ("ethos-u55", "ethos-u85")
 def ours(folder: Path, npu: str, *flags: str) -> Estimate:
     with tempfile.TemporaryDirectory() as scratch:
         graph = Path(scratch) / "model.tosa"
-        compile_model(folder / "model.onnx", "tosa-bi", graph, "--calibrate", folder / "samples.npy", "--npu", npu, *flags)
+        compile_model(
+            folder / "model.onnx", "tosa-bi", graph, "--calibrate", folder / "samples.npy", "--npu", npu, *flags
+        )
         return estimate(graph, npu)
 
 

@@ -37,7 +37,9 @@ def font(random: np.random.Generator, least: int, most: int) -> ImageFont.FreeTy
 def text_line(random: np.random.Generator) -> Array:
     """In 11 to 28 pixels, scaled and padded as RapidOCR does it."""
     face, text = font(random, 11, 28), phrase(random, 3)[:16].strip()
-    image = Image.new("RGB", (int(face.getlength(text)) + 8, int(face.size * 1.4)), (int(random.integers(200, 256)),) * 3)
+    image = Image.new(
+        "RGB", (int(face.getlength(text)) + 8, int(face.size * 1.4)), (int(random.integers(200, 256)),) * 3
+    )
     ImageDraw.Draw(image).text((4, 1), text, (int(random.integers(80)),) * 3, face)
     width = min(round(48 * image.width / image.height), 320)
     line = np.zeros((3, 48, 320), np.float32)

@@ -27,7 +27,9 @@ DEVICE_CASES = {
     "tall-max": Case("float[1,2,600,3] x", "y = MaxPool<kernel_shape=[300,2], strides=[7,1], pads=[9,0,9,0]>(x)"),
     "coarse-max": Case("float[1,2,40,36] x", "y = MaxPool<kernel_shape=[8,12], strides=[8,6]>(x)"),
     "tall-average": Case("float[1,2,400,3] x", "a = Abs(x); y = AveragePool<kernel_shape=[300,2], strides=[20,1]>(a)"),
-    "coarse-average": Case("float[1,2,48,48] x", "a = Abs(x); y = AveragePool<kernel_shape=[16,12], strides=[16,12]>(a)"),
+    "coarse-average": Case(
+        "float[1,2,48,48] x", "a = Abs(x); y = AveragePool<kernel_shape=[16,12], strides=[16,12]>(a)"
+    ),
     "padded-average": Case("float[1,2,80,9] x", "a = Abs(x); y = AveragePool<kernel_shape=[70,9], pads=[5,4,5,4]>(a)"),
     "huge-mean": Case("float[1,2,300,260] x", "a = Abs(x); y = GlobalAveragePool(a)"),
     "long-sum": Case("float[1,70000] x", "a = Abs(x); y = ReduceMean(a, axes)", {"axes": [1]}),
@@ -88,7 +90,15 @@ def test_a_residual_add_is_one_pass_over_bytes(npu, tmp_path):
 def test_budgets_fail_a_job(command, tmp_path):
     model, file = compiled(RESIDUAL, tmp_path, "--npu", "ethos-u55")
     cycles, sram_kib = estimate(file, "ethos-u55")
-    again = [model, "--target=tosa-bi", "--npu=ethos-u55", "--calibrate", tmp_path / "samples.npz", "-o", tmp_path / "o"]
+    again = [
+        model,
+        "--target=tosa-bi",
+        "--npu=ethos-u55",
+        "--calibrate",
+        tmp_path / "samples.npz",
+        "-o",
+        tmp_path / "o",
+    ]
     start = {"compile": again, "inspect": [file], "profile": [file, "--repeat=1"]}[command]
     for flag, status in ((f"--max-cycles={cycles - 100:.0f}", 1), (f"--max-sram={sram_kib - 1}KiB", 1)):
         result = ingot(command, *start, flag, env=WITH_VELA, check=False)

@@ -67,7 +67,14 @@ def test_a_route_runs_on_the_host(tmp_path):
     pixels = np.random.default_rng(0).integers(0, 256, (41, 8, 8, 3)).astype(np.uint8)
     floats = (pixels.transpose(0, 3, 1, 2) / np.float32(255) - np.float32(0.5)).astype(np.float32)
     np.save(tmp_path / "samples.npy", floats[1:])
-    flags = ["--calibrate", tmp_path / "samples.npy", "--image=rgb", "--image-size=8x8", "--image-mean=0.5", "--softmax"]
+    flags = [
+        "--calibrate",
+        tmp_path / "samples.npy",
+        "--image=rgb",
+        "--image-size=8x8",
+        "--image-mean=0.5",
+        "--softmax",
+    ]
     folder = compile_model(save(model, tmp_path), "tosa-bi", tmp_path / "net", "--emit=firmware", *flags)
     scores = np.exp(onnx_runtime(model, {"x": floats[:1]})[0])
     np.testing.assert_allclose(run(folder, {"x": pixels[0]}, tmp_path)[0], scores / scores.sum(), atol=0.01)

@@ -92,7 +92,9 @@ def test_scores_keep_their_steps_beside_boxes(flags, tmp_path):
 
 
 def test_joined_features_of_far_ranges_both_reach_the_next_layer(tmp_path):
-    text = "g (float[1,8,6,6] x) => (y) { a = Conv(x, loud) b = Conv(x, quiet) c = Concat<axis=1>(a, b) y = Conv(c, w) }"
+    text = (
+        "g (float[1,8,6,6] x) => (y) { a = Conv(x, loud) b = Conv(x, quiet) c = Concat<axis=1>(a, b) y = Conv(c, w) }"
+    )
     evened = noise(8, 16, 1, 1) * np.repeat(np.float32([1 / 500, 1]), 8).reshape(16, 1, 1)
     model = parse(text, loud=500 * noise(8, 8, 1, 1), quiet=noise(8, 8, 1, 1, seed=1), w=evened)
     file = quantized(model, {"x": noise(16, 8, 6, 6)}, tmp_path)
