@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "core/base/error.h"
 #include "core/compiler/routes.h"
+#include "core/ops/ops.h"
 #include "core/passes/passes.h"
 #include "core/quant/streams.h"
 
@@ -30,7 +32,30 @@ quant::ImageScaling image_scaling(const route::ImageRequest& image, const Module
   return scaling;
 }
 
+bool chooses_a_branch(const Graph& graph, const Value& input) {
+  std::unordered_set<const Value*> derived{&input};
+  for (const auto& node : graph.nodes) {
+    if (node->is(op::if_) && derived.contains(node->inputs[0])) return true;
+    if (std::ranges::none_of(node->inputs, [&](const Value* value) { return derived.contains(value); })) continue;
+    for (const Value& output : node->outputs) derived.insert(&output);
+  }
+  return false;
+}
+
 }  // namespace
+
+std::map<std::string, Tensor> settled_switches(const Module& module, const SampleOptions& options) {
+  std::map<std::string, Tensor> switches;
+  for (size_t i = 0; i < module.input_names.size() && !options.path.empty(); ++i) {
+    const Value& input = module.program->inputs[i];
+    const auto& [dtype, shape] = input.type;
+    if (is_float(dtype) || product(shape) != 1 || !chooses_a_branch(*module.program, input)) continue;
+    if (const std::optional<int64_t> value =
+            quant::only_value(options.path, {module.input_names[i], i, to_ints(shape)}))
+      switches[module.input_names[i]] = Tensor::of_integers(dtype, to_ints(shape), std::array{*value});
+  }
+  return switches;
+}
 
 Strings sample_places(const std::string& model_path, const SampleOptions& options, bool is_lossy) {
   if (!options.path.empty()) return {options.path};

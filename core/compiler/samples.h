@@ -29,6 +29,10 @@ Strings sample_places(const std::string& model_path, const SampleOptions& option
 /// The result may hold none.
 SampleSet choose_samples(const SampleQuery& query, const Module& module, const Context& context);
 
+/// The inputs of one number, such as a sample rate, that choose a branch and have one value in all of the user's
+/// samples. A graph without control flow can take them only as constants.
+std::map<std::string, Tensor> settled_switches(const Module& module, const SampleOptions& options);
+
 /// For ImportOptions::sample_shape.
 decltype(ImportOptions::sample_shape) sample_shapes(const std::string& model_path, const SampleOptions& options);
 

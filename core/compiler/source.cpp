@@ -94,6 +94,21 @@ void bound_by_role(Source& source, const ModelOptions& model, const Context& con
   });
 }
 
+void freeze_switches(Source& source, const Options& options, const Context& context) {
+  const std::map<std::string, Tensor> switches = settled_switches(source.imported.module, options.samples);
+  if (switches.empty()) return;
+  source.import_options.constants.insert(switches.begin(), switches.end());
+  source.imported = import_with_weights(source.file, source.import_options, options.model.weights, context);
+  for (const auto& [name, value] : switches) {
+    source.imported.warnings.push_back(
+        {"frozen-input",
+         fmt::format(
+             "input {} chooses a branch and is {} in every sample, so it is fixed, and is no input of the graph",
+             display(name), value.integer(0)),
+         fmt::format("set it with --const {}=FILE", display(name))});
+  }
+}
+
 }  // namespace
 
 Source read_source(const InputFile& file, const Options& options, const route::Request& request, const Context& context,
@@ -122,6 +137,7 @@ Source read_source(const InputFile& file, const Options& options, const route::R
   if (converts) import.run_inputs.clear();
   bound_by_role(source, options.model, context);
   source.imported = import_with_weights(file, import, options.model.weights, context);
+  if (import.static_shapes && given.tensors.empty()) freeze_switches(source, options, context);
   if (converts) source.imported.run_inputs = given.tensors;
   for (const Warning& warning : source.imported.warnings) context.diagnostics.warning(warning);
   for (const std::string& name : source.imported.frozen_inputs)

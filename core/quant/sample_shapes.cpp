@@ -1,5 +1,7 @@
-// Learns an input's shape from samples, before there is a module to read them for.
+// Learns an input's shape or its one value from samples, before there is a module to read them for.
+#include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "core/base/file.h"
 #include "core/base/tensor_file.h"
@@ -11,19 +13,23 @@
 namespace ingot::quant {
 namespace {
 
-std::optional<Ints> shape_in_data_set(const std::filesystem::path& folder, const DeclaredInput& input) {
+std::optional<Tensor> array_in_data_set(const std::filesystem::path& folder, const DeclaredInput& input) {
   for (size_t i = 0;; ++i) {
     std::filesystem::path path = folder / fmt::format("input_{}.pb", i);
     if (!exists(path) && !exists(path.replace_extension(".npy"))) return std::nullopt;
     if (const std::string name = tensor_name(path); name.empty() ? i == input.index : name == input.name)
-      return read_tensor(path).shape();
+      return read_tensor(path);
   }
 }
 
-std::optional<Ints> shape_in_archive(const std::string& path, const DeclaredInput& input) {
+/// Nothing for an image.
+std::optional<Tensor> array_in(const std::string& path, const DeclaredInput& input) {
+  if (std::filesystem::is_directory(path)) return array_in_data_set(path, input);
+  if (file_start(path, 2) != "PK")
+    return input.index > 0 || is_image(path) ? std::nullopt : std::optional(read_tensor(path));
   const std::map<std::string, Tensor> arrays = in_context(path, [&] { return read_npz(path); });
   const auto found = arrays.size() == 1 && input.index == 0 ? arrays.begin() : arrays.find(input.name);
-  return found == arrays.end() ? std::nullopt : std::optional(found->second.shape());
+  return found == arrays.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::optional<Ints> shape_of_images(const std::vector<std::string>& files, const Ints& declared) {
@@ -46,11 +52,19 @@ std::optional<Ints> shape_of_images(const std::vector<std::string>& files, const
 std::optional<Ints> sample_shape(const std::vector<std::string>& places, const DeclaredInput& input) {
   if (places.empty()) return std::nullopt;
   const std::vector<std::string> files = sample_files(places[0]);
-  const std::string& first = files[0];
-  if (std::filesystem::is_directory(first)) return shape_in_data_set(first, input);
-  if (file_start(first, 2) == "PK") return shape_in_archive(first, input);
-  if (input.index > 0) return std::nullopt;
-  return is_image(first) ? shape_of_images(files, input.shape) : read_tensor(first).shape();
+  if (const std::optional<Tensor> array = array_in(files[0], input)) return array->shape();
+  const bool are_images = input.index == 0 && !std::filesystem::is_directory(files[0]) && is_image(files[0]);
+  return are_images ? shape_of_images(files, input.shape) : std::nullopt;
+}
+
+std::optional<int64_t> only_value(const std::string& place, const DeclaredInput& input) {
+  std::set<int64_t> values;
+  for (const std::string& file : sample_files(place)) {
+    const std::optional<Tensor> array = array_in(file, input);
+    if (!array || is_float(array->dtype())) return std::nullopt;
+    std::ranges::copy(array->integers(), std::inserter(values, values.end()));
+  }
+  return values.size() == 1 ? std::optional(*values.begin()) : std::nullopt;
 }
 
 }  // namespace ingot::quant

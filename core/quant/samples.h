@@ -64,6 +64,8 @@ std::vector<std::string> sample_files(const std::string& place);
 /// The shape of the first array that the places hold for an input. For images it is that of one as the input, if they
 /// all have one size.
 std::optional<Ints> sample_shape(const std::vector<std::string>& places, const DeclaredInput& input);
+/// The whole number that every element of an input has in all of a place's samples, if there is one.
+std::optional<int64_t> only_value(const std::string& place, const DeclaredInput& input);
 /// The folder `calibration` beside a model, or else its `test_data_set_*`.
 std::vector<std::string> places_beside(const std::string& model_path);
 

@@ -1,4 +1,4 @@
-"""How tosa-bi finds its precision: the search, parts, masks and streams. ONNX Runtime and Arm's model are the judges."""
+"""How tosa-bi finds its precision: the search, parts, masks and streams. Arm's reference model runs the graphs."""
 
 import json
 
@@ -31,7 +31,8 @@ def one_fragile_layer():
     """`fragile` adds a large wave to a small signal, and `cancel` takes it off again."""
     wave = 40 * noise(1, 32, 6, 6, seed=9)
     text = """g (float[1,32,6,6] x) => (y) { [first] a = Conv(x, w0) b = Relu(a) [second] c = Conv(b, w1)
-        [fragile] d = Add(c, wave) [third] e = Conv(d, w2) [cancel] f = Sub(e, echo) h = Relu(f) [last] y = Conv(h, w3) }"""
+        [fragile] d = Add(c, wave) [third] e = Conv(d, w2) [cancel] f = Sub(e, echo)
+        h = Relu(f) [last] y = Conv(h, w3) }"""
     weights = {f"w{i}": noise(32, 32, 1, 1, seed=i) / 5 for i in range(4)}
     echo = np.einsum("oi,nihw->nohw", weights["w2"][..., 0, 0], wave)
     return parse(text, wave=wave / 4, echo=echo / 4, **weights), {"x": noise(64, 32, 6, 6)}
@@ -153,7 +154,8 @@ def test_the_type_of_an_output_can_be_chosen(dtype, least, tmp_path):
 
 def recurrent(state, next_state):
     text = f"""g (float[1,8] x, float[1,24] {state}) => (float[1,4] y, float[1,24] {next_state}) {{
-        a = MatMul(x, w) b = Mul({state}, decay) {next_state} = Add(a, b) t = Tanh({next_state}) y = MatMul(t, head) }}"""
+        a = MatMul(x, w) b = Mul({state}, decay) {next_state} = Add(a, b) t = Tanh({next_state})
+        y = MatMul(t, head) }}"""
     return parse(text, w=noise(8, 24) / 8, decay=np.float32(0.9), head=noise(24, 4))
 
 
@@ -183,3 +185,20 @@ def test_a_state_is_fed_back_as_it_is(state, next_state, flags, tmp_path):
 def test_a_wrong_state_is_refused(pair, message, tmp_path):
     with pytest.raises(RuntimeError, match=f"(?s)exited with 2.*--state.*{message}"):
         quantized(recurrent("u", "v"), {"x": noise(40, 8)}, tmp_path, "--state", pair)
+
+
+@pytest.mark.parametrize("varies", [False, True])
+def test_an_input_that_chooses_a_branch_is_fixed_if_the_samples_agree(varies, tmp_path):
+    text = """g (float[1,8] x, int64 rate) => (float[1,8] y) { is_fast = Equal(rate, fast)
+        y = If(is_fast) <then_branch = a () => (float[1,8] p) { p = MatMul(x, w) },
+                         else_branch = b () => (float[1,8] q) { q = Neg(x) }> }"""
+    model = parse(text, fast=16000, w=noise(8, 8))
+    samples = {"x": noise(40, 8), "rate": np.array([16000] * 39 + [8000 if varies else 16000])}
+    if varies:
+        with pytest.raises(RuntimeError, match="no control flow"):
+            quantized(model, samples, tmp_path)
+        return
+    reference = Reference(quantized(model, samples, tmp_path))
+    assert [warning["code"] for warning in reference.contract["warnings"]] == ["frozen-input"]
+    feeds = {"x": noise(1, 8, seed=1)}
+    assert decibels(reference.run(feeds)[0], onnx_runtime(model, feeds | {"rate": np.array(16000)})[0]) > 30

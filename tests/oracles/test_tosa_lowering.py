@@ -8,9 +8,8 @@ from onnxruntime import quantization
 from tests.support.closeness import error_over_range
 from tests.support.graphs import noise, parse
 from tests.support.ingot_cli import compile_model, run
-from tests.support.plain_onnx_runtime import plain_session
 from tests.support.tosa_checks import check_integer_graph, onnx_runtime
-from tests.support.tosa_models import CASES, decibels, first, operators, save
+from tests.support.tosa_models import CASES, first, operators, save
 from tests.support.tosa_reference import Reference
 
 

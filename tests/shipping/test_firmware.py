@@ -97,7 +97,8 @@ def test_odd_convolutions_on_a_cortex_m4(precision, tmp_path):
     text = """g (float[1,3,45,38] x) => (y) {
         a = Conv<pads=[2,1,2,3]>(x, stem, bias) b = HardSwish(a)
         c = Conv<group=70, strides=[2,1], dilations=[1,2], pads=[1,2,1,2]>(b, depthwise, bias) d = Relu(c)
-        e = Conv<group=70, pads=[1,1,1,1]>(d, depthwise) f = Add(e, d) h = AveragePool<kernel_shape=[3,2], pads=[1,0,1,1]>(f)
+        e = Conv<group=70, pads=[1,1,1,1]>(d, depthwise) f = Add(e, d)
+        h = AveragePool<kernel_shape=[3,2], pads=[1,0,1,1]>(f)
         i = Conv<group=2, strides=[3,3]>(h, deep) j = MaxPool<kernel_shape=[2,2]>(i) y = Conv(j, last) }"""
     shapes = {"stem": (70, 3, 5, 5), "depthwise": (70, 1, 3, 3), "deep": (10, 35, 7, 7), "last": (7, 10, 1, 1)}
     model = parse(text, bias=noise(70), **{name: weights(*shape) for name, shape in shapes.items()})

@@ -230,6 +230,10 @@ void describe_firmware(compiler::Job& job, DividedModel& divided, const Firmware
   describe_graphs(contract, firmware.graphs, features);
   contract.stats.arena_bytes = firmware.host.plan.arena_bytes;
   contract.stats.assumed_sizes = firmware.host.assumed_sizes;
+  if (!contract.stats.assumed_sizes.empty()) {
+    job.warn({"unbounded-memory", "a size has no bound, so the header cannot say how much memory the host needs",
+              "give --image-size HEIGHTxWIDTH for a route, or --dim NAME=MIN..MAX"});
+  }
   contract.emit = "firmware";
   contract.host = divided.parts().reasons;
   for (const compiler::HostEntry& part : contract.host)
