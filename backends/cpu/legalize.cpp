@@ -19,7 +19,7 @@ bool is_pool(Val x) { return x.is(op::max_pool) || x.is(op::avg_pool); }
 Val decompose_without_kernel(Val x) {
   if (!x.node().op->decompose || x.is(op::lookup)) return {};
   constexpr const OpDef* kWithKernels[] = {&op::softmax,   &op::layer_norm, &op::rms_norm, &op::gelu,
-                                           &op::gelu_tanh, &op::attention,  &op::rope,     &op::cached_attention};
+                                           &op::gelu_tanh, &op::attention,  &op::rope,     &op::causal_attention};
   if (x.dtype() == DType::f32 && (x.is(op::variance) || (x.is(op::blend) && x.operand(1).dim(0).value() <= kBlendTaps)))
     return {};
   const bool has_kernel = std::ranges::count(kWithKernels, x.node().op) > 0 && x.dtype() != DType::f64;

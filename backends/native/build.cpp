@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "backends/native/entry.h"
+#include "backends/native/text_entry.h"
 #include "backends/native/toolchain.h"
 #include "core/base/checksum.h"
 #include "core/base/file.h"
@@ -69,15 +70,17 @@ uint64_t write_weights(OutputFile& file, const cpu::Compiled& compiled) {
 
 /// Code for any CPU comes first, then each ISA in turn, so that of the copies of an inline function the linker keeps
 /// one that every caller's CPU can run.
-std::vector<Unit> units_of(const cpu::Plan& plan, const BuildOptions& options, const std::string& entry) {
+std::vector<Unit> units_of(const cpu::Plan& plan, const BuildOptions& options, const std::string& entry,
+                           const std::string& text_entry) {
   const Words plain{"-O1", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing"};
   const Words without_cxx_library{"-fno-exceptions", "-fno-rtti"};
   const Words for_c = plain + without_cxx_library;
   std::vector<Unit> units{{"entry", entry, for_c, true}, {"hosted", including(hosted_sources()), for_c + Words{"-O2"}}};
-  if (options.emit == "exe") {
-    units.push_back({"program", including(program_sources()), plain});
-    if (plan.vocabulary != cpu::kNoBuffer) units.push_back({"text", including(text_sources()), plain});
+  if (!text_entry.empty()) {
+    units.push_back({"text", including(text_sources()), plain});
+    units.push_back({"text_entry", text_entry, plain, options.emit != "exe"});
   }
+  if (options.emit == "exe") units.push_back({"program", including(program_sources()), plain});
   const std::string model = generate_source(plan);
   for (const cpu::Isa isa : isas_of(options)) {
     const Words flags = kernel_flags(isa) + without_cxx_library;
@@ -89,15 +92,27 @@ std::vector<Unit> units_of(const cpu::Plan& plan, const BuildOptions& options, c
   return units;
 }
 
-/// Makes the file `artifact`.
-void link(const Toolchain& toolchain, const Words& objects, const std::string& emit, const std::string& name) {
+/// Makes the file `artifact`. The objects are those of units_of().
+void link(const Toolchain& toolchain, Words objects, bool has_text, const std::string& emit, const std::string& name) {
   const Words finished{"-pthread", "-static-libstdc++", "-static-libgcc", "-Wl,--gc-sections", "-s", "-o", "artifact"};
   if (emit == "exe") return toolchain.link(objects + finished);
-  if (emit == "shared") return toolchain.link(objects + finished + Words{"-shared", "-Xlinker", "-soname=" + name});
-  // One object in which only the API is global, so that nothing clashes with another model's kernels.
-  toolchain.link(objects + Words{"-r", "-nostdlib", "-Wl,--force-group-allocation", "-o", "model.o"});
-  toolchain.run_tool("objcopy", {"--localize-hidden", "model.o"});
-  toolchain.run_tool("ar", {"rcsD", "artifact", "model.o"});
+  if (emit == "shared")
+    return toolchain.link(objects + finished +
+                          Words{"-shared", "-Xlinker", "-soname=" + name, "-Wl,--exclude-libs,ALL"});
+  // Objects in which only the API is global, so that nothing clashes with another model's kernels.
+  Words archiving{"rcsD", "artifact"};
+  const auto add_member = [&](const Words& parts, const std::string& member) {
+    toolchain.link(parts + Words{"-r", "-nostdlib", "-Wl,--force-group-allocation", "-o", member});
+    toolchain.run_tool("objcopy", {"--localize-hidden", member});
+    archiving.push_back(member);
+  };
+  // The text functions have their own copy of the runtime, so that a program that calls none needs no C++ library.
+  if (has_text) {
+    add_member({objects.begin() + 1, objects.begin() + 4}, "text.o");
+    objects.erase(objects.begin() + 2, objects.begin() + 4);
+  }
+  add_member(objects, "model.o");
+  toolchain.run_tool("ar", archiving);
 }
 
 /// Returns the checksum of what it copied.
@@ -137,7 +152,9 @@ void write_source(std::deque<OutputFile>& files, const std::string& folder, cons
   make_folders(folder);
   const Words paths = files_written(folder, options);
   OutputFile& source = files.emplace_back(paths[0]);
-  files.emplace_back(paths[1]).write(api_header(library, compiled.plan, additions.declarations));
+  const bool has_text = library.is_hosted && compiled.plan.vocabulary != cpu::kNoBuffer;
+  files.emplace_back(paths[1]).write(
+      api_header(library, compiled.plan, has_text ? text_declarations(library.prefix) : additions.declarations));
   OutputFile& weights = files.emplace_back(paths[2]);
   source.write(fmt::format(fmt::runtime(kSourceStart), fmt::arg("mark", kSourceMark), fmt::arg("p", library.prefix),
                            fmt::arg("flags", join(flags, " ")), fmt::arg("requirement", requirement_of(isas[0]))));
@@ -147,9 +164,11 @@ void write_source(std::deque<OutputFile>& files, const std::string& folder, cons
   if (std::ranges::count(compiled.plan.instructions, cpu::Action::chain, &cpu::Instruction::action) == 0 &&
       !library.is_hosted)
     std::erase(runtime, kChainSource);
+  const std::string text = fmt::format("#ifdef {}_WITH_TEXT\n{}{}{}#endif\n", library.prefix, including(text_sources()),
+                                       text_bridge(library.prefix), text_source(library.prefix));
   source.write(amalgamated(binary_data(library.prefix + "_ingot", "__FILE__ \".weights\"", checksum, contract) +
                            including(runtime + kernel_sources(model, isas[0])) + model + api_source(library, isas) +
-                           additions.definitions));
+                           (has_text ? text : additions.definitions)));
 }
 
 bool is_generated_source(const std::string& path) {
@@ -168,15 +187,20 @@ void build(const std::string& path, const cpu::Compiled& compiled, const std::st
   OutputFile artifact(path);
   std::optional<OutputFile> header;
   std::string entry;
+  const bool has_text = compiled.plan.vocabulary != cpu::kNoBuffer;
+  std::string text_entry = including({kTextMain});
   if (options.emit == "exe") {
     entry += main_source(compiled.plan, isas_of(options));
     artifact.make_executable();
   } else {
     const Library library{prefix_of(path, options), true};
-    const std::string declarations = api_header(library, compiled.plan);
+    const std::string declarations =
+        api_header(library, compiled.plan, has_text ? text_declarations(library.prefix) : "");
     header.emplace(files_written(path, options)[1]).write(declarations);
-    entry += "#pragma GCC visibility push(default)\n" + declarations + "#pragma GCC visibility pop\n" +
-             api_source(library, isas_of(options));
+    const std::string exported =
+        "#pragma GCC visibility push(default)\n" + declarations + "#pragma GCC visibility pop\n";
+    entry += exported + api_source(library, isas_of(options)) + (has_text ? text_bridge(library.prefix) : "");
+    text_entry = exported + text_source(library.prefix);
   }
 
   const TemporaryFolder scratch;
@@ -184,7 +208,8 @@ void build(const std::string& path, const cpu::Compiled& compiled, const std::st
   OutputFile weights(scratch.path() / "weights.bin");
   entry.insert(0, binary_data("ingot", "\"weights.bin\"", write_weights(weights, compiled), contract));
   weights.commit();
-  link(toolchain, toolchain.compile(units_of(compiled.plan, options, entry)), options.emit, fs::path(path).filename());
+  link(toolchain, toolchain.compile(units_of(compiled.plan, options, entry, has_text ? text_entry : "")), has_text,
+       options.emit, fs::path(path).filename());
   const uint64_t checksum = copy_into(artifact, scratch.path() / "artifact");
   if (options.emit == "exe") {
     artifact.write(kChecksumMarker);

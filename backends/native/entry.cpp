@@ -288,9 +288,9 @@ std::string api_header(const Library& library, const cpu::Plan& plan, const std:
   const cpu::Signature sizes{
       .size_count = std::ssize(plan.sizes), .arena_bytes = plan.arena_bytes, .scratch_bytes = plan.scratch_bytes};
   const std::string memory =
-      plan.has_fixed_arena()
-          ? fmt::format("#define {}_MEMORY_BYTES {}", upper, cpu::Instance::memory_bytes(sizes))
-          : fmt::format("// For {}_MEMORY_BYTES, bound every size with --dim or --input-shape.", upper);
+      plan.has_fixed_arena() ? fmt::format("#define {}_MEMORY_BYTES {}", upper, cpu::Instance::memory_bytes(sizes))
+                             : fmt::format("// For {}_MEMORY_BYTES, bound every size with {}.", upper,
+                                           plan.vocabulary != cpu::kNoBuffer ? "--context" : "--dim or --input-shape");
   const std::string ports =
       port_macros(upper + "_INPUT", plan, plan.inputs) + port_macros(upper + "_OUTPUT", plan, plan.outputs);
   const std::string hosted =

@@ -159,8 +159,8 @@ extern Model* const kModel = &generated;
       Lines regions;
       Lines below;
       for (const Region& each : stacking.regions)
-        regions.push_back(fmt::format("{{{}, {}, {}, {}, {}}}", each.buffer, each.fixed_bytes, each.first, each.last,
-                                      each.below_end));
+        regions.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}}}", each.buffer, each.fixed_bytes, each.first,
+                                      each.last, each.below_end, each.is_state));
       for (const int64_t buffer : stacking.below) below.push_back(std::to_string(buffer));
       memory = "0, 0, " + join({list("Region", "kRegions", regions), list("int64_t", "kBelow", below),
                                 std::to_string(plan_.buffers.size())});

@@ -96,7 +96,11 @@ Words program_sources() {
   return paths;
 }
 
-Words text_sources() { return sources_in({"core/text", "backends/cpu/text"}); }
+Words text_sources() {
+  Words paths = sources_in({"core/text", "backends/cpu/text"});
+  std::erase(paths, kTextMain);
+  return paths;
+}
 
 std::string including(const Words& paths) {
   std::string text;

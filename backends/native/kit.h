@@ -25,6 +25,7 @@ Words hosted_sources();
 /// What an executable adds to the hosted sources, and what one that generates text adds to that.
 Words program_sources();
 Words text_sources();
+inline constexpr const char* kTextMain = "backends/cpu/text/text_main.cpp";
 
 /// A source file that includes each of `paths`.
 std::string including(const Words& paths);

@@ -15,8 +15,8 @@ namespace {
 bool has_language_ops(const Module& module) {
   bool found = false;
   for_each_node(*module.program, [&](const Node& node) {
-    found |=
-        node.is(op::block_matmul) || node.is(op::block_gather) || node.is(op::rope) || node.is(op::cached_attention);
+    found |= is_any(node,
+                    {&op::block_matmul, &op::block_gather, &op::rope, &op::causal_attention, &op::history, &op::state});
   });
   return found;
 }
@@ -46,6 +46,7 @@ Module without_caller_symbols(const Module& module) {
   };
   Cloner cloner(module);
   cloner.walk([&](const Node& node) {
+    if (node.is(op::next_state)) return;
     Attributes attributes = node.attributes;
     for (NamedAttribute& attribute : attributes) {
       if (Shape* sizes = std::get_if<Shape>(&attribute.value)) std::ranges::for_each(*sizes, settle);
@@ -90,8 +91,8 @@ class Unpacker {
 };
 
 Val decompose_stateless(Val x) {
-  const bool starts_text = x.is(op::cached_attention) && x.node().dims("past")[0] == 0;
-  return x.is(op::rope) || starts_text ? decomposed(x) : Val();
+  if ((x.is(op::history) || x.is(op::state)) && x.node().dims("past")[0] == 0) return x.operand(0);
+  return x.is(op::rope) || x.is(op::causal_attention) ? decomposed(x) : Val();
 }
 
 }  // namespace

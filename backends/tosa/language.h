@@ -6,7 +6,7 @@
 namespace ingot::tosa {
 
 /// Replaces block_matmul and block_gather with float ops on weights that are decoded when they are read, and
-/// decomposes rope and cached_attention. Every run of the result starts a new text. An op that cannot be lowered stays,
+/// decomposes rope and causal_attention. Every run of the result starts a new text. An op that cannot be lowered stays,
 /// and is later reported as an obstacle.
 Module lower_language_ops(const Module& module);
 

@@ -122,9 +122,8 @@ Val signed_power(Val base, Val exponent) {
 
 /// A composite that the lowering and the other rules know nothing about.
 Val decompose_unknown(Val x) {
-  constexpr const OpDef* kKnown[] = {&op::softmax,  &op::layer_norm, &op::rms_norm,
-                                     &op::gelu,     &op::gelu_tanh,  &op::attention,
-                                     &op::quantize, &op::dequantize, &op::cached_attention};
+  constexpr const OpDef* kKnown[] = {&op::softmax,   &op::layer_norm, &op::rms_norm, &op::gelu,
+                                     &op::gelu_tanh, &op::attention,  &op::quantize, &op::dequantize};
   return x.node().op->decompose && std::ranges::count(kKnown, x.node().op) == 0 ? decomposed(x) : Val();
 }
 

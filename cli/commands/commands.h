@@ -73,6 +73,7 @@ Status check(const Invocation& call, const CheckFlags& flags);
 /// A native language model takes the same flags, so these are parsed in backends/cpu/text. `arguments` are those after
 /// the command's name.
 Status generate(const Strings& arguments, const compiler::Context& context);
-Status tokenize(const Strings& arguments);
+Status embed(const Strings& arguments, const compiler::Context& context);
+Status tokenize(const Strings& arguments, const compiler::Context& context);
 
 }  // namespace ingot::cli

@@ -94,8 +94,8 @@ bool fails_budgets(const CompileFlags& flags, const compiler::Build& built) {
       flags.max_arena && built.contract.stats.arena_bytes && !open.empty()) {
     Strings names;
     for (const auto& [name, size] : open) names.push_back(name);
-    log_error(
-        fmt::format("--max-arena needs a bound on every size; give --dim NAME=MIN..MAX for {}", display_all(names)));
+    log_error("--max-arena needs a bound on every size; give " +
+              (names == Strings{"past"} ? "--context N" : "--dim NAME=MIN..MAX for " + display_all(names)));
     return true;
   }
   if (exceeds_arena(built.contract.stats.arena_bytes.value_or(0), flags.max_arena)) return true;

@@ -177,7 +177,7 @@ void add_check(Command& command, Flags& flags) {
 
 Command text_command(const char* name, const char* summary, cpu::TextCommand kind) {
   Command command{.name = name, .summary = summary, .parses_itself = true};
-  for (const cpu::TextFlag& flag : cpu::list_text_flags(kind)) {
+  for (const cpu::TextFlag& flag : cpu::list_text_flags({kind})) {
     command.options.push_back({.name = flag.name.substr(2),
                                .kind = flag.value.empty() ? Option::Kind::toggle : Option::Kind::text,
                                .placeholder = flag.value,
@@ -216,8 +216,10 @@ Commands make_commands(Flags& flags) {
     add(commands.emplace_back(), flags);
   commands.push_back(text_command("generate", "Write text with a language model", cpu::TextCommand::generate));
   commands.back().run = [&flags](const Strings& words) { return generate(words, flags.call.context); };
+  commands.push_back(text_command("embed", "Print the embeddings of texts", cpu::TextCommand::embed));
+  commands.back().run = [&flags](const Strings& words) { return embed(words, flags.call.context); };
   commands.push_back(text_command("tokenize", "Print the token ids of a text", cpu::TextCommand::tokenize));
-  commands.back().run = tokenize;
+  commands.back().run = [&flags](const Strings& words) { return tokenize(words, flags.call.context); };
   commands.push_back({.name = "operators",
                       .summary = "List the ONNX operators that are supported",
                       .examples = {"ingot operators | grep Conv"},

@@ -130,6 +130,10 @@ void add_model_flags(OptionTable& table, Flags& flags) {
   table.list("outputs", "NAME,...", onto(import.outputs), "Cut the graph at these values");
   table.text("weights", "FILE", into(model.weights), "New weights, by name: .safetensors, .npz or GGUF");
   table.integer("context", 1, 1 << 20, into(import.context), "How many tokens a language model can hold");
+  table.choice(
+      "kv-cache", {"f16", "f32"},
+      [&import](const std::string& name) { import.cache_type = name == "f16" ? DType::f16 : DType::f32; },
+      "The type of its keys and values; default: f32 if its weights are, else f16");
 }
 
 void add_compiler_flags(OptionTable& table, compiler::Options& options) {

@@ -38,10 +38,11 @@ double operations_of(const Node& node, const AssumedSizes& assumed) {
   const auto operand = [&](size_t index) -> const Shape& { return node.input_type(index).shape; };
   const auto last = [&](size_t index) { return most_elements(operand(index), operand(index).size() - 1); };
   if (node.is(op::conv)) return 2 * most_elements(node.type().shape) * most_elements(operand(1), 1);
-  if (node.is(op::matmul) || node.is(op::block_matmul)) return 2 * most_elements(node.type().shape) * last(0);
+  if (node.is(op::matmul) || node.is(op::block_matmul) || node.is(op::expert_matmul))
+    return 2 * most_elements(node.type().shape) * last(0);
   if (node.is(op::attention))
     return 2 * most_elements(operand(0), 0, 3) * most_elements(operand(1), 2, 3) * (last(0) + last(2));
-  if (node.is(op::cached_attention))
+  if (node.is(op::causal_attention))
     return most_elements(operand(0), 0, 2) * (most_elements(operand(0), 0, 1) + 1) * (last(0) + last(2));
   return 0;
 }
@@ -60,8 +61,8 @@ Stats model_stats(const Imported& imported) {
   for_each_node(*module.program, [&](const Node& node) {
     if (!node.is(op::constant)) ++stats.ops[std::string(node.op->name)];
     operations += operations_of(node, assumed);
-    if (node.is(op::block_matmul) || node.is(op::block_gather))
-      formats[module.binding_of(node.inputs[node.is(op::block_matmul) ? 1 : 0])] = &info(format_of(node));
+    if (node.is(op::block_matmul) || node.is(op::expert_matmul) || node.is(op::block_gather))
+      formats[module.binding_of(node.inputs[node.is(op::block_gather) ? 0 : 1])] = &info(format_of(node));
   });
   stats.operations = static_cast<int64_t>(std::min(operations, 9e18));
   for (const auto& [name, binding] : module.bindings) {
@@ -105,6 +106,12 @@ void set_ports(Contract& contract, const Module& module) {
   };
   for (const Value& input : module.program->inputs) add_port(contract.inputs, module.input_names, input.type);
   for (const Value* output : module.program->outputs) add_port(contract.outputs, module.output_names, output->type);
+  for (const auto& node : module.program->nodes) {
+    if (!node->is(op::history) && !node->is(op::state)) continue;
+    for (const Atom* symbol : node->dims("past")[0].symbols()) {
+      if (listed.insert(symbol->name).second) contract.dims.emplace_back(symbol->name, symbol->bounds);
+    }
+  }
 }
 
 void keep_figures(const PortEntries& before, PortEntries& after) {

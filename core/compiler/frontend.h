@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "core/base/error.h"
 #include "core/compiler/contract.h"
 #include "core/ir/import.h"
 
@@ -52,6 +53,10 @@ class Frontend {
   [[nodiscard]] virtual std::optional<Bindings> read_weights(const std::string& /*path*/,
                                                              std::string_view /*start*/) const {
     return std::nullopt;
+  }
+  /// A language model's tokenizer, as Module::vocabulary holds it.
+  [[nodiscard]] virtual std::string read_vocabulary(const std::string& path) const {
+    throw Error(Status::invalid, path + ": a " + info_.title + " model has no tokenizer");
   }
   /// Where a compiled file's contract lies, if it has one.
   [[nodiscard]] virtual std::optional<std::string> contract_file(const std::string& /*path*/) const {

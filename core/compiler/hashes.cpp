@@ -18,6 +18,7 @@ class OptionsHasher {
     for (const auto& [name, tensor] : import.constants) hasher_.add("const " + name).add(tensor.bytes());
     for (const std::string& name : import.outputs) put("output {}", name);
     if (import.context != 0) put("context {}", import.context);
+    if (import.cache_type) put("kv-cache {}", name_of(*import.cache_type));
   }
 
   void add_target(const Target& target, const TargetSettings& settings, const std::string& isa) {

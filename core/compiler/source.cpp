@@ -21,8 +21,9 @@ void require_frontend_takes(const InputFile& file, const ModelOptions& options, 
     return enumerated(titles, "and");
   };
   const FrontendInfo& info = file.frontend->info();
-  if (options.import.context != 0 && !info.takes_context)
-    invalid("{}: --context is for {} language models", file.path, those_that(&FrontendInfo::takes_context));
+  if ((options.import.context != 0 || options.import.cache_type) && !info.takes_context)
+    invalid("{}: --context and --kv-cache are for {} language models", file.path,
+            those_that(&FrontendInfo::takes_context));
   if (!options.weights.empty() && !info.takes_new_weights)
     invalid("{}: --weights is for {} models; convert this one with --target json", file.path,
             those_that(&FrontendInfo::takes_new_weights));

@@ -5,8 +5,9 @@
 #include <unordered_map>
 
 #include "core/ir/evaluate_node.h"
-#include "core/ops/ops.h"
+#include "core/ops/state.h"
 #include "core/support/fail.h"
+#include "core/support/text.h"
 
 namespace ingot {
 namespace {
@@ -20,7 +21,7 @@ Tensor stacked(const Tensors& rows, DType dtype, Ints shape) {
 
 class Evaluator {
  public:
-  explicit Evaluator(const Module& module) : module_(module) {}
+  Evaluator(const Module& module, Recollection& kept) : module_(module), kept_(kept), symbols_(kept.symbols) {}
 
   Tensors run(std::span<const Tensor> inputs) {
     const Graph& program = *module_.program;
@@ -47,7 +48,6 @@ class Evaluator {
 
  private:
   [[nodiscard]] int64_t size(const Dim& dim) const {
-    // A language model's `past` and `skip` are 0 until a caller sets them.
     return dim.evaluate([&](const std::string& name) { return symbols_.contains(name) ? symbols_.at(name) : 0; });
   }
 
@@ -100,6 +100,13 @@ class Evaluator {
     if (node.is(op::fused)) return run_graph(*node.regions[0], {});
     if (node.is(op::if_)) return run_if(node, inputs[0]);
     if (node.is(op::loop)) return run_loop(node, inputs);
+    if (node.is(op::state)) return {run_state(node, inputs[0])};
+    if (node.is(op::next_state)) {
+      kept_.states[node.text("name")] = inputs[0];
+      return {};
+    }
+    if (node.is(op::history)) return {run_history(node, inputs[0])};
+    if (node.is(op::delta_rule)) return evaluate_delta_rule(inputs);
     if (node.is(op::guard)) {
       if (size(node.dims("slack")[0]) < 0) invalid("{}", node.text("message"));
       return {};
@@ -109,6 +116,21 @@ class Evaluator {
       return {};
     }
     return {evaluate_node({node, inputs, [this](const Dim& dim) { return size(dim); }})};
+  }
+
+  Tensor run_state(const Node& node, const Tensor& initial) {
+    Tensor& stored = kept_.states.try_emplace(node.text("name"), initial.dtype(), initial.shape()).first->second;
+    if (type_of(stored) != node.type()) invalid("the state {} has two types", display(node.text("name")));
+    return size(node.dims("past")[0]) == 0 ? stored = initial : stored;
+  }
+
+  Tensor run_history(const Node& node, const Tensor& rows) {
+    Tensor all(rows.dtype(), sizes(node.type().shape));
+    std::string& seen = kept_.histories[&node];
+    seen.resize(std::max<size_t>(seen.size(), all.byte_size()));
+    seen.replace(all.byte_size() - rows.byte_size(), rows.byte_size(), rows.bytes());
+    std::copy_n(seen.data(), all.byte_size(), all.mutable_data<char>());
+    return all;
   }
 
   Tensors run_if(const Node& node, const Tensor& condition) {
@@ -140,6 +162,7 @@ class Evaluator {
   }
 
   const Module& module_;
+  Recollection& kept_;
   std::unordered_map<const Value*, Tensor> values_;
   std::unordered_map<std::string, int64_t> symbols_;
 };
@@ -147,7 +170,12 @@ class Evaluator {
 }  // namespace
 
 std::vector<Tensor> evaluate(const Module& module, std::span<const Tensor> inputs) {
-  return Evaluator(module).run(inputs);
+  Recollection nothing;
+  return evaluate(module, inputs, nothing);
+}
+
+std::vector<Tensor> evaluate(const Module& module, std::span<const Tensor> inputs, Recollection& kept) {
+  return Evaluator(module, kept).run(inputs);
 }
 
 }  // namespace ingot

@@ -41,6 +41,10 @@ struct ImportOptions {
   std::function<std::optional<Ints>(const DeclaredInput&)> sample_shape;
   /// How many tokens a language model can hold; 0 for the default.
   int64_t context = 0;
+  /// Asks for a language model's own interface: tokens in, logits out, and the cache inside.
+  bool for_text = false;
+  /// The type of a language model's keys and values, if the user has chosen it.
+  std::optional<DType> cache_type;
   /// If set, gives the binding to use for each named weight in place of the model's own.
   std::function<BindingPtr(const std::string& name, const BindingPtr& own)> rebind;
   /// The input tensors, by name or else in order, when the model is imported for one immediate run. They fix the input

@@ -1,6 +1,7 @@
 #include "core/ops/language.h"
 
 #include <cmath>
+#include <utility>
 
 #include "core/ir/fold.h"
 #include "core/support/blocks.h"
@@ -26,16 +27,33 @@ Types infer_block_matmul(const Node& node, Constraints& constraints) {
   return {{DType::f32, {x.shape[0], node.input_type(1).shape[0]}}};
 }
 
+Types infer_expert_matmul(const Node& node, Constraints& constraints) {
+  const Type& x = node.input_type(0);
+  const Type& blocks = node.input_type(1);
+  require_type(x, DType::f32, 2);
+  require_type(blocks, DType::u8, 3);
+  require_type(node.input_type(2), DType::i64, 1);
+  constraints.equal(x.shape[1], weights_in(format_of(node), blocks.shape[2].value()),
+                    "the sizes of the input and of the weights' rows");
+  constraints.equal(x.shape[0], node.input_type(2).shape[0], "the numbers of rows and of their experts");
+  return {{DType::f32, {x.shape[0], blocks.shape[1]}}};
+}
+
 Tensor evaluate_block_matmul(const Evaluation& e) {
   Tensor result = e.zeroed_output();
   const Tensor& blocks = e.inputs[1];
-  const int64_t columns = blocks.shape()[0];
+  const bool has_experts = e.inputs.size() > 2;
+  const int64_t columns = result.shape()[1];
   std::vector<float> weights(e.inputs[0].shape()[1]);
   for (int64_t column = 0; column < columns; ++column) {
-    decode_blocks(format_of(e.node), blocks.data<uint8_t>() + column * blocks.shape()[1], std::ssize(weights),
-                  weights.data());
     const auto* x = e.inputs[0].data<float>();
-    for (int64_t row = 0; row < result.shape()[0]; ++row) {
+    for (int64_t row = 0, decoded = -1; row < result.shape()[0]; ++row) {
+      const int64_t expert = has_experts ? e.inputs[2].integer(row) : 0;
+      if (has_experts && (expert < 0 || expert >= blocks.shape()[0])) invalid("an index is out of range");
+      if (std::exchange(decoded, expert) != expert) {
+        decode_blocks(format_of(e.node), blocks.data<uint8_t>() + (expert * columns + column) * blocks.shape().back(),
+                      std::ssize(weights), weights.data());
+      }
       double sum = 0;
       for (const double weight : weights) sum += weight * *x++;
       result.set_real(row * columns + column, sum);
@@ -86,31 +104,47 @@ Val decompose_rope(const Node&, const Vals& in) {
   return concat(parts, 2);
 }
 
-Types infer_cached_attention(const Node& node, Constraints& constraints) {
-  for (const Value* input : node.inputs) require_type(input->type, DType::f32, 3);
+Types infer_causal_attention(const Node& node, Constraints& constraints) {
+  const DType stored = node.input_type(1).dtype == DType::f16 ? DType::f16 : DType::f32;
+  for (size_t i = 0; i < 3; ++i) require_type(node.input_type(i), i == 0 ? DType::f32 : stored, 3);
   const Shape& q = node.input_type(0).shape;
   const Shape& k = node.input_type(1).shape;
   const Shape& v = node.input_type(2).shape;
-  constraints.equal(q[0], k[0], "the numbers of queries and keys");
+  constraints.at_most(q[0], k[0], "there are more queries than keys");
   constraints.equal(q[2], k[2], "the depths of queries and keys");
   for (size_t axis = 0; axis < 2; ++axis) constraints.equal(k[axis], v[axis], "the sizes of keys and values");
   if (k[1].value() < 1 || q[1].value() % k[1].value() != 0)
     invalid("{} query heads cannot share {} key heads", q[1].text(), k[1].text());
   if (node.integer("window") < 1) invalid("the window must hold a token");
-  constraints.at_most(node.dims("past").at(0) + q[0], node.integer("context"), "the context is full");
+  if (node.inputs.size() > 3 && node.input_type(3) != Type{DType::f32, {q[1]}})
+    invalid("expected a sink for each of {} heads, found {}", q[1].text(), node.input_type(3).text());
   return {{DType::f32, {q[0], q[1], v[2]}}};
 }
 
-/// Valid only if `past` is 0, since the decomposition has no cache.
-Val decompose_cached_attention(const Node& node, const Vals& in) {
+/// For what attention() lacks. All are [1, heads, length, depth].
+Val capped_attention(const Node& node, Val q, Val k, Val v, Val mask, Val sinks) {
+  const Shape grouped{k.dim(1), floor_div(q.dim(1), k.dim(1)) * q.dim(2), q.dim(3)};
+  Val scores = matmul(reshape(q, grouped), transpose(squeeze(k, 0), {0, 2, 1})) * node.real("scale");
+  if (const double cap = node.real("cap"); cap != 0) scores = tanh(scores / cap) * cap;
+  scores = reshape(scores, {q.dim(1), q.dim(2), k.dim(2)}) + mask;
+  if (sinks) scores = concat({scores, broadcast(along_axis(sinks, 0, 3), {q.dim(1), q.dim(2), 1})}, 2);
+  const Val weights = reshape(slice(softmax(scores), 2, 0, k.dim(2)), {grouped[0], grouped[1], k.dim(2)});
+  return reshape(matmul(weights, squeeze(v, 0)), {1, q.dim(1), q.dim(2), v.dim(3)});
+}
+
+Val decompose_causal_attention(const Node& node, const Vals& in) {
   Builder& builder = in[0].builder();
-  const Val positions = iota(builder, in[0].dim(0));
-  const Val age = unsqueeze(positions, 1) - unsqueeze(positions, 0);
+  const Val positions = iota(builder, in[1].dim(0));
+  const Val age =
+      unsqueeze(slice(positions, 0, in[1].dim(0) - in[0].dim(0), in[0].dim(0)), 1) - unsqueeze(positions, 0);
   const Val visible = less_equal(0, age) & less(age, static_cast<double>(node.integer("window")));
   Val mask = select(visible, builder.scalar(DType::f32, 0), -INFINITY);
   if (const std::optional<Tensor> known = evaluate_constant(mask)) mask = builder.constant(*known);
-  const auto by_head = [](Val x) { return transpose(unsqueeze(x, 0), {0, 2, 1, 3}); };
-  const Val mixed = attention(by_head(in[0]), by_head(in[1]), by_head(in[2]), mask, node.real("scale"));
+  const auto by_head = [&](size_t i) { return transpose(unsqueeze(cast(in[i], DType::f32), 0), {0, 2, 1, 3}); };
+  const Vals heads{by_head(0), by_head(1), by_head(2)};
+  const Val mixed = in.size() > 3 || node.real("cap") != 0
+                        ? capped_attention(node, heads[0], heads[1], heads[2], mask, in.size() > 3 ? in[3] : Val())
+                        : attention(heads[0], heads[1], heads[2], mask, node.real("scale"));
   return squeeze(transpose(mixed, {0, 2, 1, 3}), 0);
 }
 
@@ -129,11 +163,17 @@ const OpDef block_gather{.name = "block_gather",
                          .infer = infer_block_gather,
                          .evaluate = evaluate_block_gather};
 const OpDef rope{.name = "rope", .min_inputs = 3, .infer = infer_rope, .decompose = decompose_rope};
-const OpDef cached_attention{.name = "cached_attention",
+const OpDef expert_matmul{.name = "expert_matmul",
+                          .min_inputs = 3,
+                          .attributes = {"format"},
+                          .infer = infer_expert_matmul,
+                          .evaluate = evaluate_block_matmul};
+const OpDef causal_attention{.name = "causal_attention",
                              .min_inputs = 3,
-                             .attributes = {"scale", "past", "context", "window"},
-                             .infer = infer_cached_attention,
-                             .decompose = decompose_cached_attention};
+                             .max_inputs = 4,
+                             .attributes = {"scale", "window", "cap"},
+                             .infer = infer_causal_attention,
+                             .decompose = decompose_causal_attention};
 
 }  // namespace op
 
@@ -149,9 +189,13 @@ Val block_gather(Val blocks, Val indices, BlockFormat format) {
 
 Val rope(Val x, Val cosines, Val sines) { return x.builder().emit(op::rope, {x, cosines, sines}); }
 
-Val cached_attention(Val q, Val k, Val v, double scale, const Dim& past, int64_t context, int64_t window) {
-  return q.builder().emit(op::cached_attention, {q, k, v},
-                          {{"scale", scale}, {"past", Shape{past}}, {"context", context}, {"window", window}});
+Val expert_matmul(Val x, Val blocks, Val experts, BlockFormat format) {
+  return x.builder().emit(op::expert_matmul, {x, blocks, experts}, {{"format", std::string(info(format).name)}});
+}
+
+Val causal_attention(Val q, Val k, Val v, const Causal& style) {
+  return q.builder().emit(op::causal_attention, style.sinks ? Vals{q, k, v, style.sinks} : Vals{q, k, v},
+                          {{"scale", style.scale}, {"window", style.window}, {"cap", style.cap}});
 }
 
 }  // namespace ingot

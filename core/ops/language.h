@@ -11,6 +11,9 @@ BlockFormat format_of(const Node& node);
 /// x times the transpose of a matrix in one of GGUF's block formats. `blocks` is u8[output columns, bytes]. For an
 /// integer format, a back end may round x to 8 bits in groups of 32.
 Val block_matmul(Val x, Val blocks, BlockFormat format);
+/// The same with a matrix for each expert: `blocks` is u8[experts, output columns, bytes], and the i64 `experts` name
+/// one for each row of x. It is fastest where equal ones follow each other.
+Val expert_matmul(Val x, Val blocks, Val experts, BlockFormat format);
 /// The rows of such a matrix at `indices`, decoded to f32.
 Val block_gather(Val blocks, Val indices, BlockFormat format);
 
@@ -18,8 +21,19 @@ Val block_gather(Val blocks, Val indices, BlockFormat format);
 /// angles whose cosines and sines are [tokens, half]. The rest of each head is unchanged.
 Val rope(Val x, Val cosines, Val sines);
 
-/// Causal attention over [tokens, heads, depth], with a key-value cache of `context` tokens that lasts from run to run.
-/// This run's tokens follow the first `past` in the cache. Each token attends to the last `window`, itself included.
-Val cached_attention(Val q, Val k, Val v, double scale, const Dim& past, int64_t context, int64_t window);
+struct Causal {
+  /// The factor on the scores.
+  double scale;
+  /// Each query attends to this many keys, its own included.
+  int64_t window = INT32_MAX;
+  /// Unless it is 0, a score becomes cap × tanh(score / cap).
+  double cap = 0;
+  /// One more score for each head, which takes its share of the softmax and has no value.
+  Val sinks = {};
+};
+
+/// Attention over [tokens, heads, depth], in which the queries belong to the last of the keys. Keys and values are f32
+/// or f16, and may have fewer heads. Where they are a history(), it is their cache.
+Val causal_attention(Val q, Val k, Val v, const Causal& style);
 
 }  // namespace ingot

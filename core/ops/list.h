@@ -21,11 +21,13 @@
   OP(matmul) OP(conv) OP(max_pool) OP(avg_pool)                                                                     \
   /* composite.cpp */                                                                                               \
   OP(softmax) OP(layer_norm) OP(rms_norm) OP(gelu) OP(gelu_tanh) OP(attention) OP(quantize) OP(dequantize)          \
-  OP(variance) OP(blend) OP(lookup)                                                                                          \
+  OP(variance) OP(blend) OP(lookup)                                                                                 \
   /* forest.cpp */                                                                                                  \
   OP(forest)                                                                                                        \
   /* language.cpp */                                                                                                \
-  OP(block_matmul) OP(block_gather) OP(rope) OP(cached_attention)
+  OP(block_matmul) OP(expert_matmul) OP(block_gather) OP(rope) OP(causal_attention)                                 \
+  /* state.cpp */                                                                                                   \
+  OP(state) OP(next_state) OP(history) OP(delta_rule)
 // clang-format on
 
 namespace ingot::op {

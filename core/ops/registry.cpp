@@ -16,6 +16,8 @@ const OpDef* find_op(std::string_view name) {
   return found == all_ops().end() ? nullptr : *found;
 }
 
-bool takes_epilogue(const OpDef& op) { return &op == &op::conv || &op == &op::matmul || &op == &op::block_matmul; }
+bool takes_epilogue(const OpDef& op) {
+  return &op == &op::conv || &op == &op::matmul || &op == &op::block_matmul || &op == &op::expert_matmul;
+}
 
 }  // namespace ingot

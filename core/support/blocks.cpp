@@ -1,8 +1,10 @@
 #include "core/support/blocks.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/base/minifloat.h"
+#include "core/support/codebooks.h"
 #include "core/support/fail.h"
 
 namespace ingot {
@@ -46,9 +48,26 @@ void split_short_block(const BlockInfo& format, const uint8_t* block, BlockParts
   add_fields<4, 16, 32>(codes + (format.bits == 5 ? 4 : 0), parts.codes);
 }
 
+/// A byte is a fraction of 256, whose first digits in base 3 are the codes.
+void split_ternary_digits(const uint8_t* bytes, int count, int digits, uint8_t* to) {
+  for (int digit = 0, power = 1; digit < digits; ++digit, power *= 3) {
+    for (int i = 0; i < count; ++i) *to++ = static_cast<uint8_t>(bytes[i] * power) * 3 >> 8;
+  }
+}
+
+void split_mxfp4(const uint8_t* block, BlockParts& parts) {
+  // Half of the block's power of two, as bf16, since the levels are doubled to be whole.
+  parts.scale = block[0] < 2 ? 0x20 << block[0] : (block[0] - 1) << 7;
+  parts.minimum = 0;
+  parts.scales[0] = parts.minima[0] = 1;
+  std::memset(parts.codes, 0, 32);
+  add_fields<4, 16, 32>(block + 1, parts.codes);
+}
+
 }  // namespace
 
 void split_block(BlockFormat format, const uint8_t* block, BlockParts& parts) {
+  if (format == BlockFormat::mxfp4) return split_mxfp4(block, parts);
   if (!info(format).has_two_levels()) return split_short_block(info(format), block, parts);
   parts = {};
   auto* scales = reinterpret_cast<uint8_t*>(parts.scales);
@@ -83,6 +102,23 @@ void split_block(BlockFormat format, const uint8_t* block, BlockParts& parts) {
       for (int8_t& scale : parts.scales) scale -= 32;
       add_fields<4, 16, 256>(block + 8, parts.codes);
       return;
+    case BlockFormat::tq1_0:
+      split_ternary_digits(block, 32, 5, parts.codes);
+      split_ternary_digits(block + 32, 16, 5, parts.codes + 160);
+      split_ternary_digits(block + 48, 4, 4, parts.codes + 240);
+      std::ranges::fill(parts.scales, 1);
+      parts.scale = read_16(block + 52);
+      return;
+    case BlockFormat::tq2_0:
+      add_fields<2, 32, 256>(block, parts.codes);
+      std::ranges::fill(parts.scales, 1);
+      parts.scale = read_16(block + 64);
+      return;
+    case BlockFormat::iq2_xxs:
+    case BlockFormat::iq2_xs:
+    case BlockFormat::iq2_s:
+    case BlockFormat::iq3_xxs:
+    case BlockFormat::iq3_s: return split_codebook_block(format, block, parts);
     default:
       parts.scale = read_16(block);
       parts.minimum = read_16(block + 2);
@@ -94,7 +130,8 @@ void split_block(BlockFormat format, const uint8_t* block, BlockParts& parts) {
 
 void decode_blocks(BlockFormat format, const uint8_t* blocks, int64_t weights, float* to) {
   const BlockInfo& kind = info(format);
-  const DType half = format == BlockFormat::bf16 ? DType::bf16 : DType::f16;
+  if (format == BlockFormat::f32) return void(std::copy_n(blocks, weights * 4, reinterpret_cast<uint8_t*>(to)));
+  const DType half = format == BlockFormat::bf16 || kind.has_wide_scales ? DType::bf16 : DType::f16;
   BlockParts parts;
   for (const float* end = to + weights; to != end; blocks += kind.bytes) {
     if (kind.is_float()) {
@@ -102,10 +139,10 @@ void decode_blocks(BlockFormat format, const uint8_t* blocks, int64_t weights, f
       continue;
     }
     split_block(format, blocks, parts);
-    const auto scale = static_cast<float>(decode_minifloat(half, parts.scale));
+    const auto scale = static_cast<float>(decode_minifloat(half, parts.scale)) * kind.unit;
     const auto minimum = static_cast<float>(decode_minifloat(half, parts.minimum));
     for (int i = 0; i < kind.length; ++i) {
-      const int code = kind.is_nonlinear ? kNonlinearCodes[parts.codes[i]] : parts.codes[i];
+      const int code = kind.level(parts.codes[i]);
       const int group = i / kind.group;
       *to++ = scale * static_cast<float>(parts.scales[group]) * static_cast<float>(code - kind.offset) -
               minimum * static_cast<float>(parts.minima[group]);

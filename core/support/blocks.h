@@ -11,7 +11,7 @@ namespace ingot {
 /// A block of an integer format with its bit fields taken apart.
 struct BlockParts {
   uint8_t codes[kLongestBlock];
-  uint16_t scale, minimum;  // f16
+  uint16_t scale, minimum;  // f16 or bf16
   /// For each group of a two-level format, what `scale` and `minimum` are multiplied by.
   int8_t scales[16], minima[16];
 };

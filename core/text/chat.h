@@ -9,11 +9,13 @@ namespace ingot::text {
 class Chat {
  public:
   /// Refuses a model without a template.
-  Chat(const Tokenizer& tokenizer, const std::optional<std::string>& system);
+  explicit Chat(const Tokenizer& tokenizer);
 
-  /// Returns all from the start of the conversation to where the answer begins: a template may rewrite earlier turns.
-  QuotedText ask(const std::string& question);
-  void record_answer(const std::string& answer) { messages_.push_back({"assistant", answer}); }
+  void add(Message message) { messages_.push_back(std::move(message)); }
+  /// All from the start of the conversation to where the answer begins: a template may rewrite earlier turns.
+  [[nodiscard]] QuotedText prompt() const;
+  /// Forgets the oldest question and what answers it. Returns false if only the last one is left.
+  bool drop_oldest_turn();
 
  private:
   const Tokenizer& tokenizer_;

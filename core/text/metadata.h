@@ -11,6 +11,11 @@
 
 namespace ingot::text {
 
+/// What a compile adds to a vocabulary: how many tokens the model can hold, and if there is such a limit, how far
+/// before the end of its text a run may start.
+inline constexpr const char* kContextKey = "ingot.context";
+inline constexpr const char* kRewindKey = "ingot.most_rewind";
+
 /// Takes little-endian values off the front of some bytes, and refuses to pass their end.
 class ByteReader {
  public:

@@ -16,6 +16,31 @@ bool is_other(const Char& c) { return !is_letter(c) && !is_number(c) && !is_spac
 bool is_newline(const Char& c) { return c.code == '\r' || c.code == '\n'; }
 bool may_lead_word(const Char& c) { return !is_newline(c) && !is_letter(c) && !is_number(c); }
 
+bool is_letter_or_mark(const Char& c) { return is_letter(c) || c.kind == CharClass::mark; }
+bool is_punctuation(const Char& c) { return c.kind == CharClass::punctuation; }
+
+bool is_within(const Char& c, std::initializer_list<std::pair<char32_t, char32_t>> ranges) {
+  return std::ranges::any_of(ranges,
+                             [&](const auto& range) { return c.code >= range.first && c.code <= range.second; });
+}
+
+// The classes that DeepSeek's expressions list range by range.
+bool is_asian(const Char& c) { return is_within(c, {{0x0800, 0x9FA5}, {0xAC00, 0xD7FF}}); }
+bool is_japanese(const Char& c) { return is_within(c, {{0x3040, 0x30FF}, {0x4E00, 0x9FA5}}); }
+bool is_listed_sign(const Char& c) {
+  return is_within(c, {{'!', '/'}, {':', '~'}, {0x2018, 0x201F}, {0x3000, 0x3002}, {0xFF01, 0xFF0F}, {0xFF1A, 0xFF5E}});
+}
+bool is_listed_cased(const Char& c) {
+  return (c.kind == CharClass::upper || c.kind == CharClass::lower) && !is_within(c, {{0x0560, 0x0588},
+                                                                                      {0x10C7, 0x10FF},
+                                                                                      {0x1C80, 0x1C8F},
+                                                                                      {0x2D00, 0x2D2D},
+                                                                                      {0xA790, 0xAB6F},
+                                                                                      {0x10570, 0x105BF},
+                                                                                      {0x10D50, 0x10D8F},
+                                                                                      {0x16E40, 0x1DFFF}});
+}
+
 /// Where the run of characters that pass `test` ends.
 template <class Test>
 size_t skip(Chars text, size_t at, Test test, size_t limit = SIZE_MAX) {
@@ -58,9 +83,10 @@ size_t gpt2_word(Chars text) {
 }
 
 /// What is not letters, in the expressions since GPT-4's.
-size_t digits_signs_or_spaces(Chars text, size_t most_digits, bool slash_trails) {
+size_t digits_signs_or_spaces(Chars text, size_t most_digits, bool slash_trails,
+                              bool (*is_sign)(const Char&) = is_other) {
   if (const size_t length = skip(text, 0, is_number, most_digits)) return length;
-  if (const size_t length = spaced_run(text, is_other)) {
+  if (const size_t length = spaced_run(text, is_sign)) {
     return skip(text, length, [&](const Char& c) { return is_newline(c) || (slash_trails && c.code == '/'); });
   }
   size_t end = skip(text, 0, is_space);
@@ -68,12 +94,49 @@ size_t digits_signs_or_spaces(Chars text, size_t most_digits, bool slash_trails)
   return end > 0 ? end : spaces(text);
 }
 
+/// A run of what passes `test`, after one character that may lead it.
+template <class Lead, class Test>
+size_t led_run(Chars text, Lead may_lead, Test test) {
+  const size_t end = may_lead(text[0]) ? skip(text, 1, test) : 0;
+  return end > 1 ? end : skip(text, 0, test);
+}
+
 template <size_t MostDigits>
 size_t gpt4_word(Chars text) {
   if (const size_t length = contraction(text, true)) return length;
-  const size_t start = may_lead_word(text[0]) ? 1 : 0;
-  const size_t end = skip(text, start, is_letter);
-  return end > start ? end : digits_signs_or_spaces(text, MostDigits, false);
+  if (const size_t length = led_run(text, may_lead_word, is_letter)) return length;
+  return digits_signs_or_spaces(text, MostDigits, false);
+}
+
+size_t qwen35_word(Chars text) {
+  if (const size_t length = contraction(text, true)) return length;
+  if (const size_t length = led_run(text, may_lead_word, is_letter_or_mark)) return length;
+  return digits_signs_or_spaces(text, 1, false, [](const Char& c) { return is_other(c) && !is_letter_or_mark(c); });
+}
+
+size_t deepseek3_word(Chars text) {
+  const auto is_sign = [](const Char& c) { return is_punctuation(c) || c.kind == CharClass::symbol; };
+  const auto is_ascii_letter = [](const Char& c) { return c.code < 0x80 && is_letter(c); };
+  if (const size_t end = skip(text, 1, is_ascii_letter); end > 1 && text[0].code < 0x80 && is_sign(text[0])) return end;
+  const auto may_lead = [&](const Char& c) { return !is_newline(c) && !is_letter(c) && !is_sign(c); };
+  if (const size_t length = led_run(text, may_lead, is_letter_or_mark)) return length;
+  return digits_signs_or_spaces(text, 0, false, is_sign);
+}
+
+template <bool (*Test)(const Char&)>
+size_t run_after_a_space(Chars text) {
+  return led_run(text, is_space, Test);
+}
+
+template <bool (*Test)(const Char&)>
+size_t run_of(Chars text) {
+  return skip(text, 0, Test);
+}
+
+size_t one_newline(Chars text) { return is_newline(text[0]) ? 1 : 0; }
+size_t trailing_spaces(Chars text) { return skip(text, 0, is_space) == text.size() ? text.size() : 0; }
+size_t line_or_breaks(Chars text) {
+  return skip(text, 0, [&](const Char& c) { return (c.code == '\n') == (text[0].code == '\n'); });
 }
 
 /// Capitals, then small letters. Marks and letters without case count as either.
@@ -107,9 +170,10 @@ size_t three_digits(Chars text) {
              : 0;
 }
 
+template <bool WithBacktick>
 size_t punctuation(Chars text) {
   return skip(text, 0, [](const Char& c) {
-    return c.kind == CharClass::punctuation ||
+    return is_punctuation(c) || (WithBacktick && c.code == '`') ||
            std::u32string_view(U"$+<=>^~|").find(c.code) != std::u32string_view::npos;
   });
 }
@@ -133,14 +197,24 @@ PreTokenizer PreTokenizer::named(std::string_view name) {
   const auto is_any = [&](std::initializer_list<std::string_view> names) {
     return std::ranges::count(names, name) > 0;
   };
-  if (is_any({"gpt-2", "phi-2", "mpt", "olmo"})) return {{gpt2_word}};
+  if (is_any({"gpt-2", "phi-2", "mpt", "olmo", "gpt-neox", "modern-bert", "granite-docling"})) return {{gpt2_word}};
   if (is_any({"smollm", "starcoder", "refact", "command-r"})) return {{digits<1>, gpt2_word}};
-  if (is_any({"llama3", "llama-v3", "llama-bpe", "falcon3"})) return {{gpt4_word<3>}, true, true};
+  if (is_any({"llama3", "llama-v3", "llama-bpe", "falcon3", "lfm2"})) return {{gpt4_word<3>}, true, true};
   if (is_any({"smaug-bpe", "dbrx"})) return {{gpt4_word<3>}};
   if (is_any({"qwen2", "deepseek-r1-qwen", "stablelm2"})) return {{gpt4_word<1>}};
   if (name == "gpt-4o") return {{cased_word<3, true>}};
   if (name == "tekken") return {{cased_word<1, false>}, true, true};
-  if (name == "default") return {{punctuation, gpt2_word, digits<SIZE_MAX>, three_digits}};
+  if (name == "default") return {{punctuation<false>, gpt2_word, digits<SIZE_MAX>, three_digits}};
+  if (name == "falcon") return {{punctuation<true>, gpt2_word, three_digits}};
+  if (name == "qwen35") return {{qwen35_word}};
+  if (name == "gemma4") return {.stages = {line_or_breaks}, .adds_start = true, .keeps_characters = true};
+  if (name == "deepseek-v3") return {{digits<3>, run_of<is_japanese>, deepseek3_word}};
+  if (name == "deepseek-coder")
+    return {
+        {one_newline, run_after_a_space<is_letter>, run_after_a_space<is_punctuation>, run_of<is_asian>, digits<1>}};
+  if (name == "deepseek-llm")
+    return {{one_newline, run_after_a_space<is_listed_cased>, run_after_a_space<is_listed_sign>, trailing_spaces,
+             run_of<is_asian>, digits<SIZE_MAX>}};
   throw Error(Status::unsupported, "the pre-tokenizer " + std::string(name) + " (tokenizer.ggml.pre) is not supported");
 }
 

@@ -14,6 +14,8 @@ struct PreTokenizer {
   /// A word that is in the vocabulary is taken whole, whatever the merges say.
   bool takes_whole_words = false;
   bool adds_start = false;
+  /// Tokens are spelled as in SentencePiece, and not with a letter for each byte.
+  bool keeps_characters = false;
 
   /// By the name in `tokenizer.ggml.pre`. Refuses an unknown one.
   static PreTokenizer named(std::string_view name);

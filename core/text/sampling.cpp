@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <random>
 
 #include "core/base/error.h"
 
@@ -54,7 +55,7 @@ Sampling::Sampling(const Metadata& file, const SamplingChoices& choices) {
   mirostat = file.integer(key + "mirostat", 0);
   mirostat_tau = file.real(key + "mirostat_tau", 5);
   mirostat_eta = file.real(key + "mirostat_eta", 0.1);
-  seed = choices.seed.value_or(0);
+  seed = choices.seed ? *choices.seed : std::random_device()();
   suppressed = file.integers("tokenizer.ggml.suppress_tokens");
   if (repeat_penalty <= 0) throw Error(Status::invalid, "the metadata " + key + "penalty_repeat is not positive");
   if (mirostat < 0 || mirostat > 2)

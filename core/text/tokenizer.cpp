@@ -72,6 +72,13 @@ std::vector<std::string_view> merged(std::string_view text, const MergeCost& cos
   return parts;
 }
 
+std::string_view pre_tokenizer_name(const Metadata& metadata) {
+  if (metadata.string(kKey + "model") == "gemma4") return "gemma4";
+  // All models of this architecture share one.
+  if (metadata.string("general.architecture", "") == "gptneox") return metadata.string(kKey + "pre", "gpt-neox");
+  return metadata.string(kKey + "pre");
+}
+
 bool looks_like_marker(std::string_view text) {
   return text.size() > 2 && text.find_first_of("<[") != std::string_view::npos;
 }
@@ -107,12 +114,12 @@ Tokenizer::Tokenizer(std::string_view vocabulary)
       scores_(metadata_.reals(kKey + "scores")),
       roles_(metadata_.reals(kKey + "token_type")) {
   const std::string_view model = metadata_.string(kKey + "model");
-  if (model != "llama" && model != "gpt2" && model != "bert") {
+  if (model != "llama" && model != "gpt2" && model != "bert" && model != "gemma4") {
     throw Error(Status::unsupported,
                 "the tokenizer " + std::string(model) + " (tokenizer.ggml.model) is not supported");
   }
-  kind_ = model == "llama" ? Kind::sentence_piece : model == "gpt2" ? Kind::byte_pairs : Kind::word_piece;
-  if (kind_ == Kind::byte_pairs) pre_tokenizer_ = PreTokenizer::named(metadata_.string(kKey + "pre"));
+  kind_ = model == "llama" ? Kind::sentence_piece : model == "bert" ? Kind::word_piece : Kind::byte_pairs;
+  if (kind_ == Kind::byte_pairs) pre_tokenizer_ = PreTokenizer::named(pre_tokenizer_name(metadata_));
   if (scores_.empty()) scores_.resize(texts_.size());
   if (roles_.empty()) roles_.resize(texts_.size(), kNormal);
   if (texts_.empty() || scores_.size() < texts_.size() || roles_.size() < texts_.size()) {
@@ -143,8 +150,8 @@ Tokenizer::Tokenizer(std::string_view vocabulary)
     if (roles_[id] >= +kUnknown && roles_[id] <= +kUserDefined && !texts_[id].empty())
       markers_.emplace(texts_[id][0], id);
   }
-  adds_start_ =
-      is_word_piece || metadata_.integer(kKey + "add_bos_token", is_sentence_piece || pre_tokenizer_.adds_start) != 0;
+  adds_start_ = is_word_piece || model == "gemma4" ||
+                metadata_.integer(kKey + "add_bos_token", is_sentence_piece || pre_tokenizer_.adds_start) != 0;
   adds_end_ = is_word_piece || metadata_.integer(kKey + "add_eos_token", 0) != 0;
   adds_space_ = is_sentence_piece && metadata_.integer(kKey + "add_space_prefix", 1) != 0;
   // GGUF has no place for this property of Phi-3's markers.
@@ -251,30 +258,33 @@ void Tokenizer::encode_sentence_pieces(std::string_view text, Tokens& tokens) co
     const int64_t id = find_plain({left.begin(), right.end()});
     return id < 0 ? std::nullopt : std::optional(-scores_[id]);
   };
-  for (const std::string_view piece : merged(text, cost)) {
-    if (const int64_t id = find_plain(piece); id >= 0) {
-      tokens.push_back(id);
-      continue;
-    }
-    for (const char byte : piece) {
-      char name[8];
-      std::snprintf(name, sizeof name, "<0x%02X>", static_cast<uint8_t>(byte));
-      tokens.push_back(find(name) >= 0 ? find(name) : unknown(piece));
-    }
+  for (const std::string_view piece : merged(text, cost)) add_piece_or_bytes(piece, tokens);
+}
+
+void Tokenizer::add_piece_or_bytes(std::string_view piece, Tokens& tokens) const {
+  if (const int64_t id = find_plain(piece); id >= 0) return tokens.push_back(id);
+  for (const char byte : piece) {
+    char name[8];
+    std::snprintf(name, sizeof name, "<0x%02X>", static_cast<uint8_t>(byte));
+    tokens.push_back(find(name) >= 0 ? find(name) : unknown(piece));
   }
 }
 
 void Tokenizer::encode_byte_pairs(std::string_view word, Tokens& tokens) const {
-  std::string letters;
-  for (const char byte : word) letters += to_utf8(kByteLetters[static_cast<uint8_t>(byte)]);
-  if (pre_tokenizer_.takes_whole_words && find_plain(letters) >= 0) return tokens.push_back(find(letters));
+  const bool keeps_characters = pre_tokenizer_.keeps_characters;
+  std::string letters = keeps_characters ? replaced(word, " ", kWordStart) : "";
+  for (const char byte : keeps_characters ? "" : word) letters += to_utf8(kByteLetters[static_cast<uint8_t>(byte)]);
+  const bool may_be_whole = pre_tokenizer_.takes_whole_words || (keeps_characters && word[0] == '\n');
+  if (may_be_whole && find_plain(letters) >= 0) return tokens.push_back(find(letters));
   const auto cost = [&](std::string_view left, std::string_view right) {
     const auto rank = merge_ranks_.find(std::string(left).append(" ").append(right));
     const bool may_join = rank != merge_ranks_.end() && !is_control(find({left.begin(), right.end()}));
     return may_join ? std::optional(static_cast<double>(rank->second)) : std::nullopt;
   };
-  for (const std::string_view piece : merged(letters, cost))
-    tokens.push_back(find(piece) >= 0 ? find(piece) : unknown(word));
+  for (const std::string_view piece : merged(letters, cost)) {
+    keeps_characters ? add_piece_or_bytes(piece, tokens)
+                     : tokens.push_back(find(piece) >= 0 ? find(piece) : unknown(word));
+  }
 }
 
 void Tokenizer::encode_word_pieces(std::string_view word, Tokens& tokens) const {
@@ -310,7 +320,7 @@ std::string Tokenizer::decode(int64_t token) const {
     std::from_chars(&text[3], &text[5], byte, 16);
     return {static_cast<char>(byte)};
   }
-  if (kind_ != Kind::byte_pairs) return replaced(text, kWordStart, " ");
+  if (kind_ != Kind::byte_pairs || pre_tokenizer_.keeps_characters) return replaced(text, kWordStart, " ");
   if (roles_[token] == +kUserDefined) return std::string(text);
   std::string bytes;
   for (Char letter{}; !text.empty(); text.remove_prefix(letter.bytes.size())) {

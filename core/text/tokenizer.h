@@ -22,6 +22,7 @@ class Tokenizer {
   [[nodiscard]] Tokens framed(Tokens tokens) const;
   /// The token's bytes, which may be part of a character. A control token has none.
   [[nodiscard]] std::string decode(int64_t token) const;
+  [[nodiscard]] int64_t size() const { return std::ssize(texts_); }
   [[nodiscard]] bool ends_text(int64_t token) const;
   /// Whether encode() puts a space before a text.
   [[nodiscard]] bool adds_space() const { return adds_space_; }
@@ -46,6 +47,7 @@ class Tokenizer {
   [[nodiscard]] int64_t unknown(std::string_view text) const;
   void encode_plain(std::string_view text, Tokens& tokens) const;
   void encode_sentence_pieces(std::string_view text, Tokens& tokens) const;
+  void add_piece_or_bytes(std::string_view piece, Tokens& tokens) const;
   void encode_byte_pairs(std::string_view word, Tokens& tokens) const;
   void encode_word_pieces(std::string_view word, Tokens& tokens) const;
 

@@ -8,12 +8,23 @@
 // The name in GGUF files, and the function in architectures/ that describes it.
 #define INGOT_FOR_EACH_ARCHITECTURE(ROW) \
   ROW("bert", bert)                      \
+  ROW("gemma2", gemma2)                  \
   ROW("gemma3", gemma3)                  \
+  ROW("gemma4", gemma4)                  \
+  ROW("gpt-oss", gpt_oss)                \
   ROW("gpt2", gpt2)                      \
+  ROW("granite", granite)                \
+  ROW("lfm2", lfm2)                      \
   ROW("llama", llama)                    \
+  ROW("mistral3", mistral3)              \
+  ROW("modern-bert", modern_bert)        \
+  ROW("nomic-bert", nomic_bert)          \
   ROW("phi3", phi3)                      \
   ROW("qwen2", qwen2)                    \
-  ROW("qwen3", qwen3)
+  ROW("qwen3", qwen3)                    \
+  ROW("qwen35", qwen35)                  \
+  ROW("qwen3moe", qwen3moe)              \
+  ROW("smollm3", smollm3)
 
 namespace ingot::gguf {
 

@@ -21,6 +21,10 @@ class GgufFrontend final : public compiler::Frontend {
   [[nodiscard]] std::optional<Bindings> read_weights(const std::string& path, std::string_view start) const override {
     return recognizes(path, start) ? std::optional(gguf::read_weights(path)) : std::nullopt;
   }
+
+  [[nodiscard]] std::string read_vocabulary(const std::string& path) const override {
+    return gguf::read_vocabulary(path);
+  }
 };
 
 }  // namespace

@@ -18,7 +18,9 @@ std::shared_ptr<const std::string> vocabulary_of(Network& net) {
     return nullptr;
   }
   const text::Sampling refuses_what_it_cannot_do(net.metadata(), {});
-  return std::make_shared<std::string>(make_vocabulary(net.metadata()));
+  text::Metadata::Lists limits{{text::kContextKey, {static_cast<uint32_t>(net.context())}}};
+  if (const std::optional<int64_t> most = net.most_rewind()) limits[text::kRewindKey] = {static_cast<uint32_t>(*most)};
+  return std::make_shared<std::string>(make_vocabulary(net.metadata(), limits));
 }
 
 }  // namespace
@@ -29,12 +31,16 @@ Imported import_file(const std::string& path, const ImportOptions& options) {
     const Architecture architecture = architecture_named(file.metadata().string("general.architecture"));
     if (file.weights().empty()) invalid("it holds no tensors; a vocabulary alone serves only `ingot tokenize`");
     Imported imported;
-    Network net(file, options, imported);
+    Network net(file, architecture, options, imported);
     refuse_unknown_settings(file.metadata(), architecture, net.context());
-    const auto vocabulary = vocabulary_of(net);
     architecture.assemble(net);
+    const auto vocabulary = vocabulary_of(net);
     imported.module = net.finish();
     imported.module.vocabulary = vocabulary;
+    for (const char* key :
+         {"general.architecture", "tokenizer.ggml.model", "tokenizer.ggml.pre", "tokenizer.chat_template"}) {
+      if (file.metadata().has(key)) imported.metadata.emplace_back(key, file.metadata().string(key));
+    }
     imported.files = file.other_shards();
     return imported;
   });

@@ -1,14 +1,18 @@
 // A network's inputs and weights.
 #include "frontends/gguf/network.h"
 
+#include <algorithm>
+
+#include "core/ir/symbols.h"
+#include "core/ops/state.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
 
 namespace ingot::gguf {
 namespace {
 
-/// The caches grow with the context, so a model that was trained for more gets this much unless the user asks.
-constexpr int64_t kDefaultContext = 4096;
+/// By default a run takes at most this many tokens, and up to this context all memory is planned in advance.
+constexpr int64_t kPlannedTokens = 4096;
 constexpr int64_t kDefaultFixedLength = 32;
 constexpr int64_t kMaxSize = 1 << 24;
 
@@ -33,13 +37,26 @@ std::optional<Interval> given_lengths(const ImportOptions& options) {
 
 }  // namespace
 
-Network::Network(const File& file, const ImportOptions& options, Imported& imported)
+Network::Network(const File& file, const Architecture& architecture, const ImportOptions& options, Imported& imported)
     : file_(file), imported_(imported), architecture_(file.metadata().string("general.architecture")) {
   if (!options.constants.empty() || !options.outputs.empty()) invalid("--const and --outputs are not for GGUF models");
-  add_tokens(options);
+  const auto is_rounded = [](const auto& entry) { return entry.first.starts_with("blk.") && entry.second.format; };
+  cache_type_ = options.cache_type.value_or(std::ranges::any_of(file.weights(), is_rounded) ? DType::f16 : DType::f32);
+  add_tokens(architecture, options);
 }
 
-void Network::add_tokens(const ImportOptions& options) {
+int64_t Network::default_context(const Architecture& architecture) const {
+  const int64_t trained = size("context_length");
+  // A longer context would switch LongRoPE to its other factors, also for short texts.
+  if (has("rope_factors_long") || pooling() != Pooling::none || count("attention.causal", 1) == 0)
+    return std::min(trained, kPlannedTokens);
+  // Within a window, it does not matter that the architecture has no use for one.
+  const int64_t window = count("attention.sliding_window", 0);
+  const bool is_bound = window > 0 && std::ranges::count(architecture.own_keys, "attention.sliding_window") == 0;
+  return is_bound ? std::min(trained, std::max(window, kPlannedTokens)) : trained;
+}
+
+void Network::add_tokens(const Architecture& architecture, const ImportOptions& options) {
   std::optional<Interval> bounds;
   for (const auto& [name, interval] : options.dims) {
     if (name != "n") invalid("--dim {}: the model has no such dimension; it has n", display(name));
@@ -47,8 +64,7 @@ void Network::add_tokens(const ImportOptions& options) {
   }
   if (const std::optional<Interval> given = given_lengths(options)) bounds = given;
   const int64_t trained = size("context_length");
-  context_ =
-      options.context > 0 ? options.context : std::max(std::min(trained, kDefaultContext), bounds ? bounds->max : 0);
+  context_ = options.context > 0 ? options.context : std::max(default_context(architecture), bounds ? bounds->max : 0);
   if (options.static_shapes && !bounds) {
     const int64_t length = options.context > 0 ? context_ : std::min(context_, kDefaultFixedLength);
     if (options.context == 0)
@@ -56,7 +72,8 @@ void Network::add_tokens(const ImportOptions& options) {
           {"unbound-dimension", fmt::format("the number of tokens is fixed at {}", length), "set it with --context N"});
     bounds = {length, length};
   }
-  const Interval lengths = bounds.value_or(Interval{1, context_});
+  const Interval lengths =
+      bounds.value_or(Interval{1, options.context > 0 ? context_ : std::min(context_, kPlannedTokens)});
   if (lengths.min < 1 || lengths.max > context_)
     invalid("a run takes 1 to {} tokens (--context), not {}", context_, lengths.min < 1 ? lengths.min : lengths.max);
   if (context_ > trained) {
@@ -68,14 +85,35 @@ void Network::add_tokens(const ImportOptions& options) {
   for (const NamedTensor& given : options.run_inputs) imported_.run_inputs.push_back({"tokens", given.tensor});
   // Without `past` and `skip`, every run starts a new text. Pooling is always over one whole text.
   if (options.static_shapes || pooling() != Pooling::none || (count.is_static() && lengths.max > 1)) return;
-  past_ = Dim::symbol("past", {0, context_ - 1});
+  const bool grows = options.context == 0 && context_ > kPlannedTokens;
+  past_ = Dim::symbol("past", {0, grows ? kNoBound : context_ - 1});
   skip_ = Dim::symbol("skip", {0, lengths.max - 1});
 }
 
+int64_t Network::count(const std::string& name, std::optional<int64_t> fallback) const {
+  const std::vector<int64_t> list = metadata().integers(key(name));
+  if (list.size() > 1 && layer_index_ >= std::ssize(list)) invalid("the metadata {} has too few entries", key(name));
+  return list.size() > 1 ? list[layer_index_] : metadata().integer(key(name), fallback);
+}
+
 int64_t Network::size(const std::string& name, std::optional<int64_t> fallback) const {
-  const int64_t value = metadata().integer(key(name), fallback);
+  const int64_t value = count(name, fallback);
   if (value < 1 || value > kMaxSize) invalid("the metadata {} is {}, outside 1..{}", key(name), value, kMaxSize);
   return value;
+}
+
+bool Network::is_local(int64_t usual_period, bool global_comes_first) const {
+  const std::string name = key("attention.sliding_window_pattern");
+  if (const std::vector<double> flags = metadata().reals(name); flags.size() > 1)
+    return flags[layer_index_ % flags.size()] != 0;
+  const int64_t period = metadata().integer(name, usual_period);
+  return period <= 0 || layer_index_ % period != (global_comes_first ? 0 : period - 1);
+}
+
+void Network::ignore(const std::string& prefix) {
+  for (const auto& [name, unused] : file_.weights()) {
+    if (name.starts_with(layer_ + prefix)) used_.insert(name);
+  }
 }
 
 const Weight& Network::weight(const std::string& name) {
@@ -103,17 +141,28 @@ void Network::name_nodes(const std::string& name) {
 }
 
 Val Network::layers(Val x, const std::function<Val(Val, int64_t)>& body) {
-  const int64_t count = size("block_count");
-  for (int64_t index = 0; index < count; ++index) {
-    layer_ = fmt::format("blk.{}.", index);
-    is_last_layer_ = index == count - 1;
-    x = in_context(fmt::format("layer {}", index), [&] { return body(x, index); });
+  // The last blocks may be for guessing further tokens, which only speculative decoding does.
+  const int64_t last = size("block_count") - count("nextn_predict_layers", 0) - 1;
+  if (last < 0 || last >= size("block_count")) invalid("the metadata {} leaves no layers", key("nextn_predict_layers"));
+  for (layer_index_ = 0; layer_index_ < size("block_count"); ++layer_index_) {
+    layer_ = fmt::format("blk.{}.", layer_index_);
+    is_last_layer_ = layer_index_ == last;
+    if (layer_index_ > last) {
+      ignore("");
+    } else {
+      x = in_context(fmt::format("layer {}", layer_index_), [&] { return body(x, layer_index_); });
+    }
   }
   layer_.clear();
+  layer_index_ = 0;
   return x;
 }
 
 Module Network::finish() {
+  if (most_rewind_) {
+    name_nodes("state");
+    limit_rewinding(builder_, past_, tokens_.dim(0), *most_rewind_);
+  }
   for (const auto& [name, unused] : file_.weights()) {
     if (!used_.contains(name))
       unsupported("the tensor {} has no place in the {} that Ingot knows", display(name), architecture_);

@@ -21,12 +21,12 @@ void Network::add_embeddings(Val states) {
   add_output("pooled", squeeze(pooled, 0));
 }
 
-void Network::add_decoder_outputs(Val states, double logit_cap) {
+void Network::add_decoder_outputs(Val states, double logit_cap, double logit_divisor) {
   if (pooling() != Pooling::none) {
     used_.insert({"output.weight", "output.bias"});  // converters keep the head of the model that it was tuned from
     return add_embeddings(states);
   }
-  const Val sums = logits(states);
+  const Val sums = logit_divisor != 1 ? logits(states) / logit_divisor : logits(states);
   add_output("logits", logit_cap != 0 ? tanh(sums / logit_cap) * logit_cap : sums);
 }
 

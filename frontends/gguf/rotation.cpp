@@ -49,13 +49,15 @@ Rotation Network::rotation_by(const std::vector<double>& frequencies, double mag
   return {cosines, table(op::sin)};
 }
 
-Rotation Network::unscaled_rotation(double base) { return rotation_by(plain_frequencies(base, rotated_depth()), 1); }
+Rotation Network::unscaled_rotation(double base, int64_t depth) {
+  return rotation_by(plain_frequencies(base, depth), 1);
+}
 
-Rotation Network::rotation(bool is_interleaved) {
+Rotation Network::rotation(bool is_interleaved, const std::string& base_name) {
   const auto setting = [&](const std::string& name, double fallback) {
     return metadata().real(key("rope." + name), fallback);
   };
-  const double base = setting("freq_base", 10000);
+  const double base = setting(base_name, setting("freq_base", 10000));
   std::vector<double> frequencies = plain_frequencies(base, rotated_depth());
   const double first_context = setting("scaling.original_context_length", static_cast<double>(size("context_length")));
 
@@ -78,7 +80,8 @@ Rotation Network::rotation(bool is_interleaved) {
   if (kind == "yarn") {
     stretch_by_yarn(frequencies, base, factor, first_context, setting("scaling.yarn_beta_fast", 32),
                     setting("scaling.yarn_beta_slow", 1));
-    magnitude *= 1 + 0.1 * std::log(std::max(factor, 1.0));
+    const double growth = 0.1 * std::log(std::max(factor, 1.0));
+    magnitude *= (1 + growth) / (1 + growth * setting("scaling.yarn_log_multiplier", 0));
   } else if (kind == "linear" || kind == "none" || kind == "longrope") {
     for (double& frequency : frequencies) frequency /= factor;
   } else {

@@ -42,7 +42,7 @@ constexpr std::string_view kApplied[] = {"attention.causal",
                                          "rope.scaling.type",
                                          "rope.scaling.yarn_beta_fast",
                                          "rope.scaling.yarn_beta_slow"};
-/// Ignored: they repeat what the tensors' shapes say, or concern tensors that would be refused anyway.
+/// Ignored: they repeat what the tensors' shapes say, or concern experts, whose block checks them.
 constexpr std::string_view kRedundant[] = {"attention.value_length",
                                            "classifier.",
                                            "embedding_length_out",

@@ -73,9 +73,8 @@ std::vector<uint32_t> cases() {
 
 }  // namespace
 
-std::string make_vocabulary(const text::Metadata& metadata) {
+std::string make_vocabulary(const text::Metadata& metadata, text::Metadata::Lists tables) {
   const std::string_view model = metadata.string("tokenizer.ggml.model");
-  text::Metadata::Lists tables;
   const bool has_template = metadata.has("tokenizer.chat_template");
   if (model != "llama" || has_template) tables[text::kClassesKey] = class_runs();
   if (has_template) tables[text::kCasesKey] = cases();

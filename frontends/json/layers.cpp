@@ -2,6 +2,8 @@
 #include <cmath>
 #include <utility>
 
+#include "core/ops/language.h"
+#include "core/ops/state.h"
 #include "core/support/fail.h"
 #include "frontends/json/call.h"
 
@@ -172,6 +174,14 @@ Val transformer_layer(const Call& call) {
   });
 }
 
+Val cached_attention(const Call& call) {
+  const Dim past = call.scope.size(call.node.at("past"));
+  const int64_t context = call.scope.integer(call.node.at("context"));
+  const Val keys = history(call.in[1], past, context, context);
+  return causal_attention(call.in[0], keys, history(call.in[2], past, context, context),
+                          {call.scope.real(call.node.at("scale")), call.scope.integer(call.node.at("window"))});
+}
+
 }  // namespace
 
 const std::vector<Layer>& layers() {
@@ -195,6 +205,7 @@ const std::vector<Layer>& layers() {
       {"self_attention", {"heads", "causal", "rope"},
        [](const Call& c) { return self_attention(c.in[0], parameters_of(c)); }, 1, 2},
       {"transformer_layer", {"heads", "causal", "rope", "activation", "norm_first", "epsilon"}, transformer_layer, 1, 2},
+      {"cached_attention", {"scale", "past", "context", "window"}, cached_attention, 3},
   };
   // clang-format on
   return all;

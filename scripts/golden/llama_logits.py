@@ -7,7 +7,7 @@ import numpy as np
 
 from scripts.llama_peer import Peer
 from tests.support.ingot_cli import ROOT, Array
-from tests.support.tiny_gguf import RECIPES, sample_tokens, write
+from tests.support.tiny_gguf import ENCODERS, RECIPES, sample_tokens, write
 
 # Only this many of each token's outputs are stored, to keep the file small.
 KEPT_COLUMNS = 48
@@ -18,7 +18,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name, recipe in RECIPES.items():
             peer = Peer(write(Path(scratch) / f"{name}.gguf", recipe), recipe.context, exact=True)
-            outputs = peer.embeddings if recipe.architecture == "bert" else peer.logits
+            outputs = peer.embeddings if recipe.architecture in ENCODERS else peer.logits
             results[name] = outputs(sample_tokens(recipe).tolist())[:, :KEPT_COLUMNS]
     np.savez_compressed(ROOT / "tests/oracles/llama_logits.npz", allow_pickle=False, **results)
 

@@ -3,6 +3,7 @@
 
 #include "core/ops/forest.h"
 #include "core/ops/language.h"
+#include "core/ops/state.h"
 #include "tests/cpu/trial.h"
 
 namespace ingot::test {
@@ -132,7 +133,25 @@ Val any_cached_attention(Trial& t) {
   const Vals in{t.input(DType::f32, {k[0], k[1] * t.few(), k[2]}), t.input(DType::f32, k),
                 t.input(DType::f32, {k[0], k[1], t.edge()}), t.input(DType::f32, angles), t.input(DType::f32, angles)};
   const int64_t context = k[0].value() + t.below(3);
-  return cached_attention(rope(in[0], in[3], in[4]), in[1], in[2], 0.5, 0, context, t.edge());
+  const DType stored = t.below(2) == 0 ? DType::f16 : DType::f32;
+  const bool is_cached = t.below(2) == 0;
+  const auto kept = [&](Val x) { return is_cached ? history(cast(x, stored), 0, context, context) : cast(x, stored); };
+  const int64_t queries = 1 + t.below(k[0].value());
+  const Causal style{0.5, t.edge(), t.below(2) * 1.5, t.below(2) == 0 ? t.weights(DType::f32, {in[0].dim(1)}) : Val()};
+  const Val keys = kept(in[1]);
+  return causal_attention(slice(rope(in[0], in[3], in[4]), 0, 0, queries), keys, kept(in[2]), style);
+}
+
+Val any_delta_rule(Trial& t) {
+  const Shape q{t.dynamic(t.edge()), t.few(), t.among({1, 5, 16})};
+  const Shape v{q[0], q[1] * t.few(), t.among({1, 17, 64, 70})};
+  const Vals in{t.input(DType::f32, q),
+                t.input(DType::f32, q),
+                t.input(DType::f32, v),
+                t.input(DType::f32, {q[0], v[1]}),
+                t.input(DType::f32, {q[0], v[1]}),
+                t.input(DType::f32, {v[1], q[2], v[2]})};
+  return delta_rule(in[0], in[1] * 0.2, in[2], sigmoid(in[3]), sigmoid(in[4]), in[5])[t.below(2)];
 }
 
 Val any_selection(Trial& t) {
@@ -179,7 +198,10 @@ Val any_block_op(Trial& t) {
   const Dim rows = t.dynamic(t.edge());
   if (t.below(3) == 0) return block_gather(blocks, t.input(DType::i64, {rows}, -columns, columns - 1), format);
   // Each is -127, 0 or 127, which rounding to 8 bits leaves as it is.
-  return block_matmul(cast(t.input(DType::i32, {rows, depth}, -1, 1), DType::f32) * 127.0, blocks, format);
+  const Val x = cast(t.input(DType::i32, {rows, depth}, -1, 1), DType::f32) * 127.0;
+  if (t.below(2) == 0) return block_matmul(x, blocks, format);
+  const Val experts = t.constant(DType::u8, {3, columns, blocks.dim(1)}, 0x10, 0x3B);
+  return expert_matmul(x, experts, t.input(DType::i64, {rows}, t.below(3), 2), format);
 }
 
 Val any_suppression(Trial& t) {
@@ -306,6 +328,7 @@ constexpr Family kFamilies[] = {
     {"softmax and the norms", any_softmax_or_norm},
     {"attention", any_attention},
     {"RoPE and cached attention", any_cached_attention},
+    {"the delta rule", any_delta_rule, 40},
     {"top-k, gather and scatter", any_selection},
     {"elementwise programs and copies", any_elementwise},
     {"GGUF blocks", any_block_op},

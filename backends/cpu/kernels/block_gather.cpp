@@ -21,9 +21,9 @@ template <BlockFormat Format>
 void gather_column(const char* panel, int64_t lane, int64_t depth, ExpandedPanel& expanded, float* to) {
   if constexpr (info(Format).is_float()) {
     for (int64_t k = 0; k < depth; k += kWidth) {
-      uint16_t halves[kWidth];
-      store(halves, load_strided(as<uint16_t>(panel) + k * kPanelColumns + lane, kPanelColumns, depth - k));
-      store(to + k, load_halves<Format>(halves), depth - k);
+      FloatWeight<Format> stored[kWidth];
+      store(stored, load_strided(as<FloatWeight<Format>>(panel) + k * kPanelColumns + lane, kPanelColumns, depth - k));
+      store(to + k, load_floats<Format>(stored), depth - k);
     }
   } else {
     for (int64_t k = 0; k < depth; k += kChunkDepth, panel += chunk_bytes(info(Format), kChunkDepth)) {

@@ -106,10 +106,10 @@ void float_row(const BlockJob& job, const char* panel, int64_t row, float* resul
   const float* x = as<float>(job.input) + (job.tile.row + row) * job.p.depth;
   Floats sums[kChains][kPanelVectors] = {};
   const auto add = [&](int chain, int64_t k) INGOT_LAMBDA {
-    const uint16_t* weights = as<uint16_t>(panel) + k * kPanelColumns;
+    const auto* weights = as<FloatWeight<Format>>(panel) + k * kPanelColumns;
     if (chain % 2 == 0) __builtin_prefetch(weights + kPrefetchDistance / 2, 0, 2);
     INGOT_UNROLL for (int v = 0; v < kPanelVectors; ++v) sums[chain][v] =
-        multiply_add(load_halves<Format>(weights + v * kWidth), x[k], sums[chain][v]);
+        multiply_add(load_floats<Format>(weights + v * kWidth), x[k], sums[chain][v]);
   };
   int64_t k = 0;
   for (; k + kChains <= job.p.depth; k += kChains) {
@@ -124,9 +124,9 @@ template <BlockFormat Format>
 void float_tiles(const BlockJob& job, int64_t k) {
   const int64_t steps = job.depth_from(k);
   for (int64_t panel = 0; panel < job.panel_count(); ++panel) {
-    const uint16_t* from = as<uint16_t>(job.panels + panel * job.panel_stride) + k * kPanelColumns;
+    const auto* from = as<FloatWeight<Format>>(job.panels + panel * job.panel_stride) + k * kPanelColumns;
     float* to = as<float>(job.expanded) + panel * kChunkDepth * kPanelColumns;
-    for (int64_t i = 0; i < steps * kPanelColumns; i += kWidth) store(to + i, load_halves<Format>(from + i));
+    for (int64_t i = 0; i < steps * kPanelColumns; i += kWidth) store(to + i, load_floats<Format>(from + i));
   }
   auto* sums = reinterpret_cast<char*>(job.sums);
   multiply({.rows = job.tile.rows,
@@ -173,15 +173,26 @@ void run(const BlockJob& job) {
 
 }  // namespace
 
-void block_sums(const BlockProductParams<int64_t>& p, Operands at, const Tile& tile, char* expanded, float* sums) {
+bool block_sums(const BlockProductParams<int64_t>& p, Operands at, const Tile& tile, char* expanded, float* sums) {
   const int64_t stride = panel_bytes(p.format, p.depth);
-  const BlockJob job{p, tile, at[0], at[1] + tile.column / kPanelColumns * stride, stride, expanded, sums};
-  with_format(p.format, [&](auto format) INGOT_LAMBDA {
-    if constexpr (kMayHaveDot) {
-      if (has_dot()) return run<true, format.value>(job);
-    }
-    run<false, format.value>(job);
-  });
+  const auto expert_of = [&](int64_t row) { return p.experts == 0 ? 0 : as<int64_t>(at[2])[tile.row + row]; };
+  // A stretch may write past its rows, but only where later ones then write.
+  for (int64_t first = 0, end = 0; first < tile.rows; first = end) {
+    const int64_t expert = expert_of(first);
+    if (expert < 0 || expert >= max(p.experts, 1)) return false;
+    end = p.experts == 0 ? tile.rows : first + 1;
+    while (end < tile.rows && expert_of(end) == expert) ++end;
+    const Tile stretch{0, tile.row + first, end - first, tile.column, tile.columns};
+    const char* panels = at[1] + expert * p.matrix_bytes() + tile.column / kPanelColumns * stride;
+    const BlockJob job{p, stretch, at[0], panels, stride, expanded, sums + first * kBlockColumns};
+    with_format(p.format, [&](auto format) INGOT_LAMBDA {
+      if constexpr (kMayHaveDot) {
+        if (has_dot()) return run<true, format.value>(job);
+      }
+      run<false, format.value>(job);
+    });
+  }
+  return true;
 }
 
 }  // namespace ingot::cpu::INGOT_ISA

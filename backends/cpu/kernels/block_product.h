@@ -5,8 +5,9 @@
 
 namespace ingot::cpu::INGOT_ISA {
 
-/// Computes a tile's sums, as rows of kBlockColumns floats. `expanded` is kExpandedBytes of scratch.
-void block_sums(const BlockProductParams<int64_t>& p, Operands at, const Tile& tile, char* expanded, float* sums);
+/// Computes a tile's sums, as rows of kBlockColumns floats. `expanded` is kExpandedBytes of scratch. Returns false for
+/// an expert that does not exist.
+bool block_sums(const BlockProductParams<int64_t>& p, Operands at, const Tile& tile, char* expanded, float* sums);
 
 template <class Program>
 INGOT_INLINE void block_product(const BlockProductParams<int64_t>& p, Operands at, Work& work, const Program& program) {
@@ -18,7 +19,7 @@ INGOT_INLINE void block_product(const BlockProductParams<int64_t>& p, Operands a
     const Tile tile{
         0,    row,          min(p.block_rows, p.rows - row), column, min(p.block_columns(), p.columns - column),
         sums, kBlockColumns};
-    block_sums(p, at, tile, work.scratch, sums);
+    work.bad_index |= !block_sums(p, at, tile, work.scratch, sums);
     program(tile);
   }
 }

@@ -5,19 +5,20 @@
 
 namespace ingot::cpu::INGOT_ISA {
 
-INGOT_INLINE Bits nonlinear_codes(Bits indices) {
+template <BlockFormat Format>
+INGOT_INLINE Bits levels_of(Bits indices) {
   using Bytes = Vector<uint8_t, 4 * kWidth>;
   auto codes = Bytes(indices);
 #if INGOT_WIDTH > 4 || defined(INGOT_NEON)
   Bytes table;
-  _Pragma("GCC unroll 64") for (int i = 0; i < 4 * kWidth; ++i) table[i] = kNonlinearCodes[i % 16];
+  _Pragma("GCC unroll 64") for (int i = 0; i < 4 * kWidth; ++i) table[i] = info(Format).level(i % 16);
 #ifdef INGOT_NEON
   asm("tbl %0.16b, {%1.16b}, %0.16b" : "+w"(codes) : "w"(table));
 #else
   asm("vpshufb %0, %1, %0" : "+v"(codes) : "v"(table));
 #endif
 #else
-  for (int i = 0; i < 4 * kWidth; ++i) codes[i] = kNonlinearCodes[codes[i]];
+  for (int i = 0; i < 4 * kWidth; ++i) codes[i] = info(Format).level(codes[i]);
 #endif
   return Bits(codes);
 }
@@ -48,14 +49,15 @@ struct PackedChunk {
     const char* plane = lines + group * kInfo.bits * kCacheLine;
     Bits bits = field<kLow>(plane, step, lane);
     if constexpr (kInfo.bits > kLow) bits |= field<kInfo.bits - kLow>(plane + kLow * kCacheLine, step, lane) << kLow;
-    return kInfo.is_nonlinear ? nonlinear_codes(bits) : bits;
+    return kInfo.levels == Levels::linear ? bits : levels_of<Format>(bits);
   }
 
   /// `which` is 0 for the scale, and 1 for the minimum.
   INGOT_INLINE Floats factor(int64_t part, int which, int lane) const {
     const int64_t index = (part * (kHasMinimum ? 2 : 1) + which) * kPanelColumns + lane;
-    if (!kInfo.has_two_levels()) return decode<DType::f16>(load(as<uint16_t>(factors) + index));
-    return decode<DType::f16>(load(as<uint16_t>(factors) + which * kPanelColumns + lane)) *
+    constexpr DType kScaleType = kInfo.has_wide_scales ? DType::bf16 : DType::f16;
+    if (!kInfo.has_two_levels()) return decode<kScaleType>(load(as<uint16_t>(factors) + index));
+    return decode<kScaleType>(load(as<uint16_t>(factors) + which * kPanelColumns + lane)) * kInfo.unit *
            convert<float, int32_t>(convert<int32_t, int8_t>(load(as<int8_t>(factors + kCacheLine) + index)));
   }
 
@@ -110,9 +112,16 @@ void expand(const char* chunk, int64_t groups, ExpandedPanel& to) {
   }
 }
 
+/// The type that holds a weight of a float format.
 template <BlockFormat Format>
-INGOT_INLINE Floats load_halves(const uint16_t* from) {
-  return decode < Format == BlockFormat::f16 ? DType::f16 : DType::bf16 > (load(from));
+using FloatWeight = std::conditional_t<Format == BlockFormat::f32, float, uint16_t>;
+
+template <BlockFormat Format>
+INGOT_INLINE Floats load_floats(const FloatWeight<Format>* from) {
+  constexpr DType kType = Format == BlockFormat::f32   ? DType::f32
+                          : Format == BlockFormat::f16 ? DType::f16
+                                                       : DType::bf16;
+  return decode<kType>(load(from));
 }
 
 /// Calls `body` with the format as a type.

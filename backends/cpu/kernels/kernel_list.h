@@ -28,6 +28,7 @@
   X(block_product, BlockProductParams) \
   X(block_gather, BlockGatherParams)   \
   X(rope, RopeParams)                  \
+  X(delta_rule, DeltaRuleParams)       \
   X(remember, RememberParams)          \
   X(cached_attention, CachedAttentionParams)
 

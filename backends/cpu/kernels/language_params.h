@@ -32,12 +32,12 @@ inline bool holds_whole_blocks(int64_t format, int64_t depth) { return depth % b
 /// A chunk of a panel starts with its codes. A step is four codes of each column, and 8 steps take `bits` cache lines:
 /// first the lines of the codes' low 2, 4 or 8 bits, then those of the rest. In a plane of w bits, step s is in line
 /// s % w, shifted by s / w × w. Then come the scales and minima of all columns, as BlockParts has them, group by group.
-/// Floats are a step of 16 bits for each column.
+/// Floats are a step of one for each column.
 template <class I>
 constexpr I chunk_bytes(const BlockInfo& format, const I& depth) {
   const int64_t factors = (format.has_minimum ? 2 : 1) * kPanelColumns;
   const I groups = ceil_div(depth, format.group);
-  if (format.is_float()) return round_up(depth * 2 * kPanelColumns, kCacheLine);
+  if (format.is_float()) return round_up(depth * format.bytes * kPanelColumns, kCacheLine);
   return ceil_div(depth, kGroupDepth) * format.bits * kCacheLine + (format.has_two_levels()
                                                                         ? min(depth, 1) * kCacheLine + groups * factors
                                                                         : round_up(groups * factors * 2, kCacheLine));
@@ -73,19 +73,20 @@ struct RoundRowsParams {
 };
 
 /// A product with GGUF weights. Its program stores the result. The input comes from round_rows, unless the weights are
-/// floats.
+/// floats. Where `experts` is not 0, the weights are that many matrices, and an i64 for each row chooses one.
 template <class I>
 struct BlockProductParams {
-  INGOT_FIELDS(format, rows, depth, columns, block_rows)
-  static constexpr Operand kOperands[] = {{"input"}, {"weights", Layout::block_panels}};
+  INGOT_FIELDS(format, rows, depth, columns, block_rows, experts = 0)
+  static constexpr Operand kOperands[] = {{"input"}, {"weights", Layout::block_panels}, {"choices"}};
   /// Narrow for one row, so that threads get even shares.
   I block_columns() const { return min(rows + 1, kBlockColumns / kPanelColumns) * kPanelColumns; }
-  I weight_bytes() const { return ceil_div(columns, kPanelColumns) * panel_bytes(format, depth); }
+  I matrix_bytes() const { return ceil_div(columns, kPanelColumns) * panel_bytes(format, depth); }
   I work() const { return ceil_div(rows, block_rows) * ceil_div(columns, block_columns()); }
-  I cost() const { return ceil_div((rows + 16) * depth * columns, 64); }
+  I cost() const { return ceil_div((rows + max(min(rows, experts), 1) * 16) * depth * columns, 64); }
   I scratch() const { return kExpandedBytes + (block_rows + kMaxTileRows) * kBlockColumns * 4; }
-  std::array<I, 2> footprint() const {
-    return {block_info(format).is_float() ? rows * depth * 4 : rounded_bytes(rows, depth), weight_bytes()};
+  std::array<I, 3> footprint() const {
+    return {block_info(format).is_float() ? rows * depth * 4 : rounded_bytes(rows, depth),
+            matrix_bytes() * max(experts, 1), min(experts, 1) * rows * 8};
   }
   std::array<I, 3> space() const { return {1, rows, columns}; }
   bool is_valid() const { return holds_whole_blocks(format, depth) && block_rows > 0; }
@@ -118,45 +119,94 @@ struct RopeParams {
   }
 };
 
-/// Each head's keys, then its values, both in panels for multiply().
+inline constexpr int64_t kPageTokens = 256;
+/// Causal attention takes this many queries through the keys together.
+inline constexpr int64_t kCausalRows = 96;
+
+/// A cache is a list of pages, so it can grow at its end. A page has a stretch of tokens: for each head their keys and
+/// then their values, both in panels for multiply().
 template <class I>
 struct CacheLayout {
-  I room, depth, value_depth;
-  I key_bytes() const { return packed_bytes(depth, room); }
+  I page_tokens, key_heads, depth, value_depth, is_half;
+  /// If not 0, there are this many pages, and each is used again in its turn.
+  I ring;
+  I line_bytes() const { return is_half != 0 ? kCacheLine / 2 : kCacheLine; }
+  I key_bytes() const { return depth * ceil_div(page_tokens, kPanelColumns) * line_bytes(); }
   // The extra line keeps the panels from sharing cache sets.
-  I value_panel_bytes() const { return (room + 1) * kCacheLine; }
+  I value_panel_bytes() const { return (page_tokens + 1) * line_bytes(); }
   I head_bytes() const { return key_bytes() + ceil_div(value_depth, kPanelColumns) * value_panel_bytes(); }
+  I bytes(const I& tokens) const {
+    const I pages = ceil_div(tokens, page_tokens);
+    return (ring != 0 ? min(pages, ring) : pages) * key_heads * head_bytes();
+  }
+  /// Where a head's part of the page with that token starts.
+  I head_start(const I& token, const I& head) const {
+    const I page = token / page_tokens;
+    return ((ring != 0 ? page % ring : page) * key_heads + head) * head_bytes();
+  }
 };
 
-/// Adds keys and values to a cache.
+/// Unless it `is_paged`, a cache is one page for the whole context.
+template <class Params>
+auto cache_of(const Params& p) {
+  using I = decltype(p.tokens);
+  const I page = p.is_paged != 0 ? I(kPageTokens) : max(max(p.context, p.past + p.tokens), 1);
+  return CacheLayout<I>{page, p.key_heads, p.depth, p.value_depth, p.is_half, p.ring};
+}
+
+/// Adds keys and values, which have the cache's type, to a cache.
 template <class I>
 struct RememberParams {
-  INGOT_FIELDS(tokens, past, context, key_heads, depth, value_depth)
+  INGOT_FIELDS(tokens, past, context, key_heads, depth, value_depth, is_paged = 0, is_half = 0, ring = 0)
   static constexpr Operand kOperands[] = {{"cache"}, {"keys"}, {"values"}};
-  CacheLayout<I> cache() const { return {max(context, past + tokens), depth, value_depth}; }
   I work() const { return key_heads; }
   I cost() const { return tokens * key_heads * depth * 2; }
   std::array<I, 3> footprint() const {
-    return {key_heads * cache().head_bytes(), tokens * key_heads * depth * 4, tokens * key_heads * value_depth * 4};
+    const I row_bytes = tokens * key_heads * (is_half != 0 ? 2 : 4);
+    return {cache_of(*this).bytes(past + tokens), row_bytes * depth, row_bytes * value_depth};
   }
 };
 
-/// Causal attention over a cache that `remember` has filled. `scale` is a float's bits.
+/// Causal attention over a cache that `remember` has filled. `scale` and `cap` are the bits of floats.
 template <class I>
 struct CachedAttentionParams {
-  INGOT_FIELDS(tokens, past, context, key_heads, depth, value_depth, group, window, scale)
-  static constexpr Operand kOperands[] = {{"result"}, {"queries"}, {"cache"}};
-  CacheLayout<I> cache() const { return {max(context, past + tokens), depth, value_depth}; }
-  I work() const { return key_heads * ceil_div(tokens * group, kAttentionRows); }
+  INGOT_FIELDS(tokens, past, context, key_heads, depth, value_depth, group, window, scale, cap = 0, has_sinks = 0,
+               is_paged = 0, is_half = 0, ring = 0)
+  static constexpr Operand kOperands[] = {{"result"}, {"queries"}, {"cache"}, {"sinks"}};
+  I work() const { return key_heads * ceil_div(tokens * group, kCausalRows); }
   I cost() const { return ceil_div(key_heads * (tokens * group + 16) * (past + tokens) * (depth + value_depth), 16); }
+  I key_floats() const { return depth * kPageTokens; }
+  I value_floats() const { return round_up(value_depth, kPanelColumns) * (kPageTokens + 1); }
   I scratch() const {
-    return packed_bytes<I>(kAttentionRows, past + tokens) + kAttentionRows * (depth + value_depth) * 4;
+    return (key_floats() + value_floats() + kAttentionRows * kPageTokens + kCausalRows * (depth + value_depth)) * 4;
   }
-  std::array<I, 3> footprint() const {
+  std::array<I, 4> footprint() const {
     const I rows = tokens * key_heads * group;
-    return {rows * value_depth * 4, rows * depth * 4, key_heads * cache().head_bytes()};
+    return {rows * value_depth * 4, rows * depth * 4, cache_of(*this).bytes(past + tokens),
+            min(has_sinks, 1) * key_heads * group * 4};
   }
   bool is_valid() const { return window > 0; }
+};
+
+/// The IR's delta_rule. It updates the memory in place, and its program stores the results.
+template <class I>
+struct DeltaRuleParams {
+  INGOT_FIELDS(tokens, heads, key_heads, depth, value_depth)
+  static constexpr Operand kOperands[] = {{"memory"}, {"queries"}, {"keys"}, {"values"}, {"decays"}, {"rates"}};
+  I work() const { return heads * ceil_div(value_depth, kBlockColumns); }
+  I cost() const { return ceil_div(tokens * heads * depth * value_depth, 4); }
+  I scratch() const { return kAttentionRows * kBlockColumns * 4; }
+  std::array<I, 6> footprint() const {
+    const I keys = tokens * key_heads * depth * 4;
+    return {heads * depth * value_depth * 4,
+            keys,
+            keys,
+            tokens * heads * value_depth * 4,
+            tokens * heads * 4,
+            tokens * heads * 4};
+  }
+  std::array<I, 3> space() const { return {1, tokens, heads * value_depth}; }
+  bool is_valid() const { return key_heads > 0; }
 };
 
 }  // namespace ingot::cpu

@@ -15,6 +15,7 @@ INGOT_INLINE void multiply_across(const Block& whole) {
     block.columns = min(kBlockColumns, whole.columns - column);
     block.weights += column / kPanelColumns * whole.panel_stride;
     block.result += column * 4;
+    if (whole.residual != nullptr) block.residual += column * 4;
     multiply(block);
   }
 }

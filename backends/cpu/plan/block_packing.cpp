@@ -51,7 +51,8 @@ void add_chunk(BlockFormat format, const uint8_t* blocks, int64_t depth, char* c
 void add_column(BlockFormat format, const uint8_t* row, int64_t depth, char* panel, int64_t lane) {
   const BlockInfo& kind = info(format);
   if (kind.is_float()) {
-    for (int64_t k = 0; k < depth; ++k) std::memcpy(panel + (k * kPanelColumns + lane) * 2, row + k * 2, 2);
+    for (int64_t k = 0; k < depth; ++k)
+      std::memcpy(panel + (k * kPanelColumns + lane) * kind.bytes, row + k * kind.bytes, kind.bytes);
     return;
   }
   for (int64_t k = 0; k < depth; k += kChunkDepth, panel += chunk_bytes(kind, kChunkDepth)) {
@@ -64,22 +65,25 @@ void add_column(BlockFormat format, const uint8_t* row, int64_t depth, char* pan
 View packed_blocks(Planner& planner, const Value* blocks, BlockFormat format) {
   const BindingPtr constant = planner.binding(blocks);
   if (!constant) unsupported("its blocks of weights must be constant");
-  const int64_t columns = blocks->type.shape[0].value();
-  const int64_t row_bytes = blocks->type.shape[1].value();
+  const Ints shape = to_ints(blocks->type.shape);
+  const int64_t matrices = shape.size() > 2 ? shape[0] : 1;
+  const int64_t columns = shape.end()[-2];
+  const int64_t row_bytes = shape.back();
   const int64_t depth = weights_in(format, row_bytes);
   const int64_t bytes = panel_bytes(static_cast<int64_t>(format), depth);
+  const int64_t panels = ceil_div(columns, kPanelColumns);
   const auto write = [=](const ByteSink& sink) {
-    const Tensor matrix = constant->load();
-    for (int64_t first = 0; first < columns; first += kPanelColumns) {
+    const Tensor all = constant->load();
+    for (int64_t index = 0; index < matrices * panels; ++index) {
+      const int64_t first = index % panels * kPanelColumns;
+      const uint8_t* rows = all.data<uint8_t>() + (index / panels * columns + first) * row_bytes;
       std::string panel(bytes, '\0');
-      for (int64_t lane = 0; lane < min(kPanelColumns, columns - first); ++lane) {
-        add_column(format, matrix.data<uint8_t>() + (first + lane) * row_bytes, depth, panel.data(), lane);
-      }
+      for (int64_t lane = 0; lane < min(kPanelColumns, columns - first); ++lane)
+        add_column(format, rows + lane * row_bytes, depth, panel.data(), lane);
       sink(panel);
     }
   };
-  return {.buffer = planner.weight(constant, Layout::block_panels, info(format).name,
-                                   ceil_div(columns, kPanelColumns) * bytes, write),
+  return {.buffer = planner.weight(constant, Layout::block_panels, info(format).name, matrices * panels * bytes, write),
           .dtype = DType::u8};
 }
 

@@ -23,8 +23,13 @@ std::vector<double> operand_bytes(Kernel kernel, const Ints& fields) {
     bytes[1] *= real(p.count) / real(max(p.columns, 1));
   }
   if (kernel == Kernel::cached_attention) {
-    const auto p = params_from<CachedAttentionParams, Dim>(fields);
-    bytes[2] *= real(min(p.past + p.tokens, p.window).value()) / real(max(p.context, 1).value());
+    const auto p = params_from<CachedAttentionParams, int64_t>(fields);
+    bytes[2] = real(min(p.past + p.tokens, p.window)) * real(p.key_heads * (p.depth + p.value_depth)) *
+               (p.is_half != 0 ? 2 : 4);
+  }
+  if (kernel == Kernel::block_product) {
+    const auto p = params_from<BlockProductParams, int64_t>(fields);
+    if (p.experts > p.rows) bytes[1] *= real(p.rows) / real(p.experts);
   }
   return bytes;
 }

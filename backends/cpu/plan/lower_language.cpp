@@ -28,6 +28,8 @@ void lower_block_matmul(Planner& planner, Nodes chain) {
   View input = info(format).is_float() ? planner.dense(node.inputs[0]) : rounded_rows(planner, node.inputs[0], format);
   if (planner.plan.is_weight(input)) input = planner.copy_of(input);
   const View weights = packed_blocks(planner, node.inputs[1], format);
+  const bool has_experts = node.is(op::expert_matmul);
+  const View choices = has_experts ? planner.dense(node.inputs[2]) : View();
   const View result = planner.result_of(*chain.back());
   const ProgramViews program = build_program(planner, chain.subspan(1), result, node.output());
   for (size_t i = 1; i < program.streams.size(); ++i) planner.plan.allow_in_place(result, program.streams[i]);
@@ -36,9 +38,11 @@ void lower_block_matmul(Planner& planner, Nodes chain) {
                                   .rows = x[0],
                                   .depth = x[1],
                                   .columns = result.shape[1],
-                                  .block_rows = max(min(even_rows, kMostBlockRows), 1)};
+                                  .block_rows = max(min(even_rows, kMostBlockRows), 1),
+                                  .experts = has_experts ? node.input_type(1).shape[0] : 0};
+  if (has_experts && p.experts == 0) invalid("it has no experts");
   const Slot operations = planner.plan.slot(p.rows * p.depth * p.columns * 2);
-  planner.plan.call(p, {input, weights}, program).operations = operations;
+  planner.plan.call(p, {input, weights, choices}, program).operations = operations;
 }
 
 void lower_block_gather(Planner& planner, const Node& node) {
@@ -61,43 +65,16 @@ void lower_rope(Planner& planner, const Node& node) {
                     operands);
 }
 
-void lower_cached_attention(Planner& planner, const Node& node) {
-  const std::vector<View> operands = planner.dense_operands(node);
-  const Shape& q = node.input_type(0).shape;
-  const Shape& v = node.input_type(2).shape;
-  const Dim past = node.dims("past")[0];
-  const int64_t context = node.integer("context");
-  const View cache = planner.plan.allocate_state(
-      {DType::i8, {v[1], CacheLayout<Dim>{.room = context, .depth = q[2], .value_depth = v[2]}.head_bytes()}});
-  planner.plan.call(
-      RememberParams<Dim>{
-          .tokens = q[0], .past = past, .context = context, .key_heads = v[1], .depth = q[2], .value_depth = v[2]},
-      {cache, operands[2], operands[3]});
-  const Slot operations = planner.plan.slot(q[0] * q[1] * (past * 2 + q[0] + 1) * (q[2] + v[2]));
-  const CachedAttentionParams<Dim> p{.tokens = q[0],
-                                     .past = past,
-                                     .context = context,
-                                     .key_heads = v[1],
-                                     .depth = q[2],
-                                     .value_depth = v[2],
-                                     .group = floor_div(q[1], v[1]),
-                                     .window = node.integer("window"),
-                                     .scale = float_bits(node.real("scale"))};
-  planner.plan.call(p, {operands[0], operands[1], cache}).operations = operations;
-}
-
 }  // namespace
 
 bool lower_language(Planner& planner, Nodes chain) {
   const Node& node = *chain[0];
-  if (node.is(op::block_matmul)) {
+  if (node.is(op::block_matmul) || node.is(op::expert_matmul)) {
     lower_block_matmul(planner, chain);
   } else if (node.is(op::block_gather)) {
     lower_block_gather(planner, node);
   } else if (node.is(op::rope)) {
     lower_rope(planner, node);
-  } else if (node.is(op::cached_attention)) {
-    lower_cached_attention(planner, node);
   } else {
     return false;
   }

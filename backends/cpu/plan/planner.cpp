@@ -19,6 +19,16 @@ std::optional<double> Planner::scalar(const Value* value) const {
   return constant && product(value->type.shape) == 1 ? std::optional(constant->load().real(0)) : std::nullopt;
 }
 
+std::vector<const Node*> Planner::readers(const Value* value) const {
+  std::vector<const Node*> found(std::ranges::count(module_.program->outputs, value));
+  for_each_node(*module_.program, [&](const Node& node) {
+    found.insert(found.end(), std::ranges::count(node.inputs, value), &node);
+    for (const auto& region : node.regions)
+      found.insert(found.end(), std::ranges::count(region->outputs, value), nullptr);
+  });
+  return found;
+}
+
 View Planner::view(const Value* value) {
   const BindingPtr constant = binding(value);
   if (!constant) return views_.at(value);
@@ -162,7 +172,7 @@ void Planner::lower(const Node& node) {
   } else if (node.is(op::forest)) {
     lower_forest(*this, node);
   } else if (!lower_language(*this, chain) && !lower_movement(*this, node) && !lower_rows(*this, node) &&
-             !lower_control(*this, node)) {
+             !lower_stateful(*this, node) && !lower_control(*this, node)) {
     bug("the CPU has no kernel for it");
   }
   if (node.is(op::fused)) define(node.output(), view(chain.back()->output()));

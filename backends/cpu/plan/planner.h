@@ -22,6 +22,9 @@ class Planner {
   /// The number, if `value` is a constant of one element.
   [[nodiscard]] std::optional<double> scalar(const Value* value) const;
 
+  /// The nodes that read the value, once for each time. Null stands for a graph that gives it as a result.
+  [[nodiscard]] std::vector<const Node*> readers(const Value* value) const;
+
   View view(const Value* value);
   /// Copies the value if it is not laid out densely.
   View dense(const Value* value);
@@ -59,6 +62,7 @@ class Planner {
   /// The program of the last call that was made for a chain of nodes, and the plan's position after that call.
   ProgramViews last_program;
   int64_t after_last_program = -1;
+  std::map<std::string, View> states;
 
  private:
   struct Part {
@@ -107,6 +111,7 @@ void lower_forest(Planner& planner, const Node& node);
 bool lower_language(Planner& planner, Nodes chain);
 bool lower_movement(Planner& planner, const Node& node);
 bool lower_rows(Planner& planner, const Node& node);
+bool lower_stateful(Planner& planner, const Node& node);
 bool lower_control(Planner& planner, const Node& node);
 
 }  // namespace ingot::cpu

@@ -36,13 +36,14 @@ Stacking stacking_of(const Plan& plan) {
   if (plan.has_fixed_arena()) return stacking;
   for (int64_t index = 0; index < std::ssize(plan.buffers); ++index) {
     const Buffer& buffer = plan.buffers[index];
-    if (!buffer.is_weight && buffer.bytes > 0)
-      stacking.regions.push_back({index, buffer.grows ? 0 : buffer.bytes, buffer.first, buffer.last, 0});
+    if (buffer.is_weight || buffer.bytes == 0) continue;
+    const bool is_state = buffer.first < 0 && buffer.last == std::ssize(plan.instructions) &&
+                          std::ranges::count(plan.inputs, index, &PortInfo::buffer) == 0;
+    stacking.regions.push_back({index, buffer.grows ? 0 : buffer.bytes, buffer.first, buffer.last, 0, is_state});
   }
+  // State, such as a KV cache, goes to the bottom, where only other state can move it.
   std::ranges::stable_sort(stacking.regions, {}, [&](const Region& region) {
-    // State, such as a KV cache, goes to the bottom, where it has the same place in every run.
-    const bool is_state = region.fixed_bytes > 0 && region.first < 0 && region.last == std::ssize(plan.instructions);
-    return is_state ? -1 : plan.buffers[region.buffer].offset;
+    return region.is_state ? -1 : plan.buffers[region.buffer].offset;
   });
   Skyline skyline;
   for (Region& region : stacking.regions) {

@@ -13,6 +13,7 @@ constexpr int64_t kImpossibleBytes = int64_t{1} << 60;
 Arena::Arena(const Signature& signature, Placement* placements, Allocator allocator)
     : signature_(signature), placements_(placements), allocator_(allocator) {
   if (!signature.has_fixed_arena()) {
+    for (int64_t buffer = 0; buffer < signature_.buffer_count; ++buffer) placements_[buffer] = {};
     clear();
     return;
   }
@@ -21,8 +22,11 @@ Arena::Arena(const Signature& signature, Placement* placements, Allocator alloca
 }
 
 void Arena::clear() {
-  for (int64_t buffer = 0; buffer < signature_.buffer_count; ++buffer) placements_[buffer] = {};
-  for (const Region& region : signature_.regions) placements_[region.buffer].next_room = region.fixed_bytes;
+  for (const Region& region : signature_.regions) {
+    Placement& own = placements_[region.buffer];
+    if (!region.is_state) own = {};
+    own.next_room = max(own.room, region.fixed_bytes);
+  }
   is_settled_ = false;
 }
 
@@ -45,6 +49,9 @@ bool Arena::settle(int64_t instruction) {
       offset = max(offset, below.next_offset + below.next_room);
     }
     Placement& own = placements_[region.buffer];
+    // A cache grows a little with each token, and moves all that lies on it when it does.
+    if (region.is_state && own.room > 0 && own.next_room > own.room)
+      own.next_room = max(own.next_room, round_up(own.room + own.room / 4, kCacheLine));
     own.next_offset = min(offset, kImpossibleBytes);
     bytes_ = max(bytes_, own.next_offset + own.next_room);
   }

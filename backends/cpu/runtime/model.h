@@ -42,6 +42,8 @@ struct Region {
   int64_t first, last;
   /// Where the buffers that it lies on end in Signature::below. They start where those of the region before it end.
   int64_t below_end;
+  /// It keeps its contents from run to run, and never shrinks.
+  bool is_state;
 };
 
 template <class T>

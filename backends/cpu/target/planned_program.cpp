@@ -70,7 +70,7 @@ class InterpretedProgram final : public PlannedProgram {
 
   Status generate(const TextFlags& flags, const Strings& /*arguments*/) override {
     session_.reset();
-    generate_text(*interpreter_, flags);
+    run_text_command(*interpreter_, with_prompt_read(flags));
     return Status::done;
   }
 

@@ -16,7 +16,7 @@ class PlannedProgram : public compiler::Program {
                                                               const compiler::SizeChoice& fixed) const final;
   compiler::Profile profile(const Tensors& inputs, const compiler::ProfileOptions& options) final;
 
-  /// Streams a language model's text to stdout. `flags` are the parsed `arguments`, which name no model.
+  /// Runs a text command, which prints to stdout. `flags` are the parsed `arguments`, which name no model.
   virtual Status generate(const TextFlags& flags, const Strings& arguments) = 0;
 
  protected:

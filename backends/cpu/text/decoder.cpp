@@ -10,32 +10,30 @@ namespace {
 /// Longer runs are no faster, and reach more of the arena.
 constexpr int64_t kPrefillTokens = 512;
 
-constexpr int64_t kNoSymbol = -1;
-
-int64_t symbol_named(const Signature& signature, std::string_view name) {
-  if (signature.outputs.count > 0 && std::string_view(signature.outputs[0].name) == "embeddings")
-    throw Error(Status::invalid, "this model gives embeddings, and cannot write text; run it on its tokens");
-  for (int64_t index = 0; index < signature.symbols.count; ++index) {
-    if (signature.symbols[index].name == name && signature.outputs.count == 1 &&
-        signature.outputs[0].dtype == DType::f32)
-      return index;
+int64_t most_past(const Signature& signature) {
+  if (gives_embeddings(signature))
+    throw Error(Status::invalid, "this model gives embeddings, and cannot write text; use `ingot embed`");
+  if (symbol_named(signature, "past") == nullptr || signature.inputs.count != 1 || signature.outputs.count != 1 ||
+      signature.outputs[0].dtype != DType::f32) {
+    throw Error(Status::invalid,
+                "this model cannot write text: that takes a decoder whose length `n` is 1, or not fixed");
   }
-  if (name == "skip") return kNoSymbol;  // a model for one token at a time has none to skip
-  throw Error(Status::invalid,
-              "this model cannot write text: that takes a decoder whose length `n` is 1, or not fixed");
+  return symbol_named(signature, "past")->max;
 }
 
 }  // namespace
 
-Decoder::Decoder(Model& model, int threads)
-    : session_(model, threads),
-      past_symbol_(symbol_named(model.signature(), "past")),
-      skip_symbol_(symbol_named(model.signature(), "skip")),
-      context_(model.signature().symbols[past_symbol_].max + 1) {}
+Decoder::Decoder(Model& model, const text::Metadata& vocabulary, int threads)
+    : context_(vocabulary.integer(text::kContextKey, most_past(model.signature()) + 1)),
+      most_rewind_(vocabulary.integer(text::kRewindKey, context_)),
+      most_in_a_run_(std::clamp<int64_t>(most_tokens_in_a_run(model.signature()), 1, kPrefillTokens)),
+      skips_(symbol_named(model.signature(), "skip") != nullptr),
+      runner_(model, threads) {}
 
 int64_t Decoder::reusable(std::span<const int64_t> text) const {
   // The last token is always read, for its logits.
-  return std::ranges::mismatch(tokens_, text.first(text.size() - 1)).in1 - tokens_.begin();
+  const int64_t shared = std::ranges::mismatch(tokens_, text.first(text.size() - 1)).in1 - tokens_.begin();
+  return furthest_ - shared <= most_rewind_ ? shared : 0;
 }
 
 std::span<const float> Decoder::prefill(std::span<const int64_t> text) {
@@ -44,18 +42,15 @@ std::span<const float> Decoder::prefill(std::span<const int64_t> text) {
 }
 
 std::span<const float> Decoder::append(std::span<const int64_t> tokens) {
-  const int64_t most =
-      skip_symbol_ == kNoSymbol ? 1 : std::min(kPrefillTokens, session_.signature().symbols[skip_symbol_].max + 1);
   for (int64_t count = 0; !tokens.empty(); tokens = tokens.subspan(count)) {
-    count = std::min(std::ssize(tokens), std::max<int64_t>(most, 1));
-    session_.set_symbol(past_symbol_, std::ssize(tokens_));
-    if (skip_symbol_ != kNoSymbol) session_.set_symbol(skip_symbol_, count - 1);
-    const Tensor input = Tensor::of_integers(DType::i64, {count}, tokens.first(count));
-    session_.run({&input, 1});
+    count = std::min(std::ssize(tokens), skips_ ? most_in_a_run_ : 1);
+    furthest_ = std::max(tokens_.empty() ? 0 : furthest_, std::ssize(tokens_) + count);
+    runner_.set_dim("past", std::ssize(tokens_));
+    if (skips_) runner_.set_dim("skip", count - 1);
+    runner_.run(tokens.first(count));
     tokens_.insert(tokens_.end(), tokens.begin(), tokens.begin() + count);
   }
-  logits_ = session_.outputs()[0];
-  return {logits_.data<float>(), static_cast<size_t>(logits_.count())};
+  return runner_.output(0);
 }
 
 }  // namespace ingot::cpu

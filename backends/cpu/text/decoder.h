@@ -1,6 +1,7 @@
 #pragma once
 
-#include "backends/cpu/runtime/session.h"
+#include "backends/cpu/text/token_runner.h"
+#include "core/text/metadata.h"
 
 namespace ingot::cpu {
 
@@ -9,7 +10,7 @@ namespace ingot::cpu {
 class Decoder {
  public:
   /// Refuses another kind of model.
-  Decoder(Model& model, int threads);
+  Decoder(Model& model, const text::Metadata& vocabulary, int threads);
 
   /// Returns the logits after a whole text of at least one token. They hold until the next call. The start that it
   /// shares with the tokens so far is not read again.
@@ -26,10 +27,13 @@ class Decoder {
  private:
   std::span<const float> append(std::span<const int64_t> tokens);
 
-  Session session_;
-  int64_t past_symbol_, skip_symbol_, context_;
+  int64_t context_, most_rewind_, most_in_a_run_;
+  /// A model for one token at a time has none to skip.
+  bool skips_;
+  TokenRunner runner_;
   std::vector<int64_t> tokens_;
-  Tensor logits_;
+  /// The most tokens that the caches have held since they were last empty.
+  int64_t furthest_ = 0;
 };
 
 }  // namespace ingot::cpu

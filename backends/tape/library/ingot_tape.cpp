@@ -4,6 +4,7 @@
 
 #include "backends/cpu/library/instance.h"
 #include "backends/cpu/runtime/thread_pool.h"
+#include "backends/cpu/text/c_functions.h"
 #include "backends/tape/tape.h"
 #include "core/support/fail.h"
 
@@ -12,6 +13,13 @@ using ingot::cpu::Span;
 struct ingot_tape_instance {
   ingot::tape::Tape tape;
   ingot::cpu::Instance* running;
+};
+
+struct ingot_tape_text {
+  ingot::tape::Tape tape;
+  ingot::cpu::TextApi api;
+
+  ingot_tape_text(const char* path, int threads) : tape(ingot::tape::load(path)), api(*tape.interpreter, threads) {}
 };
 
 namespace {
@@ -85,3 +93,12 @@ int ingot_tape_output_shape(const ingot_tape_instance* instance, int index, int6
 const char* ingot_tape_error(const ingot_tape_instance* instance) {
   return instance != nullptr ? instance->running->error() : creation_error.text();
 }
+
+ingot_tape_text* ingot_tape_text_create(const char* path, int threads) try {
+  return new ingot_tape_text(path, threads);
+} catch (const std::exception& error) {
+  (creation_error = {}) << error.what();
+  return nullptr;
+}
+
+INGOT_TEXT_FUNCTIONS(ingot_tape, creation_error.text())

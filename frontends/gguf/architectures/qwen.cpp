@@ -10,4 +10,6 @@ Architecture qwen3() {
   return {[](Network& net) { llama_like(net, {.rotation = net.rotation(false), .normalizes_heads = true}); }};
 }
 
+Architecture qwen3moe() { return {qwen3().assemble, {"expert_count"}}; }
+
 }  // namespace ingot::gguf

@@ -6,6 +6,7 @@
 #include "backends/cpu/kernels/block_product.h"
 #include "backends/cpu/kernels/cached_attention.h"
 #include "backends/cpu/kernels/count_up.h"
+#include "backends/cpu/kernels/delta_rule.h"
 #include "backends/cpu/kernels/depthwise.h"
 #include "backends/cpu/kernels/forest.h"
 #include "backends/cpu/kernels/gather.h"
