@@ -92,6 +92,10 @@ class NativeTarget final : public cpu::PlannedTarget {
     return default_name(stem, build_options(settings));
   }
 
+  [[nodiscard]] bool makes_program(const compiler::TargetSettings& settings) const override {
+    return settings.get("emit", BuildOptions().emit) == "exe";
+  }
+
   [[nodiscard]] std::vector<compiler::ArtifactFile> files(const std::string& output,
                                                           const TargetSettings& settings) const override {
     const BuildOptions options = build_options(settings);

@@ -23,7 +23,8 @@ Status run_model(const cpu::TextFlags& flags, Strings arguments, const compiler:
     invalid("{}: --context is for models; an artifact keeps the one it was compiled with", path);
   compiler::Options options;
   options.model.import.context = flags.context;
-  options.model.import.for_text = file.is_model();
+  options.model.import.text =
+      flags.command == cpu::TextCommand::generate ? ImportOptions::Text::yes : ImportOptions::Text::no;
   const auto program = std::dynamic_pointer_cast<cpu::PlannedProgram>(load(file, options, context).program);
   if (program == nullptr) unsupported("{}: its target takes no text", path);
   arguments.erase(arguments.begin() + flags.file_position);

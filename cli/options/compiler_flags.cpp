@@ -134,6 +134,8 @@ void add_model_flags(OptionTable& table, Flags& flags) {
       "kv-cache", {"f16", "f32"},
       [&import](const std::string& name) { import.cache_type = name == "f16" ? DType::f16 : DType::f32; },
       "The type of its keys and values; default: f32 if its weights are, else f16");
+  table.list("keep-state", "auto|none|INPUT=OUTPUT", onto(import.kept_states),
+             "Keep an ONNX decoder's cache, or this recurrent state, inside the instance");
 }
 
 void add_compiler_flags(OptionTable& table, compiler::Options& options) {

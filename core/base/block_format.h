@@ -29,7 +29,10 @@ enum class BlockFormat : uint8_t {
   tq1_0,
   tq2_0,
   mxfp4,
-  f32
+  f32,
+  n4,
+  n4_16,
+  n8
 };
 
 /// What the codes of a format stand for, where that is not themselves. Each has the format's offset added.
@@ -40,6 +43,10 @@ inline constexpr uint8_t kLevels[][16] = {{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11,
                                           {68, 76, 84, 92, 100, 108, 116, 126, 60, 52, 44, 36, 28, 20, 12, 2},
                                           {64, 65, 66, 67, 68, 70, 72, 76, 64, 63, 62, 61, 60, 58, 56, 52},
                                           {65, 67, 69, 71, 73, 75, 77, 79, 63, 61, 59, 57, 55, 53, 51, 49}};
+
+/// With the last, which is for ONNX's weights, a block is an f32 scale, a u8 zero point, and the codes in their order.
+/// Its minimum is the scale times the zero point.
+enum class ScaleType : uint8_t { f16, bf16, f32_and_zero_point };
 
 struct BlockInfo {
   const char* name;
@@ -53,12 +60,16 @@ struct BlockInfo {
   Levels levels = Levels::linear;
   /// A factor on every scale.
   float unit = 1;
-  /// Whether scales are bf16, and not f16.
-  bool has_wide_scales = false;
+  ScaleType scale_type = ScaleType::f16;
 
   [[nodiscard]] constexpr bool is_float() const { return bits >= 16; }
   [[nodiscard]] constexpr int level(int code) const {
     return levels == Levels::linear ? code : kLevels[static_cast<int>(levels)][code];
+  }
+  [[nodiscard]] constexpr bool has_zero_points() const { return scale_type == ScaleType::f32_and_zero_point; }
+  /// Whether a product can take its input as it is, and not only rounded to 8 bits.
+  [[nodiscard]] constexpr bool can_be_exact() const {
+    return has_zero_points() || (bits == 4 && offset == 8) || is_float();
   }
   /// Scales and minima are small integers, times one f16 each for the block.
   [[nodiscard]] constexpr bool has_two_levels() const { return length > group; }
@@ -86,8 +97,11 @@ inline constexpr BlockInfo kBlockFormats[] = {
     {"iq3_s", 21, 256, 110, 4, 32, 64, false, Levels::iq3_s},
     {"tq1_0", 34, 256, 54, 2, 32, 1},
     {"tq2_0", 35, 256, 66, 2, 32, 1},
-    {"mxfp4", 39, 32, 17, 4, 32, 64, false, Levels::mxfp4, 1, true},
+    {"mxfp4", 39, 32, 17, 4, 32, 64, false, Levels::mxfp4, 1, ScaleType::bf16},
     {"f32", 0, 1, 4, 32, 1, 0},
+    {"n4", -1, 32, 21, 4, 32, 0, true, Levels::linear, 1, ScaleType::f32_and_zero_point},
+    {"n4_16", -1, 16, 13, 4, 16, 0, true, Levels::linear, 1, ScaleType::f32_and_zero_point},
+    {"n8", -1, 32, 37, 8, 32, 0, true, Levels::linear, 1, ScaleType::f32_and_zero_point},
 };
 inline constexpr int kBlockFormatCount = sizeof kBlockFormats / sizeof kBlockFormats[0];
 inline constexpr int kLongestBlock = 256;

@@ -12,4 +12,8 @@ inline constexpr int64_t kNoBound = INT32_MAX;
 /// an alias, whose name starts with the declared one and this mark: `batch@mask.0`.
 inline constexpr char kAliasMark = '@';
 
+/// The dimension of a model with a recurrent state inside. It is 1 for a run that starts afresh: at first, and when the
+/// caller sets it. Each run leaves it at 0.
+inline constexpr const char* kRestartDimension = "restart_state";
+
 }  // namespace ingot

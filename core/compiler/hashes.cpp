@@ -18,6 +18,7 @@ class OptionsHasher {
     for (const auto& [name, tensor] : import.constants) hasher_.add("const " + name).add(tensor.bytes());
     for (const std::string& name : import.outputs) put("output {}", name);
     if (import.context != 0) put("context {}", import.context);
+    for (const std::string& state : import.kept_states) put("keep-state {}", state);
     if (import.cache_type) put("kv-cache {}", name_of(*import.cache_type));
   }
 

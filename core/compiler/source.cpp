@@ -6,6 +6,7 @@
 #include "core/compiler/samples.h"
 #include "core/compiler/weights.h"
 #include "core/ir/symbols.h"
+#include "core/passes/kept_state.h"
 #include "core/support/fail.h"
 
 namespace ingot::compiler {
@@ -95,6 +96,28 @@ void bound_by_role(Source& source, const ModelOptions& model, const Context& con
   });
 }
 
+/// Settles ImportOptions::text, and leaves only pairs in `kept_states`.
+void choose_interface(Source& source, const Options& options, const GivenInputs& given, const Context& context) {
+  ImportOptions& import = source.import_options;
+  const Target& target = context.registry.target(options.target);
+  const auto take = [&](const char* word) {
+    return std::erase_if(import.kept_states, [&](const std::string& each) { return lower_case(each) == word; }) > 0;
+  };
+  const bool is_refused = take("none");
+  const bool is_asked = take("auto");
+  if ((is_asked || !import.kept_states.empty()) && (import.static_shapes || is_lossy(target.info(), options.precision)))
+    invalid(
+        "--keep-state is for tape and native in f32; a lossy compile keeps the model's interface, and finds its "
+        "states");
+  const bool names_own_tensors = !import.dims.empty() || !import.input_shapes.empty() || !import.outputs.empty() ||
+                                 !import.constants.empty() || options.model.batch || options.model.tokens ||
+                                 !given.tensors.empty() || source.request != route::Request();
+  if (is_asked) import.text = ImportOptions::Text::yes;
+  if (import.text == ImportOptions::Text::no && !is_refused && import.kept_states.empty() && !names_own_tensors &&
+      !is_lossy(target.info(), options.precision) && target.makes_program(options.target_settings))
+    import.text = ImportOptions::Text::if_possible;
+}
+
 void freeze_switches(Source& source, const Options& options, const Context& context) {
   const std::map<std::string, Tensor> switches = settled_switches(source.imported.module, options.samples);
   if (switches.empty()) return;
@@ -124,8 +147,9 @@ Source read_source(const InputFile& file, const Options& options, const route::R
   }
   import.static_shapes = context.registry.target(options.target).info().needs_static_shapes;
   if (import.static_shapes) import.sample_shape = sample_shapes(file.path, options.samples);
+  choose_interface(source, options, given, context);
   import.run_inputs = given.tensors;
-  import.run_inputs_are_all = given.are_all;
+  import.run_inputs_are_all = given.are_all && import.kept_states.empty();
   if (file.is_compiled_model()) {
     source.imported = file.frontend->import({file.path, import, source.infer_only}, context);
     source.infer_only = source.imported.is_bare;
@@ -139,6 +163,8 @@ Source read_source(const InputFile& file, const Options& options, const route::R
   bound_by_role(source, options.model, context);
   source.imported = import_with_weights(file, import, options.model.weights, context);
   if (import.static_shapes && given.tensors.empty()) freeze_switches(source, options, context);
+  if (!import.kept_states.empty())
+    source.imported.module = with_kept_states(source.imported.module, import.kept_states);
   if (converts) source.imported.run_inputs = given.tensors;
   for (const Warning& warning : source.imported.warnings) context.diagnostics.warning(warning);
   for (const std::string& name : source.imported.frozen_inputs)

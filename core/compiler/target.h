@@ -116,6 +116,8 @@ class Target {
   [[nodiscard]] virtual Pipeline pipeline() const { return {}; }
   /// Refuses values of its own options that do not go together.
   virtual void check(const TargetSettings& /*settings*/) const {}
+  /// Whether its artifact is a program that people run, and to which they would type text.
+  [[nodiscard]] virtual bool makes_program(const TargetSettings& /*settings*/) const { return false; }
   /// What lower() would refuse, found without samples. Nothing if the target does not look ahead.
   [[nodiscard]] virtual std::optional<std::vector<Obstacle>> obstacles(Job& /*job*/) const { return std::nullopt; }
   /// Must call one of Job::with_stages() and Job::leave_stages_to_caller().

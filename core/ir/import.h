@@ -41,8 +41,10 @@ struct ImportOptions {
   std::function<std::optional<Ints>(const DeclaredInput&)> sample_shape;
   /// How many tokens a language model can hold; 0 for the default.
   int64_t context = 0;
-  /// Asks for a language model's own interface: tokens in, logits out, and the cache inside.
-  bool for_text = false;
+  /// Whether a decoder gets the interface of a language model: tokens in, logits out, and the cache inside.
+  enum class Text { no, if_possible, yes } text = Text::no;
+  /// Each is `auto` or `none` for that; or INPUT=OUTPUT, for a recurrent state to keep inside.
+  std::vector<std::string> kept_states;
   /// The type of a language model's keys and values, if the user has chosen it.
   std::optional<DType> cache_type;
   /// If set, gives the binding to use for each named weight in place of the model's own.

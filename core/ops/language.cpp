@@ -154,7 +154,7 @@ namespace op {
 
 const OpDef block_matmul{.name = "block_matmul",
                          .min_inputs = 2,
-                         .attributes = {"format"},
+                         .attributes = {"format", "exact"},
                          .infer = infer_block_matmul,
                          .evaluate = evaluate_block_matmul};
 const OpDef block_gather{.name = "block_gather",
@@ -179,8 +179,9 @@ const OpDef causal_attention{.name = "causal_attention",
 
 BlockFormat format_of(const Node& node) { return block_format_named(node.text("format")); }
 
-Val block_matmul(Val x, Val blocks, BlockFormat format) {
-  return x.builder().emit(op::block_matmul, {x, blocks}, {{"format", std::string(info(format).name)}});
+Val block_matmul(Val x, Val blocks, BlockFormat format, bool is_exact) {
+  return x.builder().emit(op::block_matmul, {x, blocks},
+                          {{"format", std::string(info(format).name)}, {"exact", int64_t{is_exact}}});
 }
 
 Val block_gather(Val blocks, Val indices, BlockFormat format) {

@@ -9,8 +9,8 @@ namespace ingot {
 BlockFormat format_of(const Node& node);
 
 /// x times the transpose of a matrix in one of GGUF's block formats. `blocks` is u8[output columns, bytes]. For an
-/// integer format, a back end may round x to 8 bits in groups of 32.
-Val block_matmul(Val x, Val blocks, BlockFormat format);
+/// integer format, a back end may round x to 8 bits in groups of 32, unless it `is_exact`.
+Val block_matmul(Val x, Val blocks, BlockFormat format, bool is_exact = false);
 /// The same with a matrix for each expert: `blocks` is u8[experts, output columns, bytes], and the i64 `experts` name
 /// one for each row of x. It is fastest where equal ones follow each other.
 Val expert_matmul(Val x, Val blocks, Val experts, BlockFormat format);

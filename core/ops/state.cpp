@@ -1,5 +1,6 @@
 #include "core/ops/state.h"
 
+#include "core/ir/symbols.h"
 #include "core/support/fail.h"
 
 namespace ingot {
@@ -47,6 +48,10 @@ const OpDef history{
 const OpDef delta_rule{.name = "delta_rule", .kind = OpKind::structure, .min_inputs = 6, .infer = infer_delta_rule};
 
 }  // namespace op
+
+Dim past_tokens(int64_t context, bool is_chosen) {
+  return Dim::symbol("past", {0, !is_chosen && context > kPlannedTokens ? kNoBound : context - 1});
+}
 
 Val state(Val initial, const std::string& name, const Dim& past) {
   return initial.builder().emit(op::state, {initial}, {{"name", name}, {"past", Shape{past}}});

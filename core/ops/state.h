@@ -6,6 +6,11 @@
 
 namespace ingot {
 
+/// By default a run takes at most this many tokens, and up to this context all memory is planned in advance.
+inline constexpr int64_t kPlannedTokens = 4096;
+/// The symbol `past` of a language model. Unless the user has chosen the context, a long one's caches grow with use.
+Dim past_tokens(int64_t context, bool is_chosen);
+
 /// What next_state() was last given under this name; or `initial`, where `past` is 0. Its shape is fixed.
 Val state(Val initial, const std::string& name, const Dim& past);
 void next_state(Val x, const std::string& name);

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "core/eval/value_ranges.h"
+#include "core/passes/kept_state.h"
 #include "core/support/fail.h"
 #include "core/support/numbers.h"
 #include "core/support/text.h"
@@ -158,23 +159,7 @@ class StateFinder {
 
 States named_states(const Module& module, const std::vector<std::string>& pairs) {
   States states;
-  for (const std::string& pair : pairs) {
-    const size_t equals = pair.find('=');
-    const auto index = [&](const Strings& names, const std::string& name, const char* role) -> size_t {
-      const auto found = std::ranges::find(names, trimmed(name));
-      if (equals == std::string::npos || found == names.end())
-        invalid("--state {}: expected INPUT=OUTPUT; the model's {} are {}", display(pair), role, display_all(names));
-      return found - names.begin();
-    };
-    const State state{index(module.input_names, pair.substr(0, equals), "inputs"),
-                      index(module.output_names, pair.substr(equals + 1), "outputs")};
-    const Graph& graph = *module.program;
-    if (!can_feed(graph, state)) {
-      invalid("--state {}: expected floats of one type, found {} and {}", display(pair),
-              graph.inputs[state.input].type.text(), graph.outputs[state.output]->type.text());
-    }
-    states.push_back(state);
-  }
+  for (const auto& [input, output] : state_ends(module, pairs, "--state")) states.push_back({input, output});
   return states;
 }
 

@@ -67,6 +67,13 @@ void split_mxfp4(const uint8_t* block, BlockParts& parts) {
 }  // namespace
 
 void split_block(BlockFormat format, const uint8_t* block, BlockParts& parts) {
+  if (const BlockInfo& kind = info(format); kind.has_zero_points()) {
+    std::memcpy(&parts.wide_scale, block, sizeof parts.wide_scale);
+    parts.zero_point = block[4];
+    for (int i = 0; i < kind.length; ++i)
+      parts.codes[i] = kind.bits == 8 ? block[5 + i] : block[5 + i / 2] >> i % 2 * 4 & 15;
+    return;
+  }
   if (format == BlockFormat::mxfp4) return split_mxfp4(block, parts);
   if (!info(format).has_two_levels()) return split_short_block(info(format), block, parts);
   parts = {};
@@ -131,7 +138,7 @@ void split_block(BlockFormat format, const uint8_t* block, BlockParts& parts) {
 void decode_blocks(BlockFormat format, const uint8_t* blocks, int64_t weights, float* to) {
   const BlockInfo& kind = info(format);
   if (format == BlockFormat::f32) return void(std::copy_n(blocks, weights * 4, reinterpret_cast<uint8_t*>(to)));
-  const DType half = format == BlockFormat::bf16 || kind.has_wide_scales ? DType::bf16 : DType::f16;
+  const DType half = format == BlockFormat::bf16 || kind.scale_type == ScaleType::bf16 ? DType::bf16 : DType::f16;
   BlockParts parts;
   for (const float* end = to + weights; to != end; blocks += kind.bytes) {
     if (kind.is_float()) {
@@ -139,6 +146,11 @@ void decode_blocks(BlockFormat format, const uint8_t* blocks, int64_t weights, f
       continue;
     }
     split_block(format, blocks, parts);
+    if (kind.has_zero_points()) {
+      for (int i = 0; i < kind.length; ++i)
+        *to++ = parts.wide_scale * static_cast<float>(parts.codes[i] - parts.zero_point);
+      continue;
+    }
     const auto scale = static_cast<float>(decode_minifloat(half, parts.scale)) * kind.unit;
     const auto minimum = static_cast<float>(decode_minifloat(half, parts.minimum));
     for (int i = 0; i < kind.length; ++i) {

@@ -14,6 +14,9 @@ struct BlockParts {
   uint16_t scale, minimum;  // f16 or bf16
   /// For each group of a two-level format, what `scale` and `minimum` are multiplied by.
   int8_t scales[16], minima[16];
+  /// In place of those, where the format has zero points.
+  float wide_scale;
+  uint8_t zero_point;
 };
 
 void split_block(BlockFormat format, const uint8_t* block, BlockParts& parts);

@@ -120,6 +120,7 @@ Tokenizer::Tokenizer(std::string_view vocabulary)
   }
   kind_ = model == "llama" ? Kind::sentence_piece : model == "bert" ? Kind::word_piece : Kind::byte_pairs;
   if (kind_ == Kind::byte_pairs) pre_tokenizer_ = PreTokenizer::named(pre_tokenizer_name(metadata_));
+  pre_tokenizer_.takes_whole_words = metadata_.integer(kWholeWordsKey, pre_tokenizer_.takes_whole_words) != 0;
   if (scores_.empty()) scores_.resize(texts_.size());
   if (roles_.empty()) roles_.resize(texts_.size(), kNormal);
   if (texts_.empty() || scores_.size() < texts_.size() || roles_.size() < texts_.size()) {
@@ -241,8 +242,10 @@ Tokens Tokenizer::encode_quoted(std::string_view text, std::string_view quoted) 
 void Tokenizer::encode_plain(std::string_view text, Tokens& tokens) const {
   if (text.empty()) return;
   switch (kind_) {
-    case Kind::sentence_piece:
-      return encode_sentence_pieces(replaced((adds_space_ ? " " : "") + std::string(text), " ", kWordStart), tokens);
+    case Kind::sentence_piece: {
+      const bool gets_space = adds_space_ && (!metadata_.has(kFirstSpaceKey) || (tokens.empty() && text[0] != ' '));
+      return encode_sentence_pieces(replaced((gets_space ? " " : "") + std::string(text), " ", kWordStart), tokens);
+    }
     case Kind::byte_pairs:
       for (const std::string_view word : pre_tokenizer_.split(unicode_.characters(text)))
         encode_byte_pairs(word, tokens);

@@ -31,7 +31,7 @@ TensorInfo read_info(text::ByteReader& reader) {
 
 BlockFormat format_numbered(uint32_t type) {
   const auto* const found = std::ranges::find(kBlockFormats, static_cast<int>(type), &BlockInfo::ggml_type);
-  if (found != std::end(kBlockFormats)) return static_cast<BlockFormat>(found - kBlockFormats);
+  if (found != std::end(kBlockFormats) && found->ggml_type >= 0) return static_cast<BlockFormat>(found - kBlockFormats);
   const std::map<uint32_t, const char*> others{{9, "Q8_1"}, {15, "Q8_K"}, {19, "IQ1_S"}, {24, "I8"},    {25, "I16"},
                                                {26, "I32"}, {27, "I64"},  {28, "F64"},   {29, "IQ1_M"}, {40, "NVFP4"}};
   unsupported("the block type {} is not supported; Q2_K to Q8_0, IQ2 to IQ4, TQ, MXFP4 and floats are",

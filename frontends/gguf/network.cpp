@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "core/ir/symbols.h"
 #include "core/ops/state.h"
 #include "core/support/fail.h"
 #include "core/support/text.h"
@@ -11,8 +10,6 @@
 namespace ingot::gguf {
 namespace {
 
-/// By default a run takes at most this many tokens, and up to this context all memory is planned in advance.
-constexpr int64_t kPlannedTokens = 4096;
 constexpr int64_t kDefaultFixedLength = 32;
 constexpr int64_t kMaxSize = 1 << 24;
 
@@ -85,8 +82,7 @@ void Network::add_tokens(const Architecture& architecture, const ImportOptions& 
   for (const NamedTensor& given : options.run_inputs) imported_.run_inputs.push_back({"tokens", given.tensor});
   // Without `past` and `skip`, every run starts a new text. Pooling is always over one whole text.
   if (options.static_shapes || pooling() != Pooling::none || (count.is_static() && lengths.max > 1)) return;
-  const bool grows = options.context == 0 && context_ > kPlannedTokens;
-  past_ = Dim::symbol("past", {0, grows ? kNoBound : context_ - 1});
+  past_ = past_tokens(context_, options.context > 0);
   skip_ = Dim::symbol("skip", {0, lengths.max - 1});
 }
 

@@ -84,7 +84,7 @@ std::string make_vocabulary(const text::Metadata& metadata, text::Metadata::List
         folds(lowers != 0, metadata.integer("tokenizer.ggml.normalizer.strip_accents", lowers) != 0);
   }
   constexpr std::string_view kKept[] = {"tokenizer.ggml.", "tokenizer.chat_template", "general.architecture",
-                                        "general.sampling."};
+                                        "general.sampling.", "ingot."};
   std::string vocabulary = metadata.excerpt(kKept, tables);
   const text::Tokenizer refuses_what_it_cannot_read(vocabulary);
   refuse_unknown_tokenizer_settings(metadata);

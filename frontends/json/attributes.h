@@ -38,6 +38,7 @@ inline constexpr AttributeForm kAttributeForms[] = {
     {"dtype", Form::dtype},
     {"elements", Form::sizes},
     {"epsilon", Form::real, "1e-5"},
+    {"exact", Form::integer, "0"},
     {"format", Form::text},
     {"groups", Form::integer, "1"},
     {"k", Form::one_size},

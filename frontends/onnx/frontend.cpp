@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontends/gguf/model_folder.h"
 #include "frontends/onnx/import.h"
 #include "frontends/onnx/model.h"
 
@@ -36,11 +37,17 @@ Strings last_values_before(const GraphDef& graph, const std::set<std::string>& b
 
 class OnnxFrontend final : public compiler::Frontend {
  public:
-  OnnxFrontend() : Frontend({.name = "onnx", .title = "ONNX", .is_fallback = true, .takes_new_weights = true}) {}
+  OnnxFrontend()
+      : Frontend(
+            {.name = "onnx", .title = "ONNX", .is_fallback = true, .takes_context = true, .takes_new_weights = true}) {}
 
   [[nodiscard]] compiler::ImportedModel import(const compiler::ImportRequest& request,
                                                const compiler::Context& /*context*/) const override {
     return {import_file(request.path, request.options)};
+  }
+
+  [[nodiscard]] std::string read_vocabulary(const std::string& path) const override {
+    return gguf::ModelFolder(path).vocabulary(std::nullopt);
   }
 
   [[nodiscard]] std::optional<Strings> values_before(const std::string& path, const std::set<std::string>& blocked,

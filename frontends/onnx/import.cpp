@@ -6,7 +6,9 @@
 #include "core/base/tensor_file.h"
 #include "core/ir/verifier.h"
 #include "core/support/text.h"
+#include "frontends/gguf/model_folder.h"
 #include "frontends/onnx/branches.h"
+#include "frontends/onnx/decoder.h"
 #include "frontends/onnx/external_data.h"
 #include "frontends/onnx/packed.h"
 #include "frontends/onnx/scope.h"
@@ -109,23 +111,31 @@ std::string declared_text(const ValueDef& input) {
 class Importer {
  public:
   Importer(const ModelDef& model, const ImportOptions& options, const TensorsByName& given,
-           const std::set<std::string>& frozen, bool is_general)
+           const std::set<std::string>& frozen, bool is_general, int64_t text_context)
       : graph_(model.graph),
         options_(options),
         given_(given),
         frozen_(frozen),
-        state_{model, SymbolTable(options, is_general), !given.empty() && options.run_inputs_are_all, options.rebind,
-               is_general},
-        scope_(state_) {}
+        state_{model,
+               SymbolTable(options, is_general),
+               !given.empty() && options.run_inputs_are_all,
+               options.rebind,
+               is_general,
+               !options.static_shapes},
+        scope_(state_) {
+    if (text_context > 0) decoder_.emplace(state_, options, text_context);
+  }
 
   Imported run(const std::vector<std::string>& outputs) {
     for (const ValueDef& input : graph_.inputs) in_context("input " + display(input.name), [&] { check_given(input); });
+    if (decoder_) imported_.run_inputs = options_.run_inputs;
     for (const ValueDef& input : graph_.inputs) in_context("input " + display(input.name), [&] { declare(input); });
     const Items items = import_nodes(outputs);
     for (size_t i = 0; i < items.size(); ++i)
       in_context("output " + display(outputs[i]), [&] { add_output(outputs[i], items[i]); });
     state_.symbols.check_all_used();
     imported_.module = state_.builder.finish(results_, result_names_);
+    if (decoder_) imported_.module = decoder_->finish(imported_.module);
     imported_.metadata = state_.model.metadata;
     verify(imported_.module);
     imported_.warnings = state_.symbols.warnings;
@@ -267,8 +277,10 @@ class Importer {
     if (tensor == nullptr && state_.may_freeze) {
       invalid("it is missing; give it with --input {}=FILE", display(input.name));
     }
-    const Val value = state_.builder.input(input.name, {dtype_from_onnx(input.element_type), shape_of(input)});
-    state_.input_names[value.value()] = input.name;
+    const Val value = decoder_
+                          ? decoder_->make(input)
+                          : state_.builder.input(input.name, {dtype_from_onnx(input.element_type), shape_of(input)});
+    if (!decoder_) state_.input_names[value.value()] = input.name;
     scope_.define(input.name, value);
     if (tensor != nullptr) imported_.run_inputs.push_back({input.name, *tensor});
   }
@@ -280,12 +292,14 @@ class Importer {
   std::set<std::string> declared_;
   ModelState state_;
   Scope scope_;
+  std::optional<DecoderInputs> decoder_;
   Vals results_;
   std::vector<std::string> result_names_;
   Imported imported_;
 };
 
-Imported import_model(const ModelDef& model, const ImportOptions& options) {
+/// With a `text_context`, it is a decoder that gets the interface of a language model.
+Imported import_model(const ModelDef& model, const ImportOptions& options, int64_t text_context = 0) {
   const std::vector<std::string> outputs = options.outputs.empty() ? names_of(model.graph.outputs) : options.outputs;
   if (outputs.empty()) invalid("the model has no outputs");
   OperatorCensus census(model);
@@ -293,11 +307,11 @@ Imported import_model(const ModelDef& model, const ImportOptions& options) {
   census.refuse_missing();
   for (const auto& [name, tensor] : options.constants) require_input(model.graph, name);
   for (const auto& [name, shape] : options.input_shapes) require_input(model.graph, name);
-  const TensorsByName given = name_run_inputs(model.graph, options);
+  const TensorsByName given = text_context > 0 ? TensorsByName() : name_run_inputs(model.graph, options);
   std::set<std::string> frozen;
   for (bool is_general = true;;) {
     try {
-      return Importer(model, options, given, frozen, is_general).run(outputs);
+      return Importer(model, options, given, frozen, is_general, text_context).run(outputs);
     } catch (const FreezeRequest& request) {
       frozen.insert(request.inputs.begin(), request.inputs.end());
     } catch (const Error& error) {
@@ -307,12 +321,47 @@ Imported import_model(const ModelDef& model, const ImportOptions& options) {
   }
 }
 
+Imported import_for_text(const ModelDef& model, const std::string& path, const ImportOptions& options) {
+  if (!is_decoder(model.graph))
+    invalid("it is no decoder with a cache, which has the inputs input_ids and past_key_values; export it with those");
+  const gguf::ModelFolder folder(path);
+  const int64_t context = options.context > 0 ? options.context : folder.trained_context();
+  Imported imported = import_model(model, options, context);
+  if (context > folder.trained_context() && folder.states_context()) {
+    imported.warnings.push_back(
+        {"long-context", fmt::format("the model was trained for {} tokens, not {}", folder.trained_context(), context),
+         "lower --context, or expect worse results past that"});
+  }
+  if (folder.has_tokenizer()) imported.module.vocabulary = std::make_shared<std::string>(folder.vocabulary(context));
+  imported.files = folder.files();
+  return imported;
+}
+
+Imported import_either_way(const ModelDef& model, const std::string& path, const ImportOptions& options) {
+  if (options.text == ImportOptions::Text::yes) return import_for_text(model, path, options);
+  std::vector<Warning> warnings;
+  try {
+    if (options.text == ImportOptions::Text::if_possible && is_decoder(model.graph) &&
+        gguf::ModelFolder(path).has_tokenizer())
+      return import_for_text(model, path, options);
+  } catch (const Error& error) {
+    if (error.status() != Status::unsupported) throw;
+    warnings.push_back(
+        {"no-text", fmt::format("the program takes tensors and no text: {}", error.what()), "give --keep-state none"});
+  }
+  if (options.context > 0 || options.cache_type)
+    invalid("--context and --kv-cache are for a decoder with --keep-state auto");
+  Imported imported = import_model(model, options);
+  imported.warnings.insert(imported.warnings.end(), warnings.begin(), warnings.end());
+  return imported;
+}
+
 }  // namespace
 
 Imported import_file(const std::string& path, const ImportOptions& options) {
   const ModelDef model = read_model(path);
-  Imported imported = in_context(path, [&] { return import_model(model, options); });
-  imported.files = model.external_data->paths();
+  Imported imported = in_context(path, [&] { return import_either_way(model, path, options); });
+  std::ranges::copy(model.external_data->paths(), std::back_inserter(imported.files));
   return imported;
 }
 

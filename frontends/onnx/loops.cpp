@@ -74,7 +74,7 @@ class LoopImporter {
       Items carried;
       auto next = arguments.begin() + 1;
       for (const Item& item : initial_)
-        carried.push_back(is_tensor(item) ? Item(*next++) : Item(Item::Kind::appending, {}));
+        is_tensor(item) ? carried.emplace_back(*next++) : carried.emplace_back(Item::Kind::appending, Vals());
       const Items results = loop_.turn(arguments[0], carried);
       Vals outputs{results[0].tensor};
       Vals stacked;

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "frontends/onnx/call.h"
+#include "frontends/onnx/ops/blockwise.h"
 
 namespace ingot::onnx_import {
 
@@ -25,7 +26,13 @@ struct ModelState {
   decltype(ImportOptions::rebind) rebind;
   /// Whether a symbolic size that turns out to be 1 broadcasts.
   bool broadcasts_at_run_time;
+  /// Whether the target has kernels for quantized weights that stay packed.
+  bool packs_weights;
   Builder builder = {};
+  /// The results of blockwise DequantizeLinear, each with the axis of its blocks.
+  std::unordered_map<const Value*, std::pair<BlockwiseMatrix, int64_t>> blockwise = {};
+  /// The inputs that stand for a cache inside the instance.
+  std::set<const Value*> caches = {};
   std::unordered_map<const Value*, std::string> input_names = {};
   /// Counts a node again for each call of its function and each iteration of an unrolled loop.
   int64_t imported_nodes = 0;

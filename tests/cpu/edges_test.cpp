@@ -199,6 +199,8 @@ Val any_block_op(Trial& t) {
   if (t.below(3) == 0) return block_gather(blocks, t.input(DType::i64, {rows}, -columns, columns - 1), format);
   // Each is -127, 0 or 127, which rounding to 8 bits leaves as it is.
   const Val x = cast(t.input(DType::i32, {rows, depth}, -1, 1), DType::f32) * 127.0;
+  if (info(format).can_be_exact() && t.below(2) == 0)
+    return block_matmul(t.input(DType::f32, x.shape()), blocks, format, true);
   if (t.below(2) == 0) return block_matmul(x, blocks, format);
   const Val experts = t.constant(DType::u8, {3, columns, blocks.dim(1)}, 0x10, 0x3B);
   return expert_matmul(x, experts, t.input(DType::i64, {rows}, t.below(3), 2), format);

@@ -323,6 +323,8 @@ def write(
         else:
             below = 1.6 if name.endswith("ssm_a") else name.endswith("bias")
             values = (random.uniform(0.5, 1.5, shape) - below).astype(np.float32)
+            if recipe.architecture == "gemma4" and "attn_q_norm" in name:  # its scores have no other scale
+                values /= 5
         writer.add_tensor(name, (given or {}).get(name, values), raw_dtype=kind)
     amend(writer)
     writer.write_header_to_file()

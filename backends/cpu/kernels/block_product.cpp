@@ -120,13 +120,85 @@ void float_row(const BlockJob& job, const char* panel, int64_t row, float* resul
       store(result + v * kWidth, sums[0][v] + sums[1][v] + (sums[2][v] + sums[3][v]));
 }
 
+/// One row of f32 times integer weights, a chunk at a time: the input is prepared once for all of the tile's panels.
+template <BlockFormat Format>
+void exact_row(const BlockJob& job, int64_t row) {
+  using Chunk = PackedChunk<Format>;
+  constexpr int kChains = kPanelVectors == 1 ? 4 : 2;
+  // Scaling by a power of two is exact, but a tiny input must not vanish, so all place values count from the middle.
+  constexpr float kMiddle = 0x1p12F;
+  const float* x = as<float>(job.input) + (job.tile.row + row) * job.p.depth;
+  float* result = job.sums + row * kBlockColumns;
+  __builtin_memset(result, 0, kBlockColumns * 4);
+  for (int64_t first = 0; first < job.p.depth; first += kChunkDepth) {
+    const int64_t groups = job.depth_from(first) / kGroupDepth;
+    float unplaced[kChunkDepth];
+    float totals[kChunkDepth / Chunk::kGroup];
+    for (int64_t group = 0; group < groups; ++group) {
+      Floats halves[2] = {};
+      INGOT_UNROLL for (int k = 0; k < kGroupDepth; k += kWidth) {
+        Floats factors;
+        INGOT_UNROLL for (int i = 0; i < kWidth; ++i) factors[i] = kMiddle / Chunk::place_value(k + i);
+        const Floats values = load(x + first + group * kGroupDepth + k);
+        store(unplaced + group * kGroupDepth + k, values * factors);
+        halves[k / Chunk::kGroup] += values;
+      }
+      INGOT_UNROLL for (int half = 0; half < kGroupDepth / Chunk::kGroup; ++half)
+          totals[group * (kGroupDepth / Chunk::kGroup) + half] = sum_of_lanes(halves[half]);
+    }
+    for (int64_t panel = 0; panel < job.panel_count(); ++panel) {
+      const Chunk weights(job.panels + panel * job.panel_stride + first / kChunkDepth * Chunk::kBytes, groups);
+      Floats sums[kPanelVectors];
+      INGOT_UNROLL for (int v = 0; v < kPanelVectors; ++v) sums[v] = load(result + panel * kPanelColumns + v * kWidth);
+      for (int64_t group = 0; group < groups; ++group) {
+        weights.prefetch(group, kBlockColumns / kPanelColumns * job.panel_stride);
+        INGOT_UNROLL for (int start = 0; start < kGroupDepth; start += Chunk::kGroup) {
+          const int64_t part = (group * kGroupDepth + start) / Chunk::kGroup;
+          INGOT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+            Floats dots[kChains] = {};
+            _Pragma("GCC unroll 32") for (int k = start; k < start + Chunk::kGroup; ++k) dots[k % kChains] =
+                multiply_add(weights.placed_code(group, k, v * kWidth), unplaced[group * kGroupDepth + k],
+                             dots[k % kChains]);
+            INGOT_UNROLL for (int chain = 1; chain < kChains; ++chain) dots[0] += dots[chain];
+            const Floats centred = dots[0] * (1 / kMiddle) - weights.zero_points(part, v * kWidth) * totals[part];
+            sums[v] = multiply_add(centred, weights.factor(part, 0, v * kWidth), sums[v]);
+          }
+        }
+      }
+      INGOT_UNROLL for (int v = 0; v < kPanelVectors; ++v) store(result + panel * kPanelColumns + v * kWidth, sums[v]);
+    }
+  }
+}
+
+template <BlockFormat Format>
+INGOT_INLINE void dequantize_chunk(const char* chunk, int64_t groups, float* to) {
+  using Chunk = PackedChunk<Format>;
+  const Chunk weights(chunk, groups);
+  for (int64_t group = 0; group < groups; ++group) {
+    weights.prefetch(group);
+    for (int lane = 0; lane < kPanelColumns; lane += kWidth) {
+      _Pragma("GCC unroll 32") for (int k = 0; k < kGroupDepth; ++k) {
+        const int64_t part = group * (kGroupDepth / Chunk::kGroup) + k / Chunk::kGroup;
+        const Floats code = weights.placed_code(group, k, lane) * (1 / Chunk::place_value(k));
+        store(to + (group * kGroupDepth + k) * kPanelColumns + lane,
+              (code - weights.zero_points(part, lane)) * weights.factor(part, 0, lane));
+      }
+    }
+  }
+}
+
 template <BlockFormat Format>
 void float_tiles(const BlockJob& job, int64_t k) {
   const int64_t steps = job.depth_from(k);
   for (int64_t panel = 0; panel < job.panel_count(); ++panel) {
-    const auto* from = as<FloatWeight<Format>>(job.panels + panel * job.panel_stride) + k * kPanelColumns;
+    const char* weights = job.panels + panel * job.panel_stride;
     float* to = as<float>(job.expanded) + panel * kChunkDepth * kPanelColumns;
-    for (int64_t i = 0; i < steps * kPanelColumns; i += kWidth) store(to + i, load_floats<Format>(from + i));
+    if constexpr (info(Format).is_float()) {
+      const auto* from = as<FloatWeight<Format>>(weights) + k * kPanelColumns;
+      for (int64_t i = 0; i < steps * kPanelColumns; i += kWidth) store(to + i, load_floats<Format>(from + i));
+    } else {
+      dequantize_chunk<Format>(weights + k / kChunkDepth * PackedChunk<Format>::kBytes, steps / kGroupDepth, to);
+    }
   }
   auto* sums = reinterpret_cast<char*>(job.sums);
   multiply({.rows = job.tile.rows,
@@ -139,6 +211,15 @@ void float_tiles(const BlockJob& job, int64_t k) {
             .earlier_sums = k == 0 ? nullptr : sums,
             .result = sums,
             .result_stride = kBlockColumns * 4});
+}
+
+template <BlockFormat Format>
+void run_exactly(const BlockJob& job) {
+  if (job.tile.rows <= 2 || job.p.depth == 0) {
+    for (int64_t row = 0; row < job.tile.rows; ++row) exact_row<Format>(job, row);
+    return;
+  }
+  for (int64_t k = 0; k < job.p.depth; k += kChunkDepth) float_tiles<Format>(job, k);
 }
 
 template <bool HasDot, BlockFormat Format>
@@ -186,7 +267,10 @@ bool block_sums(const BlockProductParams<int64_t>& p, Operands at, const Tile& t
     const char* panels = at[1] + expert * p.matrix_bytes() + tile.column / kPanelColumns * stride;
     const BlockJob job{p, stretch, at[0], panels, stride, expanded, sums + first * kBlockColumns};
     with_format(p.format, [&](auto format) INGOT_LAMBDA {
-      if constexpr (kMayHaveDot) {
+      if constexpr (info(format.value).can_be_exact() && !info(format.value).is_float()) {
+        if (p.is_exact != 0) return run_exactly<format.value>(job);
+      }
+      if constexpr (kMayHaveDot && !info(format.value).is_float()) {
         if (has_dot()) return run<true, format.value>(job);
       }
       run<false, format.value>(job);

@@ -9,6 +9,8 @@ namespace ingot::cpu {
 /// Packed weights and rounded activations are cut along their depth into chunks of this many.
 inline constexpr int64_t kChunkDepth = kLongestBlock;
 inline constexpr int64_t kGroupDepth = 32;
+/// A panel's f32 scales and then its zero points, for one group.
+inline constexpr int64_t kZeroPointGroupBytes = kPanelColumns * 5;
 
 /// A chunk of one row of activations, as i8 with a scale for each 32.
 struct RoundedChunk {
@@ -27,7 +29,9 @@ const BlockInfo& block_info(const I& format) {
   return kBlockFormats[known];
 }
 
-inline bool holds_whole_blocks(int64_t format, int64_t depth) { return depth % block_info(format).length == 0; }
+inline bool holds_whole_blocks(int64_t format, int64_t depth) {
+  return depth % (block_info(format).is_float() ? 1 : max(block_info(format).length, kGroupDepth)) == 0;
+}
 
 /// A chunk of a panel starts with its codes. A step is four codes of each column, and 8 steps take `bits` cache lines:
 /// first the lines of the codes' low 2, 4 or 8 bits, then those of the rest. In a plane of w bits, step s is in line
@@ -38,6 +42,9 @@ constexpr I chunk_bytes(const BlockInfo& format, const I& depth) {
   const int64_t factors = (format.has_minimum ? 2 : 1) * kPanelColumns;
   const I groups = ceil_div(depth, format.group);
   if (format.is_float()) return round_up(depth * format.bytes * kPanelColumns, kCacheLine);
+  if (format.has_zero_points())
+    return ceil_div(depth, kGroupDepth) * format.bits * kCacheLine +
+           round_up(groups * kZeroPointGroupBytes, kCacheLine);
   return ceil_div(depth, kGroupDepth) * format.bits * kCacheLine + (format.has_two_levels()
                                                                         ? min(depth, 1) * kCacheLine + groups * factors
                                                                         : round_up(groups * factors * 2, kCacheLine));
@@ -73,10 +80,11 @@ struct RoundRowsParams {
 };
 
 /// A product with GGUF weights. Its program stores the result. The input comes from round_rows, unless the weights are
-/// floats. Where `experts` is not 0, the weights are that many matrices, and an i64 for each row chooses one.
+/// floats or it `is_exact`. Where `experts` is not 0, the weights are that many matrices, and an i64 for each row
+/// chooses one.
 template <class I>
 struct BlockProductParams {
-  INGOT_FIELDS(format, rows, depth, columns, block_rows, experts = 0)
+  INGOT_FIELDS(format, rows, depth, columns, block_rows, experts = 0, is_exact = 0)
   static constexpr Operand kOperands[] = {{"input"}, {"weights", Layout::block_panels}, {"choices"}};
   /// Narrow for one row, so that threads get even shares.
   I block_columns() const { return min(rows + 1, kBlockColumns / kPanelColumns) * kPanelColumns; }
@@ -85,11 +93,13 @@ struct BlockProductParams {
   I cost() const { return ceil_div((rows + max(min(rows, experts), 1) * 16) * depth * columns, 64); }
   I scratch() const { return kExpandedBytes + (block_rows + kMaxTileRows) * kBlockColumns * 4; }
   std::array<I, 3> footprint() const {
-    return {block_info(format).is_float() ? rows * depth * 4 : rounded_bytes(rows, depth),
+    return {block_info(format).is_float() || is_exact != 0 ? rows * depth * 4 : rounded_bytes(rows, depth),
             matrix_bytes() * max(experts, 1), min(experts, 1) * rows * 8};
   }
   std::array<I, 3> space() const { return {1, rows, columns}; }
-  bool is_valid() const { return holds_whole_blocks(format, depth) && block_rows > 0; }
+  bool is_valid() const {
+    return holds_whole_blocks(format, depth) && block_rows > 0 && (is_exact == 0 || block_info(format).can_be_exact());
+  }
 };
 
 /// Decodes columns of the weights of a block product, by i64 indices.

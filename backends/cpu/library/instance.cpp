@@ -163,6 +163,7 @@ int Instance::compute(const Span* inputs) {
     return kInvalid;
   }
   has_outputs_ = machine_.begin_run() && take_inputs(inputs) && model_.execute(machine_);
+  if (has_outputs_) machine_.end_run(model_);
   return has_outputs_ ? 0 : kInvalid;
 }
 

@@ -23,12 +23,27 @@ void add_plane(const uint8_t* codes, int from, int width, Line* plane, int64_t l
   }
 }
 
+void add_chunk_with_zero_points(BlockFormat format, const uint8_t* blocks, int64_t depth, Line* lines, int64_t lane) {
+  const BlockInfo& kind = info(format);
+  auto* factors = reinterpret_cast<uint8_t*>(lines + depth / kGroupDepth * kind.bits);
+  uint8_t codes[kChunkDepth];
+  BlockParts parts;
+  for (int64_t k = 0; k < depth; k += kind.length, blocks += kind.bytes, factors += kZeroPointGroupBytes) {
+    split_block(format, blocks, parts);
+    std::memcpy(codes + k, parts.codes, kind.length);
+    std::memcpy(factors + lane * 4, &parts.wide_scale, 4);
+    factors[kPanelColumns * 4 + lane] = parts.zero_point;
+  }
+  for (int64_t k = 0; k < depth; k += kGroupDepth, lines += kind.bits) add_plane(codes + k, 0, kind.bits, lines, lane);
+}
+
 void add_chunk(BlockFormat format, const uint8_t* blocks, int64_t depth, char* chunk, int64_t lane) {
   const BlockInfo& kind = info(format);
   const int low = low_bits(kind);
   auto* lines = reinterpret_cast<Line*>(chunk);
   auto* halves = reinterpret_cast<uint16_t*>(lines + depth / kGroupDepth * kind.bits) + lane;
   BlockParts parts;
+  if (kind.has_zero_points()) return add_chunk_with_zero_points(format, blocks, depth, lines, lane);
   for (int64_t k = 0; k < depth; k += kind.length, blocks += kind.bytes) {
     split_block(format, blocks, parts);
     for (int64_t first = 0; first < kind.length; first += kGroupDepth, lines += kind.bits) {
@@ -70,6 +85,7 @@ View packed_blocks(Planner& planner, const Value* blocks, BlockFormat format) {
   const int64_t columns = shape.end()[-2];
   const int64_t row_bytes = shape.back();
   const int64_t depth = weights_in(format, row_bytes);
+  if (!holds_whole_blocks(static_cast<int64_t>(format), depth)) unsupported("its rows must be multiples of 32");
   const int64_t bytes = panel_bytes(static_cast<int64_t>(format), depth);
   const int64_t panels = ceil_div(columns, kPanelColumns);
   const auto write = [=](const ByteSink& sink) {

@@ -25,7 +25,10 @@ void lower_block_matmul(Planner& planner, Nodes chain) {
   const Node& node = *chain[0];
   const BlockFormat format = format_of(node);
   const Shape& x = node.input_type(0).shape;
-  View input = info(format).is_float() ? planner.dense(node.inputs[0]) : rounded_rows(planner, node.inputs[0], format);
+  const bool is_exact = node.is(op::block_matmul) && node.integer("exact") != 0;
+  if (is_exact && !info(format).can_be_exact()) unsupported("the CPU has no exact product with {}", info(format).name);
+  View input = is_exact || info(format).is_float() ? planner.dense(node.inputs[0])
+                                                   : rounded_rows(planner, node.inputs[0], format);
   if (planner.plan.is_weight(input)) input = planner.copy_of(input);
   const View weights = packed_blocks(planner, node.inputs[1], format);
   const bool has_experts = node.is(op::expert_matmul);
@@ -39,7 +42,8 @@ void lower_block_matmul(Planner& planner, Nodes chain) {
                                   .depth = x[1],
                                   .columns = result.shape[1],
                                   .block_rows = max(min(even_rows, kMostBlockRows), 1),
-                                  .experts = has_experts ? node.input_type(1).shape[0] : 0};
+                                  .experts = has_experts ? node.input_type(1).shape[0] : 0,
+                                  .is_exact = is_exact};
   if (has_experts && p.experts == 0) invalid("it has no experts");
   const Slot operations = planner.plan.slot(p.rows * p.depth * p.columns * 2);
   planner.plan.call(p, {input, weights, choices}, program).operations = operations;

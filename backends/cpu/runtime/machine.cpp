@@ -5,6 +5,14 @@
 
 namespace ingot::cpu {
 
+namespace {
+
+bool is_restart(const Symbol& symbol) {
+  return symbol.max == 1 && __builtin_strcmp(symbol.name, kRestartDimension) == 0;
+}
+
+}  // namespace
+
 Message& Message::operator<<(const char* text) {
   while (*text != '\0' && length_ + 1 < sizeof text_) text_[length_++] = *text++;
   return *this;
@@ -32,7 +40,7 @@ Machine::Machine(Model& model, int64_t* words, Allocator allocator, Launcher lau
     int64_t axis = 0;
     const Port* input = symbol.max >= kNoBound ? input_with(symbol.slot, axis) : nullptr;
     const bool is_batch = input != nullptr && axis == 0 && input->rank > 1;
-    sizes[symbol.slot] = is_batch ? max(symbol.min, 1) : symbol.min;
+    sizes[symbol.slot] = is_batch || is_restart(symbol) ? max(symbol.min, 1) : symbol.min;
   }
   model.update_sizes(sizes);
 }
@@ -64,6 +72,14 @@ bool Machine::begin_run() {
   for (const Port& port : signature_.inputs) arena.want(port.buffer, bytes_of(port));
   furthest_ = -1;
   return settle(-1);
+}
+
+void Machine::end_run(Model& model) {
+  for (const Symbol& symbol : signature_.symbols) {
+    if (sizes[symbol.slot] != 1 || !is_restart(symbol)) continue;
+    sizes[symbol.slot] = 0;
+    model.update_sizes(sizes);
+  }
 }
 
 bool Machine::settle(int64_t instruction) {

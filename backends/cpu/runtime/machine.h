@@ -36,6 +36,8 @@ class Machine {
   [[nodiscard]] bool has_memory() const;
   /// Makes room for the inputs, at the current sizes.
   bool begin_run();
+  /// After a run that has succeeded.
+  void end_run(Model& model);
   /// A `reserve` instruction is a want() for each of its buffers, and then settle().
   void want(int64_t instruction, int64_t buffer, int64_t bytes) { arena.want(buffer, bytes, instruction <= furthest_); }
   bool settle(int64_t instruction);

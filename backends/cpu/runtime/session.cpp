@@ -96,6 +96,7 @@ void Session::set_inputs(std::span<const Tensor> inputs) {
 
 void Session::compute() {
   if (!model_.execute(machine_)) refuse(machine_.error());
+  machine_.end_run(model_);
 }
 
 std::vector<Tensor> Session::borrowed_outputs() const {

@@ -28,7 +28,10 @@ Listener listener_for(TextApi::Callback callback, void* user) {
 
 text::Tokenizer tokenizer_of(const Model& model) {
   const List<char> vocabulary = model.vocabulary();
-  if (vocabulary.count == 0) throw Error(Status::invalid, "this model has no tokenizer, so it takes no text");
+  if (vocabulary.count == 0)
+    throw Error(Status::invalid,
+                "this model has no tokenizer, so it takes no text; an ONNX decoder needs tokenizer.json beside it, and "
+                "--keep-state auto for a tape or a library");
   return text::Tokenizer({vocabulary.begin(), vocabulary.end()});
 }
 

@@ -4,9 +4,21 @@
 #include "core/support/text.h"
 #include "frontends/onnx/broadcasting.h"
 #include "frontends/onnx/ops/helpers.h"
+#include "frontends/onnx/scope.h"
 
 namespace ingot::onnx_import {
 namespace {
+
+/// Empty unless `b` is a matrix that DequantizeLinear makes from blocks along its depth.
+Val product_if_packed(Call& c, Val a, Val b) {
+  int64_t depth_axis = 0;
+  for (; b.is(op::transpose) && b.rank() == 2; b = b.operand(0)) depth_axis = b.node().ints("perm")[depth_axis];
+  const auto found = c.state().blockwise.find(b.value());
+  if (!c.state().packs_weights || found == c.state().blockwise.end() || found->second.second != depth_axis ||
+      a.dtype() != b.dtype())
+    return {};
+  return packed_product(a, found->second.first, true);
+}
 
 Val gemm(Call& c) {
   const DType dtype = c[0].dtype();
@@ -16,7 +28,9 @@ Val gemm(Call& c) {
   const auto scaled = [&](Val x, double factor) {
     return factor == 1 ? x : cast(cast(x, is_float(dtype) ? dtype : DType::f64) * factor, dtype);
   };
-  const Val product = scaled(matmul(operand(0, "transA"), operand(1, "transB")), c.real("alpha", 1));
+  const Vals x{operand(0, "transA"), operand(1, "transB")};
+  const Val packed = product_if_packed(c, x[0], x[1]);
+  const Val product = scaled(packed ? packed : matmul(x[0], x[1]), c.real("alpha", 1));
   const double beta = c.real("beta", 1);
   const Val addend = c.optional(2);
   if (!addend || beta == 0) return product;
@@ -24,6 +38,7 @@ Val gemm(Call& c) {
 }
 
 Val import_matmul(Call& c) {
+  if (const Val packed = product_if_packed(c, c[0], c[1])) return packed;
   const Vals x = broadcast_together(c, {c[0], c[1]}, 2);
   return numpy_matmul(x[0], x[1]);
 }

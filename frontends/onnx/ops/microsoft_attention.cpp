@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "frontends/onnx/ops/helpers.h"
+#include "frontends/onnx/scope.h"
 
 namespace ingot::onnx_import {
 namespace {
@@ -131,9 +132,11 @@ Items group_query_attention(Call& c) {
   if (c.has(9)) tables[2] = select(continues, c[9], pick(flatten(c[9]), 0, 0) + positions(c.builder, fresh, 1, 2));
   for (size_t i = 0; c.flag("do_rotary") && i < 2; ++i)
     parts[i] = rotate_at(parts[i], tables[2], c[7], c[8], interleaved);
-  const Dim length = max(past, total);
-  const Val k = updated_cache(c.optional(3), parts[1], kept, length);
-  const Val v = updated_cache(c.optional(4), parts[2], kept, length);
+  // A cache inside the instance has no padding, and no spare room.
+  const bool is_own = c.has(3) && c.state().caches.contains(c[3].value());
+  const Dim length = is_own ? past + fresh : max(past, total);
+  const Val k = is_own ? concat({c[3], parts[1]}, 2) : updated_cache(c.optional(3), parts[1], kept, length);
+  const Val v = is_own ? concat({c[4], parts[2]}, 2) : updated_cache(c.optional(4), parts[2], kept, length);
 
   const Val key = iota(c.builder, length);
   Val allowed = less_equal(key, places) & less(key, lengths);

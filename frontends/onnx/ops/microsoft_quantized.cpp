@@ -1,5 +1,6 @@
 // What ONNX Runtime's quantizers write, as dequantize, the float op, quantize.
 #include "frontends/onnx/ops/helpers.h"
+#include "frontends/onnx/scope.h"
 
 namespace ingot::onnx_import {
 namespace {
@@ -84,12 +85,46 @@ int64_t code_width(Call& c) {
   return bits;
 }
 
+/// Nothing unless the operands are constant, of the right sizes, and have whole zero points.
+std::optional<BlockwiseMatrix> n_bits_matrix(Call& c, BlockwiseMatrix matrix) {
+  const int64_t blocks = ceil_div(Dim(matrix.depth), matrix.block).value();
+  const int64_t code_bytes = ceil_div(Dim(blocks) * matrix.block * matrix.bits, 8).value();
+  const int64_t zero_bytes = ceil_div(Dim(blocks) * matrix.bits, 8).value();
+  const auto holds = [&](size_t index, int64_t each) {
+    return c[index].binding() && c[index].count() == Dim(matrix.columns) * each;
+  };
+  if (!holds(1, code_bytes) || c[1].dtype() != DType::u8 || !holds(2, blocks) ||
+      (c.has(3) && (c[3].dtype() != DType::u8 || !holds(3, zero_bytes))))
+    return std::nullopt;
+  matrix.load = [=, bits = matrix.bits, codes = c[1].binding(), scales = c[2].binding(),
+                 zeros = c.has(3) ? c[3].binding() : nullptr] {
+    const auto fields = [bits](const Tensor& all, int64_t row_bytes) {
+      return [=](int64_t column, int64_t k) -> int {
+        return all.data<uint8_t>()[column * row_bytes + k * bits / 8] >> k * bits % 8 & ((1 << bits) - 1);
+      };
+    };
+    BlockwiseMatrix::Contents contents{fields(codes->load(), code_bytes),
+                                       [blocks, all = scales->load()](int64_t column, int64_t at) {
+                                         return static_cast<float>(all.real(column * blocks + at));
+                                       },
+                                       [bits](int64_t, int64_t) { return 1 << (bits - 1); }};
+    if (zeros) contents.zero_point = fields(zeros->load(), zero_bytes);
+    return contents;
+  };
+  return matrix;
+}
+
 Val matmul_n_bits(Call& c) {
   const int64_t depth = c.integer("K");
   const int64_t columns = c.integer("N");
   const int64_t block = c.integer("block_size");
   const int64_t bits = code_width(c);
-  c.attribute("accuracy_level");  // only a lower bound on accuracy, so it can be ignored
+  constexpr int64_t kLevelOfInt8 = 4;
+  const bool is_exact = c.integer("accuracy_level", 0) != kLevelOfInt8;
+  if (depth < 0 || columns < 0 || block < 1) invalid("K, N or block_size is out of range");
+  if (const auto matrix = n_bits_matrix(c, {depth, columns, block, bits}); matrix && c.state().packs_weights) {
+    if (const Val packed = packed_product(c[0], *matrix, is_exact)) return plus(packed, c.optional(5));
+  }
   const Dim blocks = ceil_div(depth, block);
   const auto rows_of = [&](Val x) { return reshape(x, {columns, floor_div(x.count(), columns)}); };
   const Val scales = reshape(c[2], {columns, blocks, 1});
@@ -155,7 +190,7 @@ Operators microsoft_quantized_operators() {
          return plus(numpy_matmul(rounded_dynamically(c[0]), real_of(c[1], c[2], c.optional(3))), c.optional(4));
        }},
       {"DynamicQuantizeLSTM", dynamic_quantize_lstm},
-      {"MatMulNBits", matmul_n_bits, "weights are expanded to floats when compiling; no `g_idx`"},
+      {"MatMulNBits", matmul_n_bits, "no `g_idx`"},
       {"GatherBlockQuantized", gather_block_quantized, "gathers along the first axis, with blocks along the last"},
   };
 }

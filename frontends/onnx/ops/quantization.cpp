@@ -3,6 +3,7 @@
 #include "core/ops/integer_products.h"
 #include "frontends/onnx/ops/geometry.h"
 #include "frontends/onnx/ops/helpers.h"
+#include "frontends/onnx/scope.h"
 
 namespace ingot::onnx_import {
 namespace {
@@ -32,8 +33,12 @@ Val quantize_linear(Call& c) {
 
 Val dequantize_linear(Call& c) {
   const DType dtype = c.dtype("output_dtype", c[1].dtype() == DType::f8e8m0 ? DType::f32 : c[1].dtype());
-  return dequantize(c[0], cast(spread(c, c[1], c[0]), dtype),
-                    spread(c, or_zero(c.optional(2), c.builder, c[0].dtype()), c[0]));
+  const Val real = dequantize(c[0], cast(spread(c, c[1], c[0]), dtype),
+                              spread(c, or_zero(c.optional(2), c.builder, c[0].dtype()), c[0]));
+  const int64_t axis = c.integer("axis", 1);
+  if (const auto matrix = dequantized_matrix(c[0], c[1], c.optional(2), axis, c.integer("block_size", 0)))
+    c.state().blockwise.try_emplace(real.value(), *matrix, normalize_axis(axis, 2));
+  return real;
 }
 
 /// A vector of parameters runs along the rows of a left operand, and along the columns of a right one.
