@@ -206,6 +206,26 @@ Val find_attention(Val x) {
   return {};
 }
 
+/// x[batch, heads, length, depth] before each of its heads was repeated; or empty.
+Val before_heads_repeat(Val x) {
+  if (!x.is(op::reshape) || !x.operand(0).is(op::broadcast) || x.operand(0).rank() != 5) return {};
+  const Shape& copies = x.operand(0).shape();
+  const Shape once{copies[0], copies[1], 1, copies[3], copies[4]};
+  const Val source = x.operand(0).operand(0);
+  if (source.shape() != once || !is_static({copies[1], copies[2]}) ||
+      x.shape() != Shape{copies[0], copies[1] * copies[2], copies[3], copies[4]})
+    return {};
+  return squeeze(source, 2);
+}
+
+/// Attention takes fewer heads of keys and values as they are.
+Val share_heads(Val x) {
+  if (!x.is(op::attention)) return {};
+  Vals operands = x.operands();
+  for (const size_t i : {1, 2}) operands[i] = before_heads_repeat(operands[i]);
+  return operands[1] && operands[2] && operands[1].dim(1) == operands[2].dim(1) ? with_operands(x, operands) : Val();
+}
+
 /// Adds up the biases of attention's scores, such as a position's and a window's, so that one mask is left.
 Val merge_score_biases(Val x) {
   constexpr size_t kMostBiases = 4;
@@ -245,6 +265,7 @@ Rules recognition_rules() {
       {"softmax", find_softmax},
       {"gelu", find_gelu},
       {"attention", find_attention},
+      {"shared-heads", share_heads},
   };
 }
 

@@ -46,6 +46,10 @@ class Instance:
     def call(self, name: str, *arguments: object) -> None:
         self.require(self.function(name)(self.handle, *arguments) == 0)
 
+    def set_dims(self, **sizes: int) -> None:
+        for name, size in sizes.items():
+            self.call("set_dim", name.encode(), ctypes.c_int64(size))
+
     def output_shape(self, index: int) -> list[int]:
         shape = (ctypes.c_int64 * MAX_RANK)()
         rank = self.function("output_shape")(self.handle, index, shape)

@@ -70,8 +70,49 @@ class Queries {
         turned_mask_(scores_ + kAttentionKeys * kQueries),
         near_values_(turned_mask_ + kAttentionKeys * kQueries) {}
 
+  /// For a decoder's one new token, whose query would leave all lanes but one idle. Rows must be contiguous.
+  void attend_alone() const {
+    const float scale = float_from_bits(p_.scale);
+    float largest = -kInfinity;
+    float total = 0;
+    __builtin_memset(result_, 0, p_.value_depth * 4);
+    for (int64_t first = 0; first < p_.keys; first += kAttentionKeys) {
+      const int64_t keys = min(kAttentionKeys, p_.keys - first);
+      const float before = largest;
+      for (int64_t key = 0; key < keys; ++key) {
+        prefetch(first + kAttentionKeys + key);
+        Floats products{};
+        for_each_vector(p_.depth, [&](int64_t k, int64_t count) INGOT_LAMBDA {
+          products +=
+              fill_tail(load(queries_ + k, count) * load(keys_ + (first + key) * p_.k_row + k, count), count, 0.0F);
+        });
+        scores_[key] = sum_of_lanes(products) * scale + (mask_ != nullptr ? mask_[first + key] : 0);
+        largest = scores_[key] > largest ? scores_[key] : largest;
+      }
+      const float shift = largest == -kInfinity ? 0 : largest;
+      const float kept = softmax_weight(splat(before - shift))[0];
+      Floats sum{};
+      for_each_vector(keys, [&](int64_t key, int64_t count) INGOT_LAMBDA {
+        const Floats weights = softmax_weight(load(scores_ + key, count) - shift);
+        store(scores_ + key, weights, count);
+        sum += fill_tail(weights, count, 0.0F);
+      });
+      total = total * kept + sum_of_lanes(sum);
+      for_each_vector(p_.value_depth, [&](int64_t k, int64_t count) INGOT_LAMBDA {
+        const float* value = values_ + first * p_.v_row + k;
+        Floats mixed[2] = {load(result_ + k, count) * kept, {}};
+        for (int64_t key = 0; key < keys; ++key, std::swap(mixed[0], mixed[1]))
+          mixed[0] = multiply_add(load(value + key * p_.v_row, count), scores_[key], mixed[0]);
+        store(result_ + k, mixed[0] + mixed[1], count);
+      });
+    }
+    scale_row(result_, p_.value_depth, 1 / total);
+    if (!(total > 0) && gives_zeros(0)) __builtin_memset(result_, 0, p_.value_depth * 4);
+  }
+
   template <int Vectors = kQueryVectors>
   void attend() const {
+    if (count_ == 1 && p_.k_column == 1 && p_.v_column == 1) return attend_alone();
     if constexpr (Vectors > 1) {
       if (count_ <= (Vectors - 1) * kWidth) return attend<Vectors - 1>();
     }

@@ -4,6 +4,7 @@
 #include "backends/cpu/kernels/block_weights.h"
 #include "backends/cpu/kernels/byte_dot.h"
 #include "backends/cpu/kernels/multiply.h"
+#include "backends/cpu/kernels/round_rows.h"
 
 namespace ingot::cpu::INGOT_ISA {
 namespace {
@@ -12,6 +13,15 @@ constexpr int64_t kFewRows = 3;
 constexpr int kPanelVectors = kPanelColumns / kWidth;
 constexpr int kRoundedRows = kWidth == 16 ? 6 : kIsNeon ? 4 : kWidth == 8 ? 3 : 2;
 constexpr int kRoundedVectors = 2;
+
+/// One row times integer weights is fastest in integers. Three digits of 8 bits, each of what the one before leaves,
+/// hold as much of the input as f32 holds of the sum.
+constexpr int kDigits = 3;
+
+bool has_digits(const BlockProductParams<int64_t>& p) {
+  return p.is_exact != 0 && p.rows == 1 && !kBlockFormats[p.format].is_float() &&
+         ceil_div(p.depth, kChunkDepth) * kDigits * int64_t{sizeof(RoundedChunk)} <= kExpandedBytes;
+}
 
 struct BlockJob {
   const BlockProductParams<int64_t>& p;
@@ -65,14 +75,18 @@ INGOT_INLINE void accumulate(const Chunk& weights, const RoundedChunk* x, int64_
   }
 }
 
-template <bool HasDot, BlockFormat Format>
-void integer_row(const BlockJob& job, const char* panel, int64_t row, float* result) {
-  Floats sums[1][kPanelVectors] = {};
-  for (int64_t k = 0; k < job.p.depth; k += kChunkDepth, panel += PackedChunk<Format>::kBytes) {
+/// The row's chunks lie `stride` apart, and each is the sum of `Digits` that follow each other.
+template <bool HasDot, BlockFormat Format, int Digits = 1>
+void integer_row(const BlockJob& job, const char* panel, const RoundedChunk* x, int64_t stride, float* result) {
+  Floats sums[Digits][kPanelVectors] = {};
+  for (int64_t k = 0; k < job.p.depth; k += kChunkDepth, panel += PackedChunk<Format>::kBytes, x += stride) {
     const int64_t groups = job.depth_from(k) / kGroupDepth;
-    accumulate<HasDot>(PackedChunk<Format>(panel, groups), job.rounded(k, row), groups, sums);
+    accumulate<HasDot>(PackedChunk<Format>(panel, groups), x, groups, sums);
   }
-  INGOT_UNROLL for (int v = 0; v < kPanelVectors; ++v) store(result + v * kWidth, sums[0][v]);
+  INGOT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+    INGOT_UNROLL for (int digit = Digits - 1; digit > 0; --digit) sums[digit - 1][v] += sums[digit][v];
+    store(result + v * kWidth, sums[0][v]);
+  }
 }
 
 /// Rows and columns past the tile's are computed too, and never read.
@@ -120,56 +134,6 @@ void float_row(const BlockJob& job, const char* panel, int64_t row, float* resul
       store(result + v * kWidth, sums[0][v] + sums[1][v] + (sums[2][v] + sums[3][v]));
 }
 
-/// One row of f32 times integer weights, a chunk at a time: the input is prepared once for all of the tile's panels.
-template <BlockFormat Format>
-void exact_row(const BlockJob& job, int64_t row) {
-  using Chunk = PackedChunk<Format>;
-  constexpr int kChains = kPanelVectors == 1 ? 4 : 2;
-  // Scaling by a power of two is exact, but a tiny input must not vanish, so all place values count from the middle.
-  constexpr float kMiddle = 0x1p12F;
-  const float* x = as<float>(job.input) + (job.tile.row + row) * job.p.depth;
-  float* result = job.sums + row * kBlockColumns;
-  __builtin_memset(result, 0, kBlockColumns * 4);
-  for (int64_t first = 0; first < job.p.depth; first += kChunkDepth) {
-    const int64_t groups = job.depth_from(first) / kGroupDepth;
-    float unplaced[kChunkDepth];
-    float totals[kChunkDepth / Chunk::kGroup];
-    for (int64_t group = 0; group < groups; ++group) {
-      Floats halves[2] = {};
-      INGOT_UNROLL for (int k = 0; k < kGroupDepth; k += kWidth) {
-        Floats factors;
-        INGOT_UNROLL for (int i = 0; i < kWidth; ++i) factors[i] = kMiddle / Chunk::place_value(k + i);
-        const Floats values = load(x + first + group * kGroupDepth + k);
-        store(unplaced + group * kGroupDepth + k, values * factors);
-        halves[k / Chunk::kGroup] += values;
-      }
-      INGOT_UNROLL for (int half = 0; half < kGroupDepth / Chunk::kGroup; ++half)
-          totals[group * (kGroupDepth / Chunk::kGroup) + half] = sum_of_lanes(halves[half]);
-    }
-    for (int64_t panel = 0; panel < job.panel_count(); ++panel) {
-      const Chunk weights(job.panels + panel * job.panel_stride + first / kChunkDepth * Chunk::kBytes, groups);
-      Floats sums[kPanelVectors];
-      INGOT_UNROLL for (int v = 0; v < kPanelVectors; ++v) sums[v] = load(result + panel * kPanelColumns + v * kWidth);
-      for (int64_t group = 0; group < groups; ++group) {
-        weights.prefetch(group, kBlockColumns / kPanelColumns * job.panel_stride);
-        INGOT_UNROLL for (int start = 0; start < kGroupDepth; start += Chunk::kGroup) {
-          const int64_t part = (group * kGroupDepth + start) / Chunk::kGroup;
-          INGOT_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-            Floats dots[kChains] = {};
-            _Pragma("GCC unroll 32") for (int k = start; k < start + Chunk::kGroup; ++k) dots[k % kChains] =
-                multiply_add(weights.placed_code(group, k, v * kWidth), unplaced[group * kGroupDepth + k],
-                             dots[k % kChains]);
-            INGOT_UNROLL for (int chain = 1; chain < kChains; ++chain) dots[0] += dots[chain];
-            const Floats centred = dots[0] * (1 / kMiddle) - weights.zero_points(part, v * kWidth) * totals[part];
-            sums[v] = multiply_add(centred, weights.factor(part, 0, v * kWidth), sums[v]);
-          }
-        }
-      }
-      INGOT_UNROLL for (int v = 0; v < kPanelVectors; ++v) store(result + panel * kPanelColumns + v * kWidth, sums[v]);
-    }
-  }
-}
-
 template <BlockFormat Format>
 INGOT_INLINE void dequantize_chunk(const char* chunk, int64_t groups, float* to) {
   using Chunk = PackedChunk<Format>;
@@ -177,11 +141,15 @@ INGOT_INLINE void dequantize_chunk(const char* chunk, int64_t groups, float* to)
   for (int64_t group = 0; group < groups; ++group) {
     weights.prefetch(group);
     for (int lane = 0; lane < kPanelColumns; lane += kWidth) {
-      _Pragma("GCC unroll 32") for (int k = 0; k < kGroupDepth; ++k) {
-        const int64_t part = group * (kGroupDepth / Chunk::kGroup) + k / Chunk::kGroup;
-        const Floats code = weights.placed_code(group, k, lane) * (1 / Chunk::place_value(k));
-        store(to + (group * kGroupDepth + k) * kPanelColumns + lane,
-              (code - weights.zero_points(part, lane)) * weights.factor(part, 0, lane));
+      INGOT_UNROLL for (int step = 0; step < 8; ++step) {
+        const int64_t part = group * (kGroupDepth / Chunk::kGroup) + step * 4 / Chunk::kGroup;
+        const Floats zero = weights.zero_points(part, lane);
+        const Floats scale = weights.factor(part, 0, lane);
+        const Bits codes = weights.codes(group, step, lane);
+        INGOT_UNROLL for (int k = 0; k < 4; ++k) {
+          store(to + (group * kGroupDepth + step * 4 + k) * kPanelColumns + lane,
+                (convert<float, int32_t>(Int32s(codes >> 8 * k & 0xFF)) - zero) * scale);
+        }
       }
     }
   }
@@ -213,18 +181,18 @@ void float_tiles(const BlockJob& job, int64_t k) {
             .result_stride = kBlockColumns * 4});
 }
 
-template <BlockFormat Format>
-void run_exactly(const BlockJob& job) {
-  if (job.tile.rows <= 2 || job.p.depth == 0) {
-    for (int64_t row = 0; row < job.tile.rows; ++row) exact_row<Format>(job, row);
-    return;
-  }
-  for (int64_t k = 0; k < job.p.depth; k += kChunkDepth) float_tiles<Format>(job, k);
-}
-
 template <bool HasDot, BlockFormat Format>
 void run(const BlockJob& job) {
   constexpr BlockInfo kInfo = info(Format);
+  if constexpr (kInfo.can_be_exact() && !kInfo.is_float()) {
+    for (int64_t panel = 0; has_digits(job.p) && panel < job.panel_count(); ++panel) {
+      integer_row<HasDot, Format, kDigits>(job, job.panels + panel * job.panel_stride, as<RoundedChunk>(job.expanded),
+                                           kDigits, job.sums + panel * kPanelColumns);
+    }
+    for (int64_t k = 0; job.p.is_exact != 0 && !has_digits(job.p) && k < job.p.depth; k += kChunkDepth)
+      float_tiles<Format>(job, k);
+    if (job.p.is_exact != 0 && job.p.depth > 0) return;
+  }
   if (job.tile.rows <= kFewRows || job.p.depth == 0) {
     for (int64_t panel = 0; panel < job.panel_count(); ++panel) {
       for (int64_t row = 0; row < job.tile.rows; ++row) {
@@ -232,7 +200,8 @@ void run(const BlockJob& job) {
         if constexpr (kInfo.is_float()) {
           float_row<Format>(job, job.panels + panel * job.panel_stride, row, result);
         } else {
-          integer_row<HasDot, Format>(job, job.panels + panel * job.panel_stride, row, result);
+          integer_row<HasDot, Format>(job, job.panels + panel * job.panel_stride, job.rounded(0, row), job.p.rows,
+                                      result);
         }
       }
     }
@@ -254,6 +223,24 @@ void run(const BlockJob& job) {
 
 }  // namespace
 
+void prepare_block_sums(const BlockProductParams<int64_t>& p, Operands at, char* expanded) {
+  for (int64_t first = 0; has_digits(p) && first < p.depth; first += kChunkDepth) {
+    const int64_t groups = min(kChunkDepth, p.depth - first) / kGroupDepth;
+    float rest[kChunkDepth];
+    __builtin_memcpy(rest, as<float>(at[0]) + first, groups * kGroupDepth * 4);
+    for (int digit = 0; digit < kDigits; ++digit) {
+      RoundedChunk& chunk = as<RoundedChunk>(expanded)[first / kChunkDepth * kDigits + digit];
+      for (int64_t group = 0; group < groups; ++group)
+        round_into(chunk, group, rest + group * kGroupDepth, kBlockFormats[p.format]);
+      for (int64_t k = 0; digit + 1 < kDigits && k < groups * kGroupDepth; k += kWidth) {
+        const Floats steps =
+            convert<float, int32_t>(convert<int32_t, int8_t>(load(reinterpret_cast<int8_t*>(chunk.words) + k)));
+        store(rest + k, multiply_add(steps, -chunk.scales[k / kGroupDepth], load(rest + k)));
+      }
+    }
+  }
+}
+
 bool block_sums(const BlockProductParams<int64_t>& p, Operands at, const Tile& tile, char* expanded, float* sums) {
   const int64_t stride = panel_bytes(p.format, p.depth);
   const auto expert_of = [&](int64_t row) { return p.experts == 0 ? 0 : as<int64_t>(at[2])[tile.row + row]; };
@@ -267,9 +254,6 @@ bool block_sums(const BlockProductParams<int64_t>& p, Operands at, const Tile& t
     const char* panels = at[1] + expert * p.matrix_bytes() + tile.column / kPanelColumns * stride;
     const BlockJob job{p, stretch, at[0], panels, stride, expanded, sums + first * kBlockColumns};
     with_format(p.format, [&](auto format) INGOT_LAMBDA {
-      if constexpr (info(format.value).can_be_exact() && !info(format.value).is_float()) {
-        if (p.is_exact != 0) return run_exactly<format.value>(job);
-      }
       if constexpr (kMayHaveDot && !info(format.value).is_float()) {
         if (has_dot()) return run<true, format.value>(job);
       }

@@ -5,6 +5,8 @@
 
 namespace ingot::cpu::INGOT_ISA {
 
+/// Each thread calls this before its first block_sums().
+void prepare_block_sums(const BlockProductParams<int64_t>& p, Operands at, char* expanded);
 /// Computes a tile's sums, as rows of kBlockColumns floats. `expanded` is kExpandedBytes of scratch. Returns false for
 /// an expert that does not exist.
 bool block_sums(const BlockProductParams<int64_t>& p, Operands at, const Tile& tile, char* expanded, float* sums);
@@ -13,6 +15,7 @@ template <class Program>
 INGOT_INLINE void block_product(const BlockProductParams<int64_t>& p, Operands at, Work& work, const Program& program) {
   auto* sums = as<float>(work.scratch + kExpandedBytes);
   const int64_t row_blocks = ceil_div(p.rows, p.block_rows);
+  prepare_block_sums(p, at, work.scratch);
   for (int64_t item; work.next(item);) {
     const int64_t row = item % row_blocks * p.block_rows;
     const int64_t column = item / row_blocks * p.block_columns();

@@ -58,19 +58,6 @@ struct PackedChunk {
     return convert<float, int32_t>(convert<int32_t, uint8_t>(load(stored + lane)));
   }
 
-  /// The code of weight `k` of a group, in a format of 4 or 8 bits, times place_value(k). To leave its bits where they
-  /// are saves a shift.
-  INGOT_INLINE Floats placed_code(int64_t group, int k, int lane) const {
-    constexpr int kBits = kInfo.bits;
-    const Bits line = load(as<uint32_t>(lines + (group * kBits + k / 4 % kBits) * kCacheLine) + lane);
-    const Bits bits = bit_of(k) + kBits == 32 ? line >> bit_of(k) : line & ((1U << kBits) - 1) << bit_of(k);
-    return convert<float, int32_t>(Int32s(bits));
-  }
-  static constexpr int bit_of(int k) { return k % 4 * 8 + k / 4 / kInfo.bits * kInfo.bits; }
-  static constexpr float place_value(int k) {
-    return bit_of(k) + kInfo.bits == 32 ? 1 : static_cast<float>(1U << bit_of(k));
-  }
-
   /// `which` is 0 for the scale, and 1 for the minimum.
   INGOT_INLINE Floats factor(int64_t part, int which, int lane) const {
     if constexpr (kInfo.has_zero_points()) {
@@ -85,10 +72,11 @@ struct PackedChunk {
   }
 
   /// Memory is the limit when a weight is used once, and the hardware's own prefetch stops at each page.
-  INGOT_INLINE void prefetch(int64_t group, int64_t distance = 8192) const {
+  INGOT_INLINE void prefetch(int64_t group) const {
+    constexpr int64_t kDistance = 8192;
     constexpr int64_t kShare = (kInfo.bits + 1) * kCacheLine;
     INGOT_UNROLL for (int64_t line = 0; line < kShare; line += kCacheLine)
-        __builtin_prefetch(lines + group * kShare + line + distance, 0, 2);
+        __builtin_prefetch(lines + group * kShare + line + kDistance, 0, 2);
   }
 };
 

@@ -17,12 +17,12 @@ INGOT_INLINE void copy_scaled(const float* from, int64_t length, float factor, f
                   [&](int64_t i, int64_t count) INGOT_LAMBDA { store(to + i, load(from + i, count) * factor, count); });
 }
 
-/// `count` is a multiple of kPanelColumns.
-INGOT_INLINE void widen_halves(const char* from, int64_t count, float* to) {
-  constexpr int64_t kPrefetchDistance = 2048;
-  for (int64_t i = 0; i < count; i += kWidth) {
-    __builtin_prefetch(from + 2 * i + kPrefetchDistance, 0, 2);
-    store(to + i, decode<DType::f16>(load(as<uint16_t>(from) + i)));
+/// `count` is a multiple of kPanelColumns. Meanwhile it fetches as much from `ahead` bytes further on.
+INGOT_INLINE void widen_halves(const char* from, int64_t count, float* to, int64_t ahead) {
+  for (int64_t i = 0; i < count; i += kPanelColumns) {
+    __builtin_prefetch(from + ahead + 2 * i, 0, 2);
+    INGOT_UNROLL for (int lane = 0; lane < kPanelColumns; lane += kWidth)
+        store(to + i + lane, decode<DType::f16>(load(as<uint16_t>(from) + i + lane)));
   }
 }
 
@@ -78,17 +78,25 @@ class CausalBlock {
     return ((first_ + row) / p_.group * p_.key_heads + head_) * p_.group + (first_ + row) % p_.group;
   }
 
-  [[nodiscard]] KeyStretch read(int64_t begin, int64_t end) const {
-    const char* page = at_[2] + cache_.head_start(begin, head_);
+  /// As the cache holds them.
+  [[nodiscard]] KeyStretch stored(int64_t begin, int64_t end, int64_t head) const {
+    const char* page = at_[2] + cache_.head_start(begin, head);
     const int64_t within = begin % cache_.page_tokens;
-    const char* keys = page + within / kPanelColumns * p_.depth * cache_.line_bytes();
-    const char* values = page + cache_.key_bytes() + within * cache_.line_bytes();
-    if (p_.is_half == 0) return {begin, end, keys, values, cache_.value_panel_bytes()};
-    widen_halves(keys, round_up(end - begin, kPanelColumns) * p_.depth, keys_);
+    return {begin, end, page + within / kPanelColumns * p_.depth * cache_.line_bytes(),
+            page + cache_.key_bytes() + within * cache_.line_bytes(), cache_.value_panel_bytes()};
+  }
+
+  [[nodiscard]] KeyStretch read(int64_t begin, int64_t end) const {
+    const KeyStretch own = stored(begin, end, head_);
+    if (p_.is_half == 0) return own;
+    const KeyStretch next =
+        end < keys_end(rows_ - 1) ? stored(end, end, head_) : stored(0, 0, min(head_ + 1, p_.key_heads - 1));
+    widen_halves(own.keys, round_up(end - begin, kPanelColumns) * p_.depth, keys_, next.keys - own.keys);
     const int64_t panel_floats = (end - begin + 1) * kPanelColumns;
-    for (int64_t panel = 0; panel * kPanelColumns < p_.value_depth; ++panel)
-      widen_halves(values + panel * cache_.value_panel_bytes(), (end - begin) * kPanelColumns,
-                   values_ + panel * panel_floats);
+    for (int64_t panel = 0; panel * kPanelColumns < p_.value_depth; ++panel) {
+      widen_halves(own.values + panel * own.value_panel_bytes, (end - begin) * kPanelColumns,
+                   values_ + panel * panel_floats, next.values - own.values);
+    }
     return {begin, end, reinterpret_cast<char*>(keys_), reinterpret_cast<char*>(values_), panel_floats * 4};
   }
 

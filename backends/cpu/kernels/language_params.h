@@ -29,6 +29,8 @@ const BlockInfo& block_info(const I& format) {
   return kBlockFormats[known];
 }
 
+inline const BlockInfo& block_info(int64_t format) { return kBlockFormats[min(max(format, 0), kBlockFormatCount - 1)]; }
+
 inline bool holds_whole_blocks(int64_t format, int64_t depth) {
   return depth % (block_info(format).is_float() ? 1 : max(block_info(format).length, kGroupDepth)) == 0;
 }

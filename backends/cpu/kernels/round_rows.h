@@ -20,29 +20,31 @@ INGOT_INLINE std::array<float, 2> round_group(const float* from, int8_t* to, flo
   return {sum_of_lanes(halves[0]), sum_of_lanes(halves[1])};
 }
 
+/// Fills one group of a chunk, for products with weights of this format.
+INGOT_INLINE void round_into(RoundedChunk& chunk, int64_t group, const float* from, const BlockInfo& format) {
+  float& scale = chunk.scales[group];
+  const auto [low, high] = round_group(from, reinterpret_cast<int8_t*>(chunk.words) + group * kGroupDepth, scale);
+  // Integers cannot carry a NaN or an infinity, so the scale does.
+  const bool is_number = low + high == low + high;
+  if (!is_number) scale = low + high;
+  const auto correction = [&](float sum) INGOT_LAMBDA {
+    return format.has_minimum ? bit_cast<int32_t>(-scale * sum)
+           : is_number        ? -format.offset * static_cast<int32_t>(sum)
+                              : 0;
+  };
+  if (format.group == kGroupDepth) {
+    chunk.corrections[group] = correction(low + high);
+  } else {
+    chunk.corrections[group * 2] = correction(low);
+    chunk.corrections[group * 2 + 1] = correction(high);
+  }
+}
+
 INGOT_INLINE void round_rows(const RoundRowsParams<int64_t>& p, Operands at, Work& work) {
-  const BlockInfo& format = kBlockFormats[p.format];
   for (int64_t row; work.next(row);) {
     for (int64_t k = 0; k < p.depth; k += kGroupDepth) {
-      RoundedChunk& chunk = as<RoundedChunk>(at[0])[k / kChunkDepth * p.rows + row];
-      const int64_t group = k % kChunkDepth / kGroupDepth;
-      float& scale = chunk.scales[group];
-      const auto [low, high] = round_group(as<float>(at[1]) + row * p.depth + k,
-                                           reinterpret_cast<int8_t*>(chunk.words) + group * kGroupDepth, scale);
-      // Integers cannot carry a NaN or an infinity, so the scale does.
-      const bool is_number = low + high == low + high;
-      if (!is_number) scale = low + high;
-      const auto correction = [&](float sum) INGOT_LAMBDA {
-        return format.has_minimum ? bit_cast<int32_t>(-scale * sum)
-               : is_number        ? -format.offset * static_cast<int32_t>(sum)
-                                  : 0;
-      };
-      if (format.group == kGroupDepth) {
-        chunk.corrections[group] = correction(low + high);
-      } else {
-        chunk.corrections[group * 2] = correction(low);
-        chunk.corrections[group * 2 + 1] = correction(high);
-      }
+      round_into(as<RoundedChunk>(at[0])[k / kChunkDepth * p.rows + row], k % kChunkDepth / kGroupDepth,
+                 as<float>(at[1]) + row * p.depth + k, kBlockFormats[p.format]);
     }
   }
 }
