@@ -99,6 +99,8 @@ bench: build $(PYTHON) $(EXPORT_PYTHON)
 	$(PYTHON) -m scripts.bench.plans $(MODELS) --write
 	$(PYTHON) -m scripts.bench.families $(MODELS)/families --write
 	$(PYTHON) -m scripts.bench.language $(MODELS) --write
+	$(EXPORT_PYTHON) -m scripts.export.decoders $(MODELS)/smollm2
+	$(PYTHON) -m scripts.bench.decoders $(MODELS)/smollm2/model_q4.onnx --write
 	$(EXPORT_PYTHON) -m scripts.export.sizes $(MODELS)/sizes
 	$(PYTHON) -m scripts.bench.sizes $(MODELS)/sizes --write
 	$(EXPORT_PYTHON) -m scripts.export.classical $(MODELS)/classical

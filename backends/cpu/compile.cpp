@@ -16,7 +16,7 @@ Pipeline pipeline(Fusion fusion) {
       joined(joined(layout_rules(), group_norm_rules()), joined(quantized_storage_rules(), {channel_reshape_rule()}));
   return {
       rule_pass("cpu-layout", joined(algebra_rules(), layout)),
-      rule_pass("cpu-recognize", joined(biased_attention_rules(), {blend_recognition_rule()})),
+      rule_pass("cpu-recognize", joined(biased_attention_rules(), {blend_recognition_rule(), rope_rule()})),
       rule_pass("order-blends", joined(algebra_rules(), {blend_order_rule()})),
       rule_pass("integer-kernels", integer_rules()),
       required(rule_pass("legalize", joined(legalization_rules(), algebra_rules()))),

@@ -123,10 +123,10 @@ Module with_causal_attention(const Module& module, const DecoderShape& shape) {
     const auto cached = [&](const Node* old) {
       return history(cast(cloner[old->inputs[0]], shape.cache_type), shape.past, shape.context, shape.context);
     };
-    const Val q = transpose(squeeze(cast(cloner[node.inputs[0]], DType::f32), 0), {1, 0, 2});
+    const Val q = cast(squeeze(move_axis(cloner[node.inputs[0]], 2, 1), 0), DType::f32);
     const Val k = cached(keys);
     const Val mixed = causal_attention(q, k, cached(values), {node.real("scale"), *window});
-    return cast(unsqueeze(transpose(mixed, {1, 0, 2}), 0), node.type().dtype);
+    return move_axis(unsqueeze(cast(mixed, node.type().dtype), 0), 1, 2);
   };
   cloner.walk([&](const Node& node) {
     const Val causal = as_causal(node);

@@ -30,10 +30,10 @@ Val last_rows(Val x, const Dim& first) {
 Val appended_to_history(Val rows, int64_t axis, const DecoderShape& shape) {
   // Attention's caches are [batch, heads, tokens, depth], and its kernel takes [tokens, heads, depth].
   const bool has_batch = axis > 0 && rows.dim(0) == 1;
-  const int64_t own_axis = axis - (has_batch ? 1 : 0);
-  const Val by_token = move_axis(has_batch ? squeeze(rows, 0) : rows, own_axis, 0);
-  const Val all = move_axis(history(by_token, shape.past, shape.context, shape.context), 0, own_axis);
-  return has_batch ? unsqueeze(all, 0) : all;
+  const int64_t first = has_batch ? 1 : 0;
+  const Val by_token = move_axis(rows, axis, first);
+  const Val all = history(has_batch ? squeeze(by_token, 0) : by_token, shape.past, shape.context, shape.context);
+  return move_axis(has_batch ? unsqueeze(all, 0) : all, first, axis);
 }
 
 Module with_histories(const Module& module, const DecoderShape& shape) {

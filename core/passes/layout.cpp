@@ -72,7 +72,8 @@ Val reshape_past_elementwise(Val x) {
   const auto lead = std::ranges::find_if(operands, [&](Val operand) {
     if (!operand.is(op::reshape) || operand.shape() != x.shape()) return false;
     const Val source = operand.operand(0);
-    return source.is(op::conv) || source.is(op::matmul) || is_kind(source, OpKind::elementwise);
+    return source.is(op::conv) || source.is(op::matmul) || source.is(op::block_matmul) ||
+           is_kind(source, OpKind::elementwise);
   });
   if (lead == operands.end()) return {};
   const Val source = lead->operand(0);
@@ -81,7 +82,9 @@ Val reshape_past_elementwise(Val x) {
     return other.count() == 1 || (is_row(other) && other.dim(-1) == source.dim(-1));
   };
   const auto is_same_reshape = [&](Val other) {
-    return other.shape() == x.shape() && other.is(op::reshape) && other.operand(0).shape() == source.shape();
+    // block_matmul takes only matrices, so a residual must take that shape too.
+    return other.shape() == x.shape() &&
+           (source.is(op::block_matmul) || (other.is(op::reshape) && other.operand(0).shape() == source.shape()));
   };
   if (!std::ranges::all_of(operands, [&](Val other) {
         return is_same_reshape(other) || (other.is(op::constant) && spans_rows(other));
@@ -89,7 +92,7 @@ Val reshape_past_elementwise(Val x) {
     return {};
   }
   for (Val& operand : operands)
-    operand = is_same_reshape(operand) ? operand.operand(0) : with_rank(flatten(operand), source.rank());
+    operand = is_same_reshape(operand) ? reshape(operand, source.shape()) : with_rank(flatten(operand), source.rank());
   return reshape(with_operands(x, operands), x.shape());
 }
 

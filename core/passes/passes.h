@@ -19,8 +19,10 @@ Rules algebra_rules();
 Val transpose_as_reshape(Val x);
 /// Recognizes norms, GELU, softmax and attention that a model writes out as primitive ops.
 Rules recognition_rules();
-/// Recognizes attention whose scores get several biases.
+/// Recognizes attention whose scores get several biases, or whose keys and values are repeated for its heads.
 Rules biased_attention_rules();
+/// Recognizes RoPE, once the heads follow the tokens.
+Rule rope_rule();
 /// Merges the products that make attention's queries, keys and values. Their biases must be folded.
 Rule projection_rule();
 /// Moves transposes and reshapes toward the outputs until they cancel, which leaves images channels-last.

@@ -208,6 +208,10 @@ Val find_attention(Val x) {
 
 /// x[batch, heads, length, depth] before each of its heads was repeated; or empty.
 Val before_heads_repeat(Val x) {
+  if (x.is(op::broadcast) && x.operand(0).rank() == 4 && x.operand(0).dim(1) == x.dim(1)) {
+    const Val fewer = before_heads_repeat(x.operand(0));
+    return fewer ? broadcast(fewer, {x.dim(0), fewer.dim(1), x.dim(2), x.dim(3)}) : Val();
+  }
   if (!x.is(op::reshape) || !x.operand(0).is(op::broadcast) || x.operand(0).rank() != 5) return {};
   const Shape& copies = x.operand(0).shape();
   const Shape once{copies[0], copies[1], 1, copies[3], copies[4]};
@@ -253,7 +257,9 @@ Val merge_score_biases(Val x) {
 
 }  // namespace
 
-Rules biased_attention_rules() { return {{"merge-score-biases", merge_score_biases}, {"attention", find_attention}}; }
+Rules biased_attention_rules() {
+  return {{"merge-score-biases", merge_score_biases}, {"attention", find_attention}, {"shared-heads", share_heads}};
+}
 
 Rules recognition_rules() {
   return {
@@ -265,7 +271,6 @@ Rules recognition_rules() {
       {"softmax", find_softmax},
       {"gelu", find_gelu},
       {"attention", find_attention},
-      {"shared-heads", share_heads},
   };
 }
 

@@ -13,6 +13,7 @@ from gguf import GGMLQuantizationType as Type
 
 from scripts.bench.language import SIZES
 from scripts.bench.report import replace_section, table
+from scripts.bench.timers import SECONDS_TO_SETTLE
 from tests.support.c_api import Instance
 from tests.support.ingot_cli import Array, compile_model
 from tests.support.tiny_gguf import write
@@ -23,6 +24,7 @@ FLOATS = np.dtype(np.float32)
 
 def milliseconds(step: Callable[[int], object], past: int) -> float:
     """The median of some steps, each with one more token before it."""
+    time.sleep(SECONDS_TO_SETTLE)
     times = []
     for index in range(STEPS):
         start = time.perf_counter()
@@ -65,20 +67,33 @@ def main() -> None:
     shapes = [(each.shape[1], each.shape[3]) for each in session.get_inputs()[3:]]
     with tempfile.TemporaryDirectory() as folder:
         kept = compile_model(arguments.model, "tape", Path(folder) / "kept.tape", "--keep-state=auto")
-        own = Instance(compile_model(arguments.model, "tape", Path(folder) / "own.tape"), [FLOATS] * (len(shapes) + 1), THREADS)
+        own = Instance(
+            compile_model(arguments.model, "tape", Path(folder) / "own.tape"), [FLOATS] * (len(shapes) + 1), THREADS
+        )
         twin = write(Path(folder) / "m.gguf", SIZES["135M"], lambda _: Type.Q4_0)
+        # Like ONNX Runtime's own arena, these spare each step the cost of new pages.
+        lengths = [SIZES["135M"].vocabulary, *(heads * (max(DEPTHS) + STEPS) * depth for heads, depth in shapes)]
+        room = [np.ones(length, np.float32) for length in lengths]
         timers = [
             partial(time_own, lambda inputs: session.run(None, dict(zip(names, inputs, strict=True))), shapes),
             partial(time_kept, Instance(kept, [FLOATS], THREADS)),
-            partial(time_own, own.run, shapes),
+            partial(time_own, partial(own.run, room=room), shapes),
             partial(time_kept, Instance(compile_model(twin, "tape", Path(folder) / "gguf.tape"), [FLOATS], THREADS)),
         ]
-        sizes = f"The file has {arguments.model.stat().st_size / 1e6:.0f} MB, and its tape {kept.stat().st_size / 1e6:.0f} MB.\n"
+        before, after = (round(file.stat().st_size / 1e6) for file in (arguments.model, kept))
         rows = []
         for past in DEPTHS:
             best = np.min([[timer(past) for timer in timers] for _ in range(arguments.rounds)], axis=0)
-            rows.append([str(past), f"{best[0]:.1f}", *(f"{each:.1f} ({best[0] / each:.2f}×)" for each in best[1:3]), f"{best[3]:.1f}"])
-    text = table(["Tokens cached", "ONNX Runtime", "Cache inside", "Own interface", "As GGUF"], rows) + "\n" + sizes
+            rows.append(
+                [
+                    str(past),
+                    f"{best[0]:.1f}",
+                    *(f"{each:.1f} ({best[0] / each:.2f}×)" for each in best[1:3]),
+                    f"{best[3]:.1f}",
+                ]
+            )
+    text = table(["Tokens cached", "ONNX Runtime", "Cache inside", "Own interface", "As GGUF"], rows) 
+    text += f"\nThe file has {before} MB, and its tape {after} MB.\n"
     print(text)
     if arguments.write:
         replace_section("decoders", text)

@@ -1,43 +1,18 @@
 """Where an answer ends and how its tokens are drawn, on models whose logits are a table. The rules are llama.cpp's."""
 
+import subprocess
 from collections import Counter
 
 import numpy as np
 import pytest
 
-from tests.support.ingot_cli import compile_model, ingot
-from tests.support.tiny_gguf import Recipe, write
+from tests.support.ingot_cli import INGOT, compile_model, ingot
+from tests.support.table_models import FIRST_WORD, SIZE, reciting, table_model
 
-SIZE = 320
-FIRST_WORD = 260
 LAST = SIZE - 1
-PROMPT = 3 + ord("a")
 SHARES = np.array([0.4, 0.25, 0.15, 0.1, 0.06, 0.04])
 STOPS = """<|im_end|> <|eot|> <|return|> <|call|> <|flush|> <EOT> [EOT] [EOS] <eos> <turn|> <end_of_utterance> [e~[
 <|fim_pad|> <|repo_name|> <|file_sep|> <\uff5cend▁of▁sentence\uff5c>"""
-
-
-def table_model(path, table, context=4096, **details):
-    """`table[a, b]` is the logit of b after a."""
-    given = {
-        "token_embd.weight": np.eye(SIZE, dtype=np.float32) * 100,
-        "output_norm.weight": np.full(SIZE, SIZE**-0.5, np.float32),
-        "output.weight": np.ascontiguousarray(table.T, np.float32),
-        "blk.0.attn_output.weight": np.zeros((SIZE, 64), np.float32),
-        "blk.0.ffn_down.weight": np.zeros((SIZE, 32), np.float32),
-    }
-    return write(
-        path / "m.gguf",
-        Recipe(width=SIZE, hidden=32, layers=1, vocabulary=SIZE, context=context, **details),
-        given=given,
-    )
-
-
-def reciting(path, tokens, **details):
-    """After the prompt, it says these tokens."""
-    table = np.zeros((SIZE, SIZE))
-    table[[PROMPT, *tokens[:-1]], tokens] = 50
-    return table_model(path, table, **details)
 
 
 def drawing(path, shares=SHARES, **settings):
@@ -109,13 +84,15 @@ def test_an_answer_runs_to_its_end_or_the_context_s(tmp_path):
 )
 def test_the_file_s_sampling(settings, flags, weights, tmp_path):
     tape = compile_model(drawing(tmp_path, **settings), "tape", tmp_path / "m.tape")
-    assert_drawn_like(words(tape, "--max-tokens", 2000, *flags), weights)
+    assert_drawn_like(words(tape, "--max-tokens", 2000, "--seed=0", *flags), weights)
 
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_mirostat_holds_the_surprise(version, tmp_path):
     shares = 1 / np.arange(1, 61) ** 1.2
-    found = words(drawing(tmp_path, shares, temp=1.0, mirostat=version, mirostat_tau=2.0), "--max-tokens", 2000)
+    found = words(
+        drawing(tmp_path, shares, temp=1.0, mirostat=version, mirostat_tau=2.0), "--max-tokens", 2000, "--seed=0"
+    )
     # The cut moves little, so the entropy of the words is near the mean surprise.
     frequencies = np.array(list(Counter(found[200:]).values())) / 1800
     assert -np.sum(frequencies * np.log2(frequencies)) == pytest.approx(2, abs=0.15)
@@ -134,3 +111,30 @@ def test_a_prompt_file_s_bytes_are_kept(tmp_path):
         file.write_bytes(mark + text)
         found = ingot("tokenize", drawing(tmp_path), "--prompt-file", file).stdout
         assert list(map(int, found.split())) == [1, 259, *(3 + byte for byte in text)]
+
+
+def test_the_seed_is_random_unless_given(tmp_path):
+    model, flags = drawing(tmp_path), ["--temperature", 1, "--max-tokens", 60]
+    assert words(model, *flags) != words(model, *flags)
+    assert words(model, *flags, "--seed", 0) == words(model, *flags, "--seed", 0)
+
+
+@pytest.mark.parametrize(
+    ("stops", "text"),
+    [
+        (["w2"], " w0 w1 "),
+        (["1 w2 w"], " w0 w"),
+        (["w3", "0 w"], " w"),
+        (["w1 w9"], " w0 w1 w2 w3"),
+        (["w3!"], " w0 w1 w2 w3"),
+    ],
+)
+def test_stop_strings(stops, text, tmp_path):
+    model = reciting(tmp_path, [*range(FIRST_WORD, FIRST_WORD + 4), 2])
+    assert ingot("generate", model, "--prompt", "a", *(f"--stop={stop}" for stop in stops)).stdout == text + "\n"
+
+
+def test_a_prompt_from_standard_input(tmp_path):
+    command = [INGOT, "tokenize", drawing(tmp_path), "--prompt-file", "-"]
+    found = subprocess.run(command, input=b"\xef\xbb\xbfa\nb", capture_output=True, check=True).stdout
+    assert list(map(int, found.split())) == [1, 259, *(3 + byte for byte in b"a\nb")]

@@ -3,29 +3,21 @@
 import os
 import signal
 import subprocess
-from pathlib import Path
 
 import gguf
 import numpy as np
 import pytest
 from gguf import GGMLQuantizationType as Type
 
-from tests.support.closeness import error_over_range
 from tests.support.graphs import assert_close
 from tests.support.ingot_cli import INGOT, compile_model, ingot, run
+from tests.support.llama_logits import assert_like_llama_cpp
 from tests.support.tiny_gguf import FACTORS, RECIPES, Recipe, random_matrix, sample_tokens, wordy, write
 from tests.support.tosa_reference import Reference
 
-LOGITS = np.load(Path(__file__).with_name("llama_logits.npz"))
 ISAS = ["", "avx2", "generic"]
 LLAMA = RECIPES["llama"]
 TOKENS = {"tokens": sample_tokens(LLAMA)}
-
-
-def assert_like_llama_cpp(found, name):
-    # llama.cpp reads GELU from a table of f16 values.
-    tolerance = 1e-3 if RECIPES[name].architecture in ("gemma3", "gpt2", "bert") else 1e-5
-    assert error_over_range(found[:, : LOGITS[name].shape[1]], LOGITS[name]) < tolerance
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -97,7 +89,9 @@ def test_executable(tmp_path):
     assert result.stdout == ingot("generate", file, *flags).stdout == ingot("generate", program, *flags).stdout
     assert result.stdout != ingot("generate", file, *flags[:-1], "8").stdout
     assert "tokens/s" in result.stderr
-    assert_close(run(program, TOKENS, tmp_path), run(file, TOKENS, tmp_path))
+    assert_close(
+        run(program, TOKENS, tmp_path), run(compile_model(file, "tape", tmp_path / "m.tape"), TOKENS, tmp_path)
+    )
 
 
 def test_executable_whose_reader_has_gone(tmp_path):
@@ -150,9 +144,9 @@ def byte_pairs_named(name):
     [
         (Recipe("mamba"), lambda _: None, "mamba"),
         (LLAMA, byte_pairs_named("novel"), "novel"),
-        (LLAMA, lambda w: w.add_tensor("extra", np.zeros((1, 66), np.uint8), raw_dtype=Type.IQ2_XXS), "IQ2_XXS"),
+        (LLAMA, lambda w: w.add_tensor("extra", np.zeros((1, 50), np.uint8), raw_dtype=Type.IQ1_S), "IQ1_S"),
         (LLAMA, lambda w: w.add_tensor("blk.0.novel.weight", np.zeros(4, np.float32)), "blk.0.novel.weight"),
-        (Recipe(settings={"expert_count": 8}), lambda _: None, "expert_count"),
+        (Recipe("phi3", settings={"novel": 8}), lambda _: None, "novel"),
         (Recipe(settings={"rope.scaling.type": "novel"}), lambda _: None, "novel"),
     ],
 )
@@ -162,7 +156,7 @@ def test_unknown_things_are_refused_by_name(recipe, amend, cause, tmp_path):
     assert (result.returncode, cause in result.stderr) == (3, True)
 
 
-@pytest.mark.parametrize("name", ["llama", "gemma3", "gpt2", "bert"])
+@pytest.mark.parametrize("name", ["llama", "gemma2", "gemma3", "gpt2", "bert", "lfm2", "modern-bert"])
 def test_tosa(name, tmp_path):
     file = write(tmp_path / "m.gguf", RECIPES[name])
     floats = compile_model(file, "tosa-fp", tmp_path / "fp.tosa", "--dim", "n=37")
@@ -174,3 +168,10 @@ def test_tosa(name, tmp_path):
     flags = ["--dim", "n=37", "--calibrate", tmp_path / "samples.npy"]
     rounded = Reference(compile_model(file, "tosa-bi", tmp_path / "bi.tosa", *flags)).run(TOKENS)
     assert np.corrcoef(rounded[0].ravel(), found[0].ravel())[0, 1] > 0.97
+
+
+@pytest.mark.parametrize(("name", "cause"), [("qwen3moe", "expert"), ("qwen35", "delta")])
+def test_tosa_refusals(name, cause, tmp_path):
+    file = write(tmp_path / "m.gguf", RECIPES[name])
+    result = ingot("compile", file, "--target=tosa-fp", "--context=8", "-o", tmp_path / "m.tosa", check=False)
+    assert (result.returncode, cause in result.stderr) == (3, True), result.stderr

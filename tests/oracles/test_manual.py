@@ -48,7 +48,7 @@ def test_every_op_and_layer_of_json_models_is_named():
     ops = {name.rstrip("_") for name in re.findall(r"^const OpDef (?:op::)?(\w+)", core, re.MULTILINE)}
     layers = set(re.findall(r'^ +\{"(\w+)", \{', (ROOT / "frontends/json/layers.cpp").read_text(), re.MULTILINE))
     # The patterns above must still find the definitions.
-    assert {"add", "if", "reduce_sum", "cached_attention"} <= ops
+    assert {"add", "if", "reduce_sum", "causal_attention"} <= ops
     assert {"linear", "transformer_layer"} <= layers
     # Only the first column counts: `scale` or `dims` elsewhere would be an attribute or a key.
     reference = JSON_PAGE[JSON_PAGE.index("### Layers") : JSON_PAGE.index("### Blocks")]

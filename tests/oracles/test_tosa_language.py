@@ -1,7 +1,6 @@
 """The TOSA back end's lowering of language ops, run on Arm's reference model."""
 
 import json
-from pathlib import Path
 
 import gguf
 import numpy as np
@@ -10,10 +9,10 @@ from gguf import GGMLQuantizationType as Type
 
 from tests.support.closeness import error_over_range
 from tests.support.ingot_cli import compile_model, ingot
+from tests.support.llama_logits import LOGITS
 from tests.support.tiny_gguf import RECIPES, random_matrix, sample_tokens, tensor_shapes, write
 from tests.support.tosa_reference import Reference
 
-LOGITS = np.load(Path(__file__).with_name("llama_logits.npz"))
 TOKENS = {"tokens": sample_tokens(RECIPES["llama"])}
 
 
@@ -42,7 +41,7 @@ def test_packed_weights_give_what_decoded_ones_do(name, kind, through_json, tmp_
 
     model = write(tmp_path / "packed.gguf", RECIPES[name], lambda _: kind, blocks | vectors)
     if through_json:
-        model = compile_model(model, "json", tmp_path / "packed.json")
+        model = compile_model(model, "json", tmp_path / "packed.json", "--kv-cache=f32")
     assert error_over_range(logits_on_tosa(model, tmp_path), expected) < 1e-5
 
 

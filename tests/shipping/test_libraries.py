@@ -15,6 +15,7 @@ from tests.support.c_api import Buffer
 from tests.support.graphs import assert_close, noise, parse, save
 from tests.support.ingot_cli import INGOT, ROOT, compile_model, ingot
 from tests.support.shipping import ENCODER, FASHION, HOSTS, code_blocks, first_case, shell
+from tests.support.table_models import FIRST_WORD, reciting
 
 SHAPES = {FASHION: [], ENCODER: ["--input-shape", "ids=1x9", "--input-shape", "mask=1x9"]}
 
@@ -192,3 +193,32 @@ def test_all_kernels_fit_in_one_source(compiler, tmp_path):
     source.write_text("".join(f'#include "{path}"\n' for path in sorted(files)))
     widest = ["-DINGOT_AVX512", "-march=x86-64-v4"] if platform.machine() == "x86_64" else []
     shell(compiler, "-std=c++20", "-fsyntax-only", "-Wno-psabi", *widest, "-I", ROOT, source)
+
+
+@pytest.mark.parametrize("form", ["shared", "static", "source"])
+def test_the_chat_example(form, tmp_path):
+    model = reciting(
+        tmp_path,
+        [FIRST_WORD + 1, FIRST_WORD + 2, 2],
+        metadata={"tokenizer.chat_template": "{{ messages[-1].content }}"},
+    )
+    built = tmp_path / {"shared": "libassistant.so", "static": "libassistant.a", "source": "assistant.o"}[form]
+    compile_model(model, "native", tmp_path if form == "source" else built, "--emit", form, "--prefix=assistant")
+    if form == "source":
+        flags = re.findall(r"Build: c\+\+ (.*) -c", (tmp_path / "assistant.cpp").read_text())[0].split()
+        shell("g++", *flags, "-O0", "-DASSISTANT_WITH_TEXT", "-c", tmp_path / "assistant.cpp", "-o", built)
+    libraries = [] if form == "shared" else ["-lstdc++", "-lm"]
+    shell(
+        "cc",
+        "-std=c99",
+        "-Wall",
+        "-Werror",
+        "-I",
+        tmp_path,
+        ROOT / "examples/chat/chat.c",
+        built,
+        *libraries,
+        "-o",
+        tmp_path / "chat",
+    )
+    assert shell(tmp_path / "chat", input=b"a\nba\n").stdout == b"w1 w2\nw1 w2\n"

@@ -106,7 +106,9 @@ RECIPES = {
     ),
     "gpt2": Recipe("gpt2", key_heads=4, tied=True),
     "bert": Recipe("bert", key_heads=4, settings={"attention.causal": False}),
-    "gemma2": Recipe("gemma2", layers=3, tied=True, settings={"attention.sliding_window": 5, "attn_logit_softcapping": 1.5}),
+    "gemma2": Recipe(
+        "gemma2", layers=3, tied=True, settings={"attention.sliding_window": 5, "attn_logit_softcapping": 1.5}
+    ),
     "gemma4": Recipe(
         "gemma4",
         layers=6,
@@ -136,7 +138,9 @@ RECIPES = {
             "attention.temperature_scale": 0.3,
         },
     ),
-    "lfm2": Recipe("lfm2", layers=4, tied=True, settings={"attention.head_count_kv": [0, 2, 0, 0], "shortconv.l_cache": 3}),
+    "lfm2": Recipe(
+        "lfm2", layers=4, tied=True, settings={"attention.head_count_kv": [0, 2, 0, 0], "shortconv.l_cache": 3}
+    ),
     "qwen35": Recipe(
         "qwen35",
         layers=5,
@@ -163,6 +167,8 @@ RECIPES = {
         settings={"attention.causal": False, "attention.sliding_window": 8, "rope.freq_base": 160000.0},
     ),
 }
+QUANTIZED = [f"llama.{kind}" for kind in ("IQ2_XXS", "IQ2_XS", "IQ2_S", "IQ3_XXS", "IQ3_S", "TQ1_0", "TQ2_0", "MXFP4")]
+QUANTIZED += ["qwen3moe.Q4_K", "mixtral.Q8_0", "gpt-oss.MXFP4"]
 ENCODERS = ("bert", "nomic-bert", "modern-bert")
 WITH_LAYER_NORMS = ("gpt2", *ENCODERS)
 Shapes = dict[str, tuple[int, ...]]
@@ -172,7 +178,11 @@ def mixing_shapes(recipe: Recipe, layer: int) -> Shapes:
     kind, width = recipe.architecture, recipe.width
     key_heads = recipe.setting("attention.head_count_kv", recipe.key_heads, layer)
     if key_heads == 0:
-        return {"shortconv.in_proj": (3 * width, width), "shortconv.conv": (width, 3), "shortconv.out_proj": (width, width)}
+        return {
+            "shortconv.in_proj": (3 * width, width),
+            "shortconv.conv": (width, 3),
+            "shortconv.out_proj": (width, width),
+        }
     if (layer + 1) % recipe.setting("full_attention_interval", 1) != 0:
         inner, heads, depth = map(recipe.setting, ("ssm.inner_size", "ssm.time_step_rank", "ssm.state_size"))
         mixed = inner + 2 * depth * recipe.setting("ssm.group_count")
@@ -332,6 +342,16 @@ def write(
     writer.write_tensors_to_file()
     writer.close()
     return writer.format_shard_names(path)[0]
+
+
+def write_quantized(path: Path, name: str) -> Path:
+    """One of QUANTIZED. In a mixture only the experts are, since rounding before the router could change its choice."""
+    recipe = replace(RECIPES[name.split(".")[0]], width=256, hidden=256, head_depth=64, layers=1)
+    kind = Type[name.split(".")[1]]
+    if not recipe.setting("expert_count"):
+        return write(path, recipe, lambda _: kind)
+    recipe.settings = {**recipe.settings, "expert_feed_forward_length": 256}
+    return write(path, recipe, lambda matrix: kind if "_exps" in matrix else Type.F32)
 
 
 def wordy(path: Path, recipe: Recipe, kind: Type = Type.F32) -> Path:

@@ -224,20 +224,11 @@ void run(const BlockJob& job) {
 }  // namespace
 
 void prepare_block_sums(const BlockProductParams<int64_t>& p, Operands at, char* expanded) {
-  for (int64_t first = 0; has_digits(p) && first < p.depth; first += kChunkDepth) {
-    const int64_t groups = min(kChunkDepth, p.depth - first) / kGroupDepth;
-    float rest[kChunkDepth];
-    __builtin_memcpy(rest, as<float>(at[0]) + first, groups * kGroupDepth * 4);
-    for (int digit = 0; digit < kDigits; ++digit) {
-      RoundedChunk& chunk = as<RoundedChunk>(expanded)[first / kChunkDepth * kDigits + digit];
-      for (int64_t group = 0; group < groups; ++group)
-        round_into(chunk, group, rest + group * kGroupDepth, kBlockFormats[p.format]);
-      for (int64_t k = 0; digit + 1 < kDigits && k < groups * kGroupDepth; k += kWidth) {
-        const Floats steps =
-            convert<float, int32_t>(convert<int32_t, int8_t>(load(reinterpret_cast<int8_t*>(chunk.words) + k)));
-        store(rest + k, multiply_add(steps, -chunk.scales[k / kGroupDepth], load(rest + k)));
-      }
-    }
+  if (!has_digits(p)) return;
+  const BlockInfo format = kBlockFormats[p.format];
+  for (int64_t k = 0; k < p.depth; k += kGroupDepth) {
+    round_into<kDigits>(as<RoundedChunk>(expanded) + k / kChunkDepth * kDigits, k % kChunkDepth / kGroupDepth,
+                        as<float>(at[0]) + k, format);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include "backends/cpu/kernels/fields.h"
 #include "core/base/dimensions.h"
 
 namespace ingot::cpu {
@@ -20,6 +21,24 @@ bool goes_by(const Symbol& symbol, const char* name) {
   const std::size_t length = __builtin_strlen(name);
   return __builtin_strncmp(symbol.name, name, length) == 0 &&
          (symbol.name[length] == '\0' || symbol.name[length] == kAliasMark);
+}
+
+/// One core cannot use all of the memory's bandwidth, so the threads share a large tensor.
+void copy_tensor(Machine& machine, void* to, const void* from, int64_t bytes) {
+  static constexpr int64_t kPieceBytes = 64 << 10;
+  const struct Copy {
+    char* to;
+    const char* from;
+    int64_t bytes;
+  } whole{static_cast<char*>(to), static_cast<const char*>(from), bytes};
+  const KernelFunction copy_pieces = [](const void* context, Operands /*operands*/, Work& work) {
+    const Copy& copy = *static_cast<const Copy*>(context);
+    for (int64_t piece = 0; work.next(piece);) {
+      const int64_t start = piece * kPieceBytes;
+      __builtin_memcpy(copy.to + start, copy.from + start, min(kPieceBytes, copy.bytes - start));
+    }
+  };
+  machine.launch(Call{0, copy_pieces, &whole, {}, ceil_div(bytes, kPieceBytes), bytes / 4});
 }
 
 }  // namespace
@@ -127,7 +146,7 @@ bool Instance::take_inputs(const Span* inputs) {
                   << (signature_.symbols.count > 0 ? "; set its dimensions first" : "");
       return false;
     }
-    if (input.bytes > 0) __builtin_memcpy(machine_.data_of(port), input.data, input.bytes);
+    copy_tensor(machine_, machine_.data_of(port), input.data, static_cast<int64_t>(input.bytes));
   }
   return true;
 }
@@ -151,7 +170,7 @@ bool Instance::give_outputs(const Span* outputs) {
     }
   }
   for (int64_t index = 0; index < ports.count; ++index) {
-    if (const Span to = used(index); to.bytes > 0) __builtin_memcpy(to.data, machine_.data_of(ports[index]), to.bytes);
+    copy_tensor(machine_, outputs[index].data, machine_.data_of(ports[index]), machine_.bytes_of(ports[index]));
   }
   return true;
 }
