@@ -2,17 +2,22 @@
 PYTHON := build/venv/bin/python
 EXPORT_PYTHON := build/venv-export/bin/python
 MODELS ?= build/models
-CXX_FILES = $(shell find core frontends backends builtin cli examples tests -name '*.cpp' -o -name '*.h' -o -name '*.c')
+CXX_FILES = $(shell find core frontends backends builtin cli python examples tests -name '*.cpp' -o -name '*.h' -o -name '*.c')
 
 # Checkouts in other folders share one compiler cache.
 export CCACHE_BASEDIR := $(CURDIR)
 # Without this, ccache preprocesses every file that it does not have, and the compiler then does so again.
 export CCACHE_DEPEND := 1
 
-.PHONY: build demo test test-shipping test-sanitized fuzz package lint format conformance models-test bench bench-npu packages
+.PHONY: build python demo test test-shipping test-sanitized fuzz package lint format conformance models-test bench bench-npu packages
 
 build: build/build.ninja
-	ninja -C build ingot
+	ninja -C build ingot ingot-tape ingot_tape_c
+
+# The package `ingot` can then be imported from build/python.
+export PYTHONPATH := $(CURDIR)/build/python
+python: build/python/configured build
+	ninja -C build ingot_python
 
 demo: build $(PYTHON)
 	$(PYTHON) -m scripts.demo
@@ -27,12 +32,11 @@ define run_tests
 	INGOT=$(CURDIR)/$(1)/ingot $(PYTHON) -m pytest -q -n auto tests/oracles
 endef
 
-test: build $(PYTHON)
+test: python
 	$(call run_tests,build)
 
-test-shipping: build $(PYTHON)
+test-shipping: python
 	scripts/install_packages.sh shipping
-	ninja -C build ingot-tape ingot_tape_c
 	$(PYTHON) -m pytest -q -n auto --dist loadfile tests/shipping
 
 build/sanitized/build.ninja: | packages
@@ -43,13 +47,12 @@ build/sanitized/build.ninja: | packages
 # A finding must not look like one of Ingot's own exit statuses, and Ingot reports an allocation that fails.
 test-sanitized: export ASAN_OPTIONS = exitcode=99:allocator_may_return_null=1
 test-sanitized: export UBSAN_OPTIONS = exitcode=99
-test-sanitized: build/build.ninja $(PYTHON) build/sanitized/build.ninja
+test-sanitized: python build/sanitized/build.ninja
 	ninja -C build ingot_race_tests
 	setarch -R build/ingot_race_tests
 	$(call run_tests,build/sanitized)
 
 fuzz: build $(PYTHON) build/sanitized/build.ninja
-	ninja -C build ingot-tape ingot_tape_c
 	$(PYTHON) -m scripts.fuzz.graphs tape 20000
 	$(PYTHON) -m scripts.fuzz.sizes tape 5000
 	for target in native reference json tosa-fp tosa-bi; do $(PYTHON) -m scripts.fuzz.graphs $$target 500 || exit; done
@@ -58,21 +61,17 @@ fuzz: build $(PYTHON) build/sanitized/build.ninja
 	ninja -C build/sanitized ingot_fuzz
 	$(PYTHON) -m scripts.fuzz.parsers build/sanitized
 
-package: build/build.ninja
-	ninja -C build ingot ingot-tape ingot_tape_c
+package: python
+	scripts/install_packages.sh shipping
 	cpack --config build/CPackConfig.cmake -B build/packages
+	scripts/build_wheel.sh build/packages
 
-# clang-tidy needs a command for each source file, which a unity build lacks.
-build/lint/build.ninja: | packages
-	cmake -B build/lint -G Ninja -DINGOT_UNITY_BUILD=OFF -DINGOT_GENERATED=$(CURDIR)/build/generated
-
-lint: build build/lint/build.ninja $(PYTHON)
-	ninja -C build/lint build.ninja
+lint: python
 	clang-format --dry-run --Werror $(CXX_FILES)
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m mypy
-	printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | xargs -P $$(nproc) -n 1 clang-tidy -p build/lint --quiet
+	run-clang-tidy -p build -quiet '^(?!.*/site-packages/)'
 
 format: $(PYTHON)
 	clang-format -i $(CXX_FILES)
@@ -89,13 +88,14 @@ models-test: build $(PYTHON) $(EXPORT_PYTHON)
 	$(PYTHON) -m scripts.check.models $(MODELS)/families
 	$(PYTHON) -m scripts.check.classical $(MODELS)/classical
 
-bench: build $(PYTHON) $(EXPORT_PYTHON)
+bench: python $(EXPORT_PYTHON)
 	CMAKE_ARGS="-DGGML_NATIVE=ON -DLLAVA_BUILD=OFF" $(PYTHON) -m pip install --quiet --no-deps -r scripts/requirements/bench.txt
 	$(EXPORT_PYTHON) -m scripts.export.models $(MODELS) $$($(PYTHON) -m scripts.bench.models --list)
 	$(EXPORT_PYTHON) -m scripts.export.deployed $(MODELS)
 	$(EXPORT_PYTHON) -m scripts.export.families $(MODELS)/families
-	ninja -C build ingot-tape ingot_tape_c
 	for suite in f32 int8 bf16 avx2 demo start; do $(PYTHON) -m scripts.bench.models $(MODELS) --suite $$suite --write || exit; done
+	scripts/install_packages.sh samples
+	$(EXPORT_PYTHON) -m scripts.bench.session --write
 	$(PYTHON) -m scripts.bench.plans $(MODELS) --write
 	$(PYTHON) -m scripts.bench.families $(MODELS)/families --write
 	$(PYTHON) -m scripts.bench.language $(MODELS) --write
@@ -107,8 +107,7 @@ bench: build $(PYTHON) $(EXPORT_PYTHON)
 	$(PYTHON) -m scripts.bench.trees $(MODELS)/classical --write
 
 bench-npu: build $(PYTHON) build/venv-tflite/installed
-	scripts/install_packages.sh npu
-	ninja -C build ingot_tape_c
+	scripts/install_packages.sh samples
 	build/venv-tflite/bin/python -m scripts.export.embedded $(MODELS)/embedded
 	$(PYTHON) -m scripts.export.hard $(MODELS)/hard
 	$(PYTHON) -m scripts.bench.npu $(MODELS)/embedded/* --write
@@ -119,6 +118,10 @@ packages:
 
 build/build.ninja: | packages
 	cmake -B build -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DINGOT_WERROR=ON
+
+build/python/configured: build/venv/installed | build/build.ninja
+	cmake -B build -DINGOT_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(PYTHON)
+	touch $@
 
 # The interpreter is a link, whose time is its target's; so each environment has a stamp.
 $(PYTHON): build/venv/installed ;

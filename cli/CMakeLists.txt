@@ -1,5 +1,5 @@
 # The page's template goes into `ingot` as one string.
-set(page_files page.html page.css graph.js charts.js page.js)
+set(page_files page.html page.css elements.js views.js layout.js graph.js charts.js tables.js page.js)
 foreach(file IN LISTS page_files)
   string(MAKE_C_IDENTIFIER page/${file} variable)
   file(READ report/page/${file} ${variable})
@@ -8,13 +8,16 @@ endforeach()
 string(CONFIGURE "${page_page_html}" page @ONLY)
 file(CONFIGURE OUTPUT ${INGOT_GENERATED}/page.inc CONTENT "R\"page(@page@)page\"\n" @ONLY)
 
-# Objects, so that the tests can link them into an `ingot` with a planted fault.
-file(GLOB sources CONFIGURE_DEPENDS main.cpp commands/*.cpp options/*.cpp report/*.cpp)
-add_library(ingot_cli OBJECT ${sources})
-target_link_libraries(ingot_cli PUBLIC ingot_builtin CLI11::CLI11 spdlog::spdlog)
-target_compile_options(ingot_cli PRIVATE ${INGOT_QUICK_BUILD})
-target_compile_definitions(ingot_cli PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
-ingot_unity_build(ingot_cli)
+file(GLOB sources CONFIGURE_DEPENDS commands/*.cpp options/*.cpp report/*.cpp)
+add_library(ingot_commands STATIC ${sources})
+target_link_libraries(ingot_commands PUBLIC ingot_builtin PRIVATE CLI11::CLI11 spdlog::spdlog)
+target_compile_options(ingot_commands PRIVATE ${INGOT_QUICK_BUILD})
+target_compile_definitions(ingot_commands PUBLIC INGOT_VERSION="${PROJECT_VERSION}")
+ingot_unity_build(ingot_commands)
+
+# An object, so that the tests can link it into an `ingot` with a planted fault.
+add_library(ingot_cli OBJECT main.cpp)
+target_link_libraries(ingot_cli PUBLIC ingot_commands)
 
 add_executable(ingot)
 target_link_libraries(ingot PRIVATE ingot_cli)
@@ -24,6 +27,9 @@ if(NOT INGOT_SANITIZE)
   target_sources(ingot PRIVATE allocator/new.cpp)
   target_link_libraries(ingot PRIVATE -Wl,--push-state,--no-as-needed ${MIMALLOC_LIBRARY} -Wl,--pop-state)
 endif()
+# The tarball has its own libraries there. Unlike a RUNPATH, an RPATH also holds for those that they need.
+set_target_properties(ingot PROPERTIES INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR}/ingot)
+target_link_options(ingot PRIVATE LINKER:--disable-new-dtags)
 install(TARGETS ingot EXPORT IngotTargets)
 
 if(NOT CMAKE_CROSSCOMPILING)

@@ -25,8 +25,10 @@ jobs:
           key: ccache-${{ github.sha }}
           restore-keys: ccache-
       - run: .ci/run
-      - run: make package
+      - name: Build the .deb, the tarball, the wheel and the source archive
+        run: make package
       - uses: actions/upload-artifact@v4
         with:
           name: packages
           path: build/packages/ingot[-_]*
+          if-no-files-found: error

@@ -78,7 +78,8 @@ class LoweredNative final : public cpu::LoweredPlan {
 
 class NativeTarget final : public cpu::PlannedTarget {
  public:
-  NativeTarget() : PlannedTarget({.name = "native", .options = declared_options()}) {}
+  NativeTarget()
+      : PlannedTarget({.name = "native", .writing = "building with the C++ compiler", .options = declared_options()}) {}
 
   [[nodiscard]] std::unique_ptr<compiler::Lowered> lower(compiler::Job& job) const override {
     const BuildOptions options = build_options(job.settings());

@@ -24,7 +24,7 @@ Status check(const Invocation& call, const CheckFlags& flags) {
     read.insert(read.end(), call.option_files.begin(), call.option_files.end());
     refuse_overwriting({flags.junit}, read, registry);
   }
-  std::FILE* const lines = results_beside({flags.junit});
+  std::FILE* const lines = take_stdout({flags.junit}) ? stderr : stdout;
   std::vector<CaseResult> results;
   for (const workbench::GoldenCase& golden : cases) {
     const CaseResult& result = results.emplace_back(check_case(golden, options, flags.options, call.context));

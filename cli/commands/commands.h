@@ -1,6 +1,7 @@
 // The subcommands. Each has its own file, calls the compiler or the workbench, and prints what it returns.
 #pragma once
 
+#include "cli/report/console.h"
 #include "cli/report/setting.h"
 #include "core/base/error.h"
 #include "core/compiler/registry.h"
@@ -11,6 +12,8 @@ namespace ingot::cli {
 /// What the commands that read models share, once the presets, the config and the command line are merged.
 struct Invocation {
   compiler::Context context;
+  /// The context's diagnostics.
+  Console& console;
   /// Has no path for `check`, whose cases each have their own.
   compiler::InputFile file = {};
   compiler::Options options = {};

@@ -4,7 +4,6 @@
 #include "cli/commands/output_files.h"
 #include "cli/commands/saved_choices.h"
 #include "cli/commands/shared.h"
-#include "cli/report/log.h"
 #include "cli/report/summary.h"
 #include "core/compiler/artifact_files.h"
 #include "core/compiler/hashes.h"
@@ -20,12 +19,13 @@ namespace {
 /// Prints the stage that --dump-ir asks for, and notices when there is none of that name.
 class Dumper {
  public:
-  explicit Dumper(std::string wanted) : wanted_(std::move(wanted)) {}
+  Dumper(std::string wanted, Console& console) : wanted_(std::move(wanted)), console_(console) {}
 
   void offer(const compiler::Listing& listing) {
     const std::string& stage = listing.stage;
     if (std::ranges::count(stages_, stage) == 0) stages_.push_back(stage);
-    if (wanted_ == stage || wanted_ == "all") fmt::print("{} {}\n{}\n", listing.comment, stage, listing.text());
+    if (wanted_ == stage || wanted_ == "all")
+      console_.print(fmt::format("{} {}\n{}\n", listing.comment, stage, listing.text()), false);
   }
 
   void require_found() const {
@@ -35,6 +35,7 @@ class Dumper {
 
  private:
   std::string wanted_;
+  Console& console_;
   Strings stages_;
 };
 
@@ -72,35 +73,35 @@ const compiler::Target& chosen_target(const Invocation& call) {
 
 compiler::Build build_and_dump(const compiler::Source& source, const Invocation& call, const std::string& stage,
                                PassManager& passes) {
-  Dumper dumper(stage);
+  Dumper dumper(stage, call.console);
   passes.after_pass = [&](const std::string& pass, const Module& module) {
     dumper.offer({pass, [&] { return print(module); }});
   };
   passes.after_pass("import", source.imported.module);
   compiler::Build built = build(source, call.options, passes, call.context);
   passes.after_pass = nullptr;
-  if (!built.verdict.nodes.empty()) fmt::print("{}", accuracy_table(built.verdict.nodes));
+  if (!built.verdict.nodes.empty()) call.console.print(accuracy_table(built.verdict.nodes), false);
   for (const compiler::Listing& listing : built.lowered->listings()) dumper.offer(listing);
   dumper.require_found();
   return built;
 }
 
-bool fails_budgets(const CompileFlags& flags, const compiler::Build& built) {
+bool fails_budgets(const Invocation& call, const CompileFlags& flags, const compiler::Build& built) {
   if (!built.verdict.rejection.empty()) {
-    log_error(built.verdict.rejection);
+    call.console.error(built.verdict.rejection);
     return true;
   }
   if (const compiler::Counts& open = built.contract.stats.assumed_sizes;
       flags.max_arena && built.contract.stats.arena_bytes && !open.empty()) {
     Strings names;
     for (const auto& [name, size] : open) names.push_back(name);
-    log_error("--max-arena needs a bound on every size; give " +
-              (names == Strings{"past"} ? "--context N" : "--dim NAME=MIN..MAX for " + display_all(names)));
+    call.console.error("--max-arena needs a bound on every size; give " +
+                       (names == Strings{"past"} ? "--context N" : "--dim NAME=MIN..MAX for " + display_all(names)));
     return true;
   }
-  if (exceeds_arena(built.contract.stats.arena_bytes.value_or(0), flags.max_arena)) return true;
+  if (exceeds_arena(call, built.contract.stats.arena_bytes.value_or(0), flags.max_arena)) return true;
   if (!flags.strict || built.contract.warnings.empty()) return false;
-  log_error("--strict fails on a warning, so no artifact was written");
+  call.console.error("--strict fails on a warning, so no artifact was written");
   return true;
 }
 
@@ -127,20 +128,21 @@ Status compile(const Invocation& call, const CompileFlags& flags) {
   const bool asks_vela = flags.device.has_budget() || call.is_on_command_line("vela");
   const auto device = asks_vela ? estimate_on_device(call, flags.device, built.lowered->plan().get()) : std::nullopt;
   if (device)
-    log_info(fmt::format("Vela expects {} cycles and {} of SRAM", device->cycles, byte_text(device->sram_bytes)));
-  const bool has_failed = fails_budgets(flags, built) || exceeds_budget(device, flags.device);
+    call.console.info(
+        fmt::format("Vela expects {} cycles and {} of SRAM", device->cycles, byte_text(device->sram_bytes)));
+  const bool has_failed = fails_budgets(call, flags, built) || exceeds_budget(call, device, flags.device);
   if (!has_failed) {
+    const compiler::Activity writing(call.console, chosen_target(call).info().writing);
     const std::string contents = artifact.write(built);
-    log_info(fmt::format("wrote {} in {:.2f} s: {}", output, stopwatch.milliseconds() / 1000, contents));
+    call.console.info(fmt::format("wrote {} in {:.2f} s: {}", output, stopwatch.milliseconds() / 1000, contents));
     save_choices(call, built.contract.route.choices, output);
     if (!flags.depfile.empty()) write_report(flags.depfile, rule);
   }
-  if (!flags.report.empty()) {
-    ContractReport report{{{built.contract}, compiler::times_of(passes, stopwatch.milliseconds())}, call.settings};
-    report.device = device;
-    report.files = {has_failed ? "" : output, files};
-    write_report(flags.report, report_text(report));
-  }
+  ContractReport report{{{built.contract}, compiler::times_of(passes, stopwatch.milliseconds())}, call.settings};
+  report.device = device;
+  report.files = {has_failed ? "" : output, files};
+  if (!flags.report.empty()) write_report(flags.report, report_text(report));
+  call.console.found({[report] { return summary(report, false); }, [report] { return report_text(report); }});
   return has_failed ? Status::check_failed : Status::done;
 }
 

@@ -10,6 +10,7 @@ std::optional<compiler::DeviceEstimate> estimate_on_device(const Invocation& cal
                                                            const compiler::PlanView* plan);
 
 /// Logs an error for each budget that is exceeded.
-bool exceeds_budget(const std::optional<compiler::DeviceEstimate>& estimate, const DeviceFlags& flags);
+bool exceeds_budget(const Invocation& call, const std::optional<compiler::DeviceEstimate>& estimate,
+                    const DeviceFlags& flags);
 
 }  // namespace ingot::cli

@@ -51,11 +51,11 @@ void write_report(const std::string& path, std::string_view text) {
   write_file(path, text);
 }
 
-std::FILE* results_beside(const Strings& reports) {
+bool take_stdout(const Strings& reports) {
   const auto is_stdout = [](const std::string& path) {
     return is_same_file(path, "/dev/stdout") && !is_same_file(path, "/dev/null");
   };
-  return std::ranges::any_of(reports, is_stdout) ? stderr : stdout;
+  return std::ranges::any_of(reports, is_stdout);
 }
 
 }  // namespace ingot::cli

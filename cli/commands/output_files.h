@@ -1,8 +1,6 @@
 // What a command writes may replace nothing that it reads, and a report may replace no model.
 #pragma once
 
-#include <cstdio>
-
 #include "core/compiler/registry.h"
 
 namespace ingot::cli {
@@ -14,7 +12,7 @@ void refuse_overwriting(const Strings& reports, const Strings& read, const compi
 /// Makes its folder, too.
 void write_report(const std::string& path, std::string_view text);
 
-/// Where a command prints its results: stdout, or stderr if one of its reports goes to stdout.
-std::FILE* results_beside(const Strings& reports);
+/// Whether one of them goes to stdout, so that a command must print its results elsewhere.
+bool take_stdout(const Strings& reports);
 
 }  // namespace ingot::cli

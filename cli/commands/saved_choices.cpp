@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "cli/report/log.h"
 #include "core/base/file.h"
 #include "core/compiler/contract_json.h"
 #include "core/support/hash.h"
@@ -58,10 +57,10 @@ void save_choices(const Invocation& call, const Strings& choices, const std::str
   const bool was_read =
       std::ranges::any_of(call.option_files, [&](const std::string& file) { return is_same_file(file, path); });
   if (holds_data(path) && (was_read || !is_as_written(path))) {
-    if (!choices.empty()) log_info(fmt::format("{} stays as it is; the contract has the new choices", path));
+    if (!choices.empty()) call.console.info(fmt::format("{} stays as it is; the contract has the new choices", path));
   } else if (!choices.empty()) {
     write_file(path, compiler::indented_text(config_for(call, choices, fs::absolute(path).parent_path())));
-    log_info(fmt::format("--config {} repeats these choices without the search", path));
+    call.console.info(fmt::format("--config {} repeats these choices without the search", path));
   } else if (holds_data(path)) {
     fs::remove(path);
   }

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "backends/cpu/runtime/run_io.h"
-#include "cli/report/log.h"
+#include "core/compiler/applicability.h"
 #include "core/compiler/artifact_files.h"
 #include "core/compiler/routes.h"
 
@@ -24,9 +24,15 @@ compiler::PreparedRun prepare_run(const Invocation& call, const Strings& inputs,
   return compiler::prepare_run(call.file, call.options, read_inputs, missing, call.context);
 }
 
-bool exceeds_arena(int64_t bytes, std::optional<int64_t> limit) {
+compiler::Options with_node_errors(compiler::Options options, const compiler::Registry& registry) {
+  options.quantizer.measures_nodes =
+      applies(compiler::Feature::quantizer, registry.target(options.target), options.precision);
+  return options;
+}
+
+bool exceeds_arena(const Invocation& call, int64_t bytes, std::optional<int64_t> limit) {
   if (!limit || bytes <= *limit) return false;
-  log_error(fmt::format("the arena has {} bytes, and --max-arena allows {}", bytes, *limit));
+  call.console.error(fmt::format("the arena has {} bytes, and --max-arena allows {}", bytes, *limit));
   return true;
 }
 

@@ -198,7 +198,7 @@ void add_completion(Command& command, Flags& flags) {
              "Print a script that completes commands in a shell, or the JSON Schema of configs",
              {"source <(ingot completion bash)", "ingot completion fish > ~/.config/fish/completions/ingot.fish"}};
   command.run = [&flags](const Strings&) {
-    Flags unused{{flags.call.context}};
+    Flags unused{{flags.call.context, flags.call.console}};
     const Commands commands = make_commands(unused);
     return print_text(flags.shell == "config" ? config_schema(commands)
                                               : completion_script(flags.shell, syntax_of(commands)));

@@ -103,6 +103,13 @@ class ConfigReader {
     return general;
   }
 
+  /// For an object that has only this command's own keys.
+  [[nodiscard]] Layer read_section(const Item& section) const {
+    Layer layer;
+    for (const Item& entry : section.members()) read_entry(entry, &command_, false, layer);
+    return layer;
+  }
+
  private:
   void read_entry(const Item& entry, const Command* section, bool is_in_route, Layer& layer) const {
     if (entry.key == "route" && !is_in_route) {
@@ -193,6 +200,17 @@ Strings preset_names() {
   Strings names;
   for (const Item& preset : presets.members()) names.push_back(preset.key);
   return names;
+}
+
+Typed typed_keywords(const Commands& commands, const Command& command, std::string_view keywords) {
+  Item root = json::parse(keywords, "keywords");
+  Typed typed;
+  if (const Item* config = root.find("config")) typed["config"] = {config->text()};
+  std::erase_if(root.children, [](const Item& entry) { return entry.key == "config"; });
+  for (const auto& [name, values] : ConfigReader(commands, command).read_section(root)) {
+    for (const Given& given : values) typed[name].push_back(given.text);
+  }
+  return typed;
 }
 
 void apply_settings(const Commands& commands, const Command& command, const Typed& typed, Invocation& call) {

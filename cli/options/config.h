@@ -15,6 +15,10 @@ using Typed = std::map<std::string, Strings>;
 
 Strings preset_names();
 
+/// The words for a JSON object with a config's keys, all of which `command` must take. Paths start at the current
+/// folder.
+Typed typed_keywords(const Commands& commands, const Command& command, std::string_view keywords);
+
 /// Also decides the kind of the invocation's file. Settings that a preset or a config has for another target, or for a
 /// model where the file is compiled already, are passed over: one config serves a whole project.
 void apply_settings(const Commands& commands, const Command& command, const Typed& typed, Invocation& call);

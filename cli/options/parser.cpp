@@ -5,7 +5,6 @@
 #include "cli/options/command_table.h"
 #include "cli/options/compiler_flags.h"
 #include "cli/options/config.h"
-#include "cli/report/log.h"
 #include "core/support/suggest.h"
 
 namespace ingot::cli {
@@ -73,7 +72,7 @@ void take_flags(const CLI::App& parser, const Commands& commands, const Command&
   complete_options(flags);
 }
 
-Status dispatch(const CLI::App& app, const Commands& commands, Flags& flags) {
+Status dispatch(const CLI::App& app, const Commands& commands, Flags& flags, Terminal& terminal) {
   const CLI::App& parser = *app.get_subcommands().at(0);
   const Command& command = *std::ranges::find(commands, parser.get_name(), &Command::name);
   take_flags(parser, commands, command, flags);
@@ -81,11 +80,11 @@ Status dispatch(const CLI::App& app, const Commands& commands, Flags& flags) {
     return app.count(std::string("--") + name) > 0 || flags.call.is_on_command_line(name);
   };
   const bool is_quiet = app.count("--quiet") > 0 || (flags.quiet && (is_typed("quiet") || !is_typed("verbose")));
-  set_verbosity(is_quiet                                      ? Verbosity::quiet
-                : flags.verbose || app.count("--verbose") > 0 ? Verbosity::verbose
-                                                              : Verbosity::normal);
+  terminal.set_verbosity(is_quiet                                      ? Verbosity::quiet
+                         : flags.verbose || app.count("--verbose") > 0 ? Verbosity::verbose
+                                                                       : Verbosity::normal);
   for (const Setting& setting : flags.call.settings)
-    log_detail("--" + setting.name + " " + setting.value + " (" + setting.origin + ")");
+    terminal.detail("--" + setting.name + " " + setting.value + " (" + setting.origin + ")");
   return command.run(parser.remaining());
 }
 
@@ -107,8 +106,8 @@ CommandSyntax read_back(const CLI::App& parser) {
 
 }  // namespace
 
-Status run_command_line(int argc, char** argv, const compiler::Context& context) {
-  Flags flags{{context}};
+Status run_command_line(int argc, char** argv, const compiler::Registry& registry, Terminal& terminal) {
+  Flags flags{{{registry, terminal}, terminal}};
   const Commands commands = make_commands(flags);
   CLI::App app;
   declare_program(app);
@@ -128,10 +127,10 @@ Status run_command_line(int argc, char** argv, const compiler::Context& context)
     return static_cast<Status>(app.exit(wish));
   } catch (const CLI::ParseError& error) {
     const std::string unknown = unknown_word(app, commands);
-    log_error((unknown.empty() ? error.what() : unknown) + " (see --help)");
+    terminal.error((unknown.empty() ? error.what() : unknown) + " (see --help)");
     return Status::invalid;
   }
-  return dispatch(app, commands, flags);
+  return dispatch(app, commands, flags, terminal);
 }
 
 ProgramSyntax syntax_of(const Commands& commands) {

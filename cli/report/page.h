@@ -6,8 +6,8 @@
 
 namespace ingot::cli {
 
-std::string inspection_page(const ContractReport& contract, const compiler::PlanReport& plan,
-                            const std::optional<compiler::MachineRates>& rates);
-std::string profile_page(const ContractReport& contract, const ProfileReport& profile);
+std::string inspection_page(const ContractReport& contract, const std::optional<compiler::Outline>& outline);
+std::string profile_page(const ContractReport& contract, const ProfileReport& profile,
+                         const std::optional<compiler::Outline>& outline);
 
 }  // namespace ingot::cli

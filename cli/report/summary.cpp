@@ -94,7 +94,7 @@ class Summary {
     stats();
     for (const auto& [kind, hash] : contract_.hashes) row(words(kind) + " hash", words(hash));
     settings();
-    route();
+    if (!report_.refusal) route();
     firmware();
     passes();
     if (contract_.fusions) lists_fusions ? list_fusions(*contract_.fusions) : count_fusions(*contract_.fusions);
@@ -127,9 +127,10 @@ class Summary {
     const compiler::Stats& all = contract_.stats;
     row("source_nodes", std::to_string(all.source_nodes));
     row("parameters", count_text(all.parameters));
-    row("operations", count_text(all.operations) + (!all.assumed_sizes.empty() ? ", at the assumed sizes"
-                                                    : has_dynamic_core()       ? ", at the largest sizes"
-                                                                               : ""));
+    if (!report_.refusal)
+      row("operations", count_text(all.operations) + (!all.assumed_sizes.empty() ? ", at the assumed sizes"
+                                                      : has_dynamic_core()       ? ", at the largest sizes"
+                                                                                 : ""));
     Strings assumed;
     for (const auto& [name, size] : all.assumed_sizes) assumed.push_back(fmt::format("{} = {}", display(name), size));
     if (!assumed.empty()) row("assumed_sizes", join(assumed));
@@ -221,7 +222,7 @@ class Summary {
   }
 
   void obstacles(const std::vector<compiler::Obstacle>& found) {
-    if (found.empty()) row("lowering", "every node can be lowered");
+    if (!report_.is_blocked()) row("lowering", "every node can be lowered");
     for (const compiler::Obstacle& each : found)
       row("cannot lower", display(each.nodes.front()) + ": " + words(each.reason));
     if (!report_.cut) return;

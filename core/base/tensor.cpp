@@ -50,6 +50,15 @@ std::string to_text(std::span<const int64_t> values) {
 
 std::string describe(const Tensor& tensor) { return name_of(tensor.dtype()) + to_text(tensor.shape()); }
 
+std::string conversion_advice(DType found, DType wanted) {
+  if (found == wanted) return "";
+  if (wanted > DType::f64 || wanted == DType::bf16) return std::string("; convert it to ") + name_of(wanted);
+  const char* kind = is_float(wanted) ? "float" : is_signed_integer(wanted) ? "int" : "uint";
+  return std::string(found == DType::f64 ? "; NumPy makes float64 by default, so" : ";") +
+         " convert it with .astype(np." +
+         (wanted == DType::boolean ? "bool_" : kind + std::to_string(info(wanted).bits)) + ")";
+}
+
 Tensor::Tensor(DType dtype, Ints shape) : dtype_(dtype), shape_(std::move(shape)), count_(element_count(shape_)) {
   void* memory = std::calloc(std::max<int64_t>(count_, 1), size_of(dtype));
   if (memory == nullptr) throw Error(Status::invalid, "not enough memory for a tensor of " + describe(*this));

@@ -85,6 +85,8 @@ using Tensors = std::vector<Tensor>;
 
 /// "f32[1, 3, 224]"
 std::string describe(const Tensor& tensor);
+/// "; convert it …", to follow a refusal of an input. Empty if the types are the same.
+std::string conversion_advice(DType found, DType wanted);
 
 /// Walks a shape in row-major order, keeping the offset that each index has under some strides.
 class StridedCursor {

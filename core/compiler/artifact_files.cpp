@@ -61,6 +61,10 @@ Strings ArtifactFiles::paths() const {
 }
 
 void ArtifactFiles::refuse_losses(const Strings& read) const {
+  if (const std::string first = paths().at(0); first == typed_ && (first.ends_with('/') || fs::is_directory(first))) {
+    invalid("{}: cannot write: it is a folder, and this artifact is a file; give its name, as in -o {}", first,
+            (fs::path(first) / default_name_).string());
+  }
   refuse_clashes(paths(), read);
   if (!is_stream(output_)) refuse_foreign_files();
 }

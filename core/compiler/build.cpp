@@ -18,6 +18,7 @@ Build build(const Source& source, const Options& options, PassManager& passes, c
   const Target* target = options.target.empty() ? nullptr : &context.registry.target(options.target);
   if (target != nullptr && file.is_artifact_of(*target))
     invalid("{} is a {} graph already", file.path, file.frontend->info().title);
+  const Activity compiling(context.diagnostics, "compiling");
   Job job(source, options, passes, context, stand_in);
   std::unique_ptr<Lowered> lowered;
   in_context(file.path, [&] {

@@ -148,6 +148,8 @@ struct Contract {
   Entries<Interval> dims;
   /// The model's own.
   Entries<std::string> metadata;
+  /// As in Imported. No artifact stores it.
+  std::map<std::string, std::string> about;
   RouteEntry route;
   Stats stats;
   std::vector<Warning> warnings;

@@ -81,6 +81,7 @@ Stats model_stats(const Imported& imported) {
 Contract describe_model(const std::string& path, const Imported& imported) {
   Contract contract{.model = std::filesystem::path(path).stem(),
                     .metadata = imported.metadata,
+                    .about = imported.about,
                     .stats = model_stats(imported),
                     .warnings = imported.warnings};
   set_ports(contract, imported.module);

@@ -22,6 +22,20 @@ class Diagnostics {
   virtual void detail(const std::string& /*message*/) {}
   /// Called after each sample of a stage that runs samples.
   virtual void progress(std::string_view /*stage*/, int64_t /*done*/, int64_t /*total*/) {}
+  /// What the compiler is busy with from now on; empty for nothing.
+  virtual void activity(std::string_view /*what*/) {}
+};
+
+/// Reports an activity for as long as it lives.
+class Activity {
+ public:
+  Activity(Diagnostics& diagnostics, std::string_view what) : diagnostics_(diagnostics) { diagnostics.activity(what); }
+  Activity(const Activity&) = delete;
+  Activity& operator=(const Activity&) = delete;
+  ~Activity() { diagnostics_.activity({}); }
+
+ private:
+  Diagnostics& diagnostics_;
 };
 
 }  // namespace ingot::compiler

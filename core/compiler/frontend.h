@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/compiler/contract.h"
+#include "core/compiler/outline.h"
 #include "core/ir/import.h"
 
 namespace ingot::compiler {
@@ -49,6 +50,11 @@ class Frontend {
   [[nodiscard]] virtual bool recognizes(const std::string& /*path*/, std::string_view /*start*/) const { return false; }
   [[nodiscard]] virtual ImportedModel import(const ImportRequest& request, const Context& context) const = 0;
 
+  /// The model in its own terms, also where import() refuses it. Nothing if the imported module shows it as well.
+  [[nodiscard]] virtual std::optional<Outline> outline(const std::string& /*path*/,
+                                                       const ImportOptions& /*options*/) const {
+    return std::nullopt;
+  }
   /// The tensors of a file of weights, if it is in this frontend's format for them.
   [[nodiscard]] virtual std::optional<Bindings> read_weights(const std::string& /*path*/,
                                                              std::string_view /*start*/) const {

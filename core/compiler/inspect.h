@@ -24,13 +24,18 @@ struct Inspection {
   std::optional<std::vector<Obstacle>> obstacles = {};
   /// Where to cut the model before the obstacles, as names for ImportOptions::outputs.
   std::optional<Strings> cut = {};
+  /// Set if the model cannot even be read for the target. The contract then has only what its file declares.
+  std::optional<Error> refusal = {};
 
-  [[nodiscard]] bool is_blocked() const { return obstacles && !obstacles->empty(); }
+  [[nodiscard]] bool is_blocked() const { return refusal || (obstacles && !obstacles->empty()); }
 };
 
 /// Whether inspect() takes the file as an artifact. One that is also a model counts as that for another target.
 bool is_inspected_as_artifact(const InputFile& file, const std::string& target, const Registry& registry);
 
 Inspection inspect(const InputFile& file, const Options& options, const Context& context);
+
+/// Nothing for an artifact.
+std::optional<Outline> outline(const InputFile& file, const Options& options, const Context& context);
 
 }  // namespace ingot::compiler

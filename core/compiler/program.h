@@ -94,6 +94,8 @@ class Program {
   /// Sizes near `wished` that pass the program's checks of sizes, with those in `fixed` as they are. Where data decides
   /// which checks apply, there may be several choices. By default, and if there is none, it is `wished` itself.
   [[nodiscard]] virtual std::vector<SizeChoice> valid_sizes(const SizeChoice& wished, const SizeChoice& fixed) const;
+  /// Another that shares its weights, and may run at the same time. Null by default.
+  [[nodiscard]] virtual std::unique_ptr<Program> twin() const { return nullptr; }
   /// By default it refuses.
   virtual Profile profile(const Tensors& inputs, const ProfileOptions& options);
 };

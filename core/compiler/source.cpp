@@ -139,6 +139,7 @@ Source read_source(const InputFile& file, const Options& options, const route::R
                    const GivenInputs& given) {
   check_options(options, context.registry);
   require_frontend_takes(file, options.model, context.registry);
+  const Activity reading(context.diagnostics, "reading the model");
   Source source{file, {}, options.model.import, request, options.route.infer_only};
   ImportOptions& import = source.import_options;
   if (!request.image.format.empty()) {

@@ -58,6 +58,8 @@ struct TargetInfo {
   std::string relayout_pass = {};
   /// It evaluates the model as it is, and has no artifact. Other targets are compared with it.
   bool is_reference = false;
+  /// What takes the time when its artifact is written.
+  std::string writing = "writing the artifact";
   std::vector<TargetOption> options = {};
 };
 

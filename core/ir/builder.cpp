@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/interruption.h"
 #include "core/ir/axes.h"
 #include "core/ir/builtin_ops.h"
 #include "core/ir/fold.h"
@@ -88,6 +89,7 @@ Val Builder::dims(const Shape& elements, Ints shape, DType dtype) {
 }
 
 Vals Builder::emit_all(const OpDef& op, const Vals& inputs, Attributes attributes, Regions regions) {
+  interruption_point();
   auto node = std::make_unique<Node>(Node{&op, {}, std::move(attributes), std::move(regions), {}, sources});
   for (const Val& input : inputs) {
     if (!input) invalid("an input that it needs is missing");

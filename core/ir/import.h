@@ -74,6 +74,8 @@ struct Imported {
   /// The model's own notes, in its order.
   std::vector<std::pair<std::string, std::string>> metadata;
   std::map<std::string, OutputLabels> labels;
+  /// Who made it and what it is, under the names of ONNX Runtime's ModelMetadata.
+  std::map<std::string, std::string> about;
 };
 
 /// Gives each named dimension its symbols, with the user's bounds or with none.

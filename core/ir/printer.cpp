@@ -78,7 +78,7 @@ class Printer {
       // The result's type already shows the shape and dtype. A guard's message names source nodes, which the program's
       // hash must not depend on.
       if (key == "shape" || key == "dtype" || (key == "message" && detail_ == Detail::program)) continue;
-      text_ += fmt::format(" {}={}", key, std::visit(AttributeText(), value));
+      text_ += fmt::format(" {}={}", key, print(value));
     }
     text_ += comment(node);
     for (const auto& region : node.regions) {
@@ -98,5 +98,7 @@ class Printer {
 }  // namespace
 
 std::string print(const Module& module, Detail detail) { return Printer(module, detail).run(); }
+
+std::string print(const Attribute& attribute) { return std::visit(AttributeText(), attribute); }
 
 }  // namespace ingot

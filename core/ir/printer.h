@@ -13,5 +13,6 @@ enum class Detail {
 
 /// The IR's text form.
 std::string print(const Module& module, Detail detail = Detail::annotated);
+std::string print(const Attribute& attribute);
 
 }  // namespace ingot

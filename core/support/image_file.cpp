@@ -16,7 +16,7 @@ image::Decoded decode(ImageFormat format, std::string_view bytes) {
     case ImageFormat::bmp: return image::decode_bmp(bytes);
     case ImageFormat::pnm: return image::decode_pnm(bytes);
     case ImageFormat::tga: return image::decode_tga(bytes);
-    default: image::refuse(std::string("expected a ") + kImageFormats + " file");
+    default: image::refuse(std::string("its format is not ") + kImageFormats + "; convert it to one of these");
   }
 }
 
@@ -55,8 +55,6 @@ Tensor upright(const image::Decoded& stored, int orientation, int channels) {
 }
 
 }  // namespace
-
-bool is_readable_image(const std::string& path) { return image_format_of(path) > ImageFormat::other; }
 
 bool is_image(const std::string& path) { return image_format_of(path) != ImageFormat::none; }
 

@@ -6,10 +6,13 @@
 #include <unistd.h>
 #include <wordexp.h>
 
+#include <csignal>
 #include <cstring>
 #include <fstream>
+#include <thread>
 #include <utility>
 
+#include "core/base/interruption.h"
 #include "core/base/unfinished.h"
 #include "core/support/fail.h"
 
@@ -40,12 +43,26 @@ Process::Process(const std::vector<std::string>& arguments, const std::filesyste
   unfinished().children.insert(id_);
 }
 
+Process::~Process() {
+  if (id_ >= 0 && std::uncaught_exceptions() > 0) kill(id_, SIGTERM);
+  reap();
+}
+
 int Process::wait() {
+  for (siginfo_t ended{}; interruption_check != nullptr && id_ >= 0 && ended.si_pid == 0;) {
+    if (waitid(P_PID, id_, &ended, WEXITED | WNOHANG | WNOWAIT) != 0) break;
+    std::this_thread::sleep_for(std::chrono::milliseconds(ended.si_pid == 0 ? 2 : 0));
+    interruption_point();
+  }
+  reap();
+  return status_;
+}
+
+void Process::reap() {
   if (int status = 0; id_ >= 0 && waitpid(id_, &status, 0) == id_)
     status_ = WIFEXITED(status) ? WEXITSTATUS(status) : kSignalled + WTERMSIG(status);
   const std::lock_guard held(unfinished().lock);
   unfinished().children.erase(std::exchange(id_, -1));
-  return status_;
 }
 
 std::string Process::output() const {

@@ -14,7 +14,8 @@ class Process {
                    const std::filesystem::path& folder = {});
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
-  ~Process() { wait(); }
+  /// Waits for it, or ends it if an exception is on its way.
+  ~Process();
 
   static constexpr int kSignalled = 128;
   /// The exit status, or kSignalled plus the signal.
@@ -22,6 +23,8 @@ class Process {
   [[nodiscard]] std::string output() const;
 
  private:
+  void reap();
+
   int id_ = -1;
   int status_ = 0;
   std::filesystem::path log_;

@@ -18,6 +18,11 @@ class GgufFrontend final : public compiler::Frontend {
     return {import_file(request.path, request.options)};
   }
 
+  [[nodiscard]] std::optional<compiler::Outline> outline(const std::string& path,
+                                                         const ImportOptions& options) const override {
+    return outline_file(path, options);
+  }
+
   [[nodiscard]] std::optional<Bindings> read_weights(const std::string& path, std::string_view start) const override {
     return recognizes(path, start) ? std::optional(gguf::read_weights(path)) : std::nullopt;
   }

@@ -23,6 +23,28 @@ std::shared_ptr<const std::string> vocabulary_of(Network& net) {
   return std::make_shared<std::string>(make_vocabulary(net.metadata(), limits));
 }
 
+compiler::Entries<std::string> chief_metadata(const File& file) {
+  compiler::Entries<std::string> entries;
+  for (const char* key :
+       {"general.architecture", "tokenizer.ggml.model", "tokenizer.ggml.pre", "tokenizer.chat_template"}) {
+    if (file.metadata().has(key)) entries.emplace_back(key, file.metadata().string(key));
+  }
+  return entries;
+}
+
+/// A file holds no graph, so without its architecture there are only its tensors to show.
+compiler::Outline outline_of_tensors(const File& file) {
+  compiler::Outline outline;
+  outline.declared.metadata = chief_metadata(file);
+  for (const auto& [name, weight] : file.weights()) {
+    const std::string type = (weight.format ? info(*weight.format).name : "f32") + to_text(weight.shape);
+    const Ints earlier = outline.nodes.empty() ? Ints() : outline.nodes.back().writes;
+    outline.nodes.push_back({name, "tensor", earlier, {outline.add({})}});
+    outline.nodes.back().reads.push_back(outline.add({name, type, true, weight.decoded()}));
+  }
+  return outline;
+}
+
 }  // namespace
 
 Imported import_file(const std::string& path, const ImportOptions& options) {
@@ -37,13 +59,17 @@ Imported import_file(const std::string& path, const ImportOptions& options) {
     const auto vocabulary = vocabulary_of(net);
     imported.module = net.finish();
     imported.module.vocabulary = vocabulary;
-    for (const char* key :
-         {"general.architecture", "tokenizer.ggml.model", "tokenizer.ggml.pre", "tokenizer.chat_template"}) {
-      if (file.metadata().has(key)) imported.metadata.emplace_back(key, file.metadata().string(key));
-    }
+    imported.metadata = chief_metadata(file);
     imported.files = file.other_shards();
     return imported;
   });
+}
+
+compiler::Outline outline_file(const std::string& path, const ImportOptions& options) try {
+  return compiler::outline_of(import_file(path, options).module);
+} catch (const Error& error) {
+  if (error.status() != Status::unsupported) throw;
+  return outline_of_tensors(File(path));
 }
 
 Bindings read_weights(const std::string& path) {

@@ -150,9 +150,10 @@ Tensor Call::known(Val value) {
   if (roots.only_inputs && !roots.inputs.empty()) {
     if (scope_.state.may_freeze) throw FreezeRequest{roots.inputs};
     const std::string name = display(roots.inputs[0]);
-    unsupported(
-        "the input {} decides a shape or an axis, so it must be known when compiling; freeze it with --const {}=FILE",
-        name, name);
+    throw Error(Status::unsupported, fmt::format("the input {0} decides a shape or an axis, so it must be known when "
+                                                 "compiling; freeze it with --const {0}=FILE",
+                                                 name))
+        .needing_inputs();
   }
   if (const std::optional<Tensor> tensor = roots.only_inputs ? evaluate_constant(value) : std::nullopt) return *tensor;
   refuse_sizes(Status::unsupported, "a value that must be known when compiling depends on {}",

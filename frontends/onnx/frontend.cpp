@@ -5,6 +5,7 @@
 #include "frontends/gguf/model_folder.h"
 #include "frontends/onnx/import.h"
 #include "frontends/onnx/model.h"
+#include "frontends/onnx/outline.h"
 
 namespace ingot::onnx_import {
 namespace {
@@ -44,6 +45,11 @@ class OnnxFrontend final : public compiler::Frontend {
   [[nodiscard]] compiler::ImportedModel import(const compiler::ImportRequest& request,
                                                const compiler::Context& /*context*/) const override {
     return {import_file(request.path, request.options)};
+  }
+
+  [[nodiscard]] std::optional<compiler::Outline> outline(const std::string& path,
+                                                         const ImportOptions& options) const override {
+    return in_context(path, [&] { return outline_file(path, options); });
   }
 
   [[nodiscard]] std::string read_vocabulary(const std::string& path) const override {

@@ -8,6 +8,7 @@
 #include "core/support/text.h"
 #include "frontends/gguf/model_folder.h"
 #include "frontends/onnx/branches.h"
+#include "frontends/onnx/census.h"
 #include "frontends/onnx/decoder.h"
 #include "frontends/onnx/external_data.h"
 #include "frontends/onnx/packed.h"
@@ -17,50 +18,6 @@ namespace ingot::onnx_import {
 namespace {
 
 using TensorsByName = std::map<std::string, NamedTensor>;
-
-/// Finds every operator that has no importer, so that one message can list them.
-class OperatorCensus {
- public:
-  explicit OperatorCensus(const ModelDef& model) : model_(model) {}
-
-  void visit(const GraphDef& graph, const std::vector<std::string>& outputs, const Opsets& opsets, int depth = 0) {
-    check_nesting(depth);
-    for (const NodeDef* node : needed_nodes(graph, outputs)) {
-      for (const auto& [name, attribute] : node->attributes) {
-        if (attribute.graph) visit(*attribute.graph, names_of(attribute.graph->outputs), opsets, depth + 1);
-      }
-      if (const FunctionDef* function = model_.function_for(*node)) {
-        if (seen_.insert(function).second)
-          visit(function->body, names_of(function->body.outputs), function->opsets, depth + 1);
-      } else if (find_operator(node->domain, node->op_type) == nullptr) {
-        missing_[display(node->domain.empty() ? node->op_type : node->domain + "." + node->op_type)].push_back(
-            display(node->name));
-      } else if (const auto opset = opsets.find("");
-                 node->domain.empty() && opset != opsets.end() && may_have_changed(node->op_type, opset->second)) {
-        missing_[fmt::format("{} of opset {} (export with opset {} or older)", node->op_type, opset->second,
-                             kNewestOpset)]
-            .push_back(display(node->name));
-      }
-    }
-  }
-
-  void refuse_missing() {
-    constexpr size_t kListedNodes = 8;
-    std::string lines;
-    for (auto& [name, nodes] : missing_) {
-      const size_t count = nodes.size();
-      nodes.resize(std::min(count, kListedNodes));
-      lines += fmt::format("\n  {}: node{} {}{}", name, count > 1 ? "s" : "", join(nodes),
-                           count > kListedNodes ? fmt::format(" and {} more", count - kListedNodes) : "");
-    }
-    if (!lines.empty()) unsupported("the model uses operators that are not supported:{}", lines);
-  }
-
- private:
-  const ModelDef& model_;
-  std::set<const FunctionDef*> seen_;
-  std::map<std::string, std::vector<std::string>> missing_;
-};
 
 /// Inputs that are also initializers are weights, which old exporters list too.
 std::vector<std::string> required_inputs(const GraphDef& graph) {
@@ -94,20 +51,6 @@ TensorsByName name_run_inputs(const GraphDef& graph, const ImportOptions& option
   return named;
 }
 
-/// Exporters write "?" or "None" for unrelated sizes, so each of those gets a symbol of its own.
-std::string symbol_name(const ValueDef& input, const AxisDef& def, size_t axis) {
-  return def.name.empty() || def.name == "?" || def.name == "None" || def.name == "-1"
-             ? fmt::format("{}.{}", input.name, axis)
-             : def.name;
-}
-
-std::string declared_text(const ValueDef& input) {
-  std::vector<std::string> sizes;
-  for (const AxisDef& axis : input.shape.value_or(std::vector<AxisDef>()))
-    sizes.push_back(axis.size >= 0 ? std::to_string(axis.size) : axis.name.empty() ? "?" : axis.name);
-  return fmt::format("{}[{}]", name_of(dtype_from_onnx(input.element_type)), input.shape ? join(sizes) : "any shape");
-}
-
 class Importer {
  public:
   Importer(const ModelDef& model, const ImportOptions& options, const TensorsByName& given,
@@ -137,6 +80,7 @@ class Importer {
     imported_.module = state_.builder.finish(results_, result_names_);
     if (decoder_) imported_.module = decoder_->finish(imported_.module);
     imported_.metadata = state_.model.metadata;
+    imported_.about = state_.model.about;
     verify(imported_.module);
     imported_.warnings = state_.symbols.warnings;
     imported_.source_nodes = std::ssize(graph_.nodes);
@@ -205,7 +149,9 @@ class Importer {
     if (!has_rank || differing < declared.size() ||
         (tensor != nullptr && tensor->dtype() != dtype_from_onnx(input.element_type))) {
       invalid("expected {}, found {}{}", declared_text(input), tensor != nullptr ? describe(*tensor) : to_text(*shape),
-              has_rank && differing < declared.size() ? fmt::format("; they differ on axis {}", differing) : "");
+              has_rank && differing < declared.size() ? fmt::format("; they differ on axis {}", differing)
+              : tensor != nullptr ? conversion_advice(tensor->dtype(), dtype_from_onnx(input.element_type))
+                                  : "");
     }
     for (size_t axis = 0; axis < declared.size(); ++axis) {
       if (declared[axis].size < 0) state_.symbols.learn(symbol_name(input, declared[axis], axis), (*shape)[axis]);
@@ -222,9 +168,12 @@ class Importer {
 
   Shape shape_of(const ValueDef& input) {
     const std::optional<ShapeBounds> given = shape_for(input.name);
-    if (!input.shape && !given)
-      invalid("the model does not give its rank; set it with --input-shape {}=1x3x224x224 or the like",
-              display(input.name));
+    if (!input.shape && !given) {
+      throw Error(Status::invalid, fmt::format("the model does not give its rank; set it with --input-shape "
+                                               "{}=1x3x224x224 or the like",
+                                               display(input.name)))
+          .needing_inputs();
+    }
     const std::vector<AxisDef> axes = input.shape ? *input.shape : std::vector<AxisDef>(given->size());
     const bool is_open = std::ranges::any_of(axes, [](const AxisDef& axis) { return axis.size < 0; });
     DeclaredInput declared = is_open ? declared_input(input) : DeclaredInput();
@@ -302,9 +251,7 @@ class Importer {
 Imported import_model(const ModelDef& model, const ImportOptions& options, int64_t text_context = 0) {
   const std::vector<std::string> outputs = options.outputs.empty() ? names_of(model.graph.outputs) : options.outputs;
   if (outputs.empty()) invalid("the model has no outputs");
-  OperatorCensus census(model);
-  census.visit(model.graph, outputs, model.opsets);
-  census.refuse_missing();
+  refuse_missing(missing_operators(model, outputs));
   for (const auto& [name, tensor] : options.constants) require_input(model.graph, name);
   for (const auto& [name, shape] : options.input_shapes) require_input(model.graph, name);
   const TensorsByName given = text_context > 0 ? TensorsByName() : name_run_inputs(model.graph, options);

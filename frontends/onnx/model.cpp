@@ -79,6 +79,12 @@ class Reader {
   ModelDef model() {
     ModelDef model{graph(proto_->graph()), opsets_of(*proto_), {}, external_};
     for (const auto& entry : proto_->metadata_props()) model.metadata.emplace_back(entry.key(), entry.value());
+    model.about = {{"producer_name", proto_->producer_name()},
+                   {"graph_name", proto_->graph().name()},
+                   {"domain", proto_->domain()},
+                   {"description", proto_->doc_string()},
+                   {"graph_description", proto_->graph().doc_string()},
+                   {"version", std::to_string(proto_->model_version())}};
     for (onnx::FunctionProto& proto : *proto_->mutable_functions()) {
       FunctionDef& function =
           model.functions[{domain_of(proto.domain()), proto.name(), join(raw_field(proto, kFunctionOverloadField))}];
@@ -160,6 +166,7 @@ class Reader {
     for (const auto& each : proto.node()) result.nodes.push_back(node(each));
     for (const auto& each : proto.input()) result.inputs.push_back(value_of(each));
     for (const auto& each : proto.output()) result.outputs.push_back(value_of(each));
+    for (const auto& each : proto.value_info()) result.hints.push_back(value_of(each));
     for (const auto& each : proto.initializer()) {
       result.initializers[each.name()] = tensor(each);
       if (each.data_type() != onnx::TensorProto::STRING) continue;
@@ -179,6 +186,19 @@ class Reader {
 const FunctionDef* ModelDef::function_for(const NodeDef& node) const {
   const auto found = functions.find({node.domain, node.op_type, node.overload});
   return found == functions.end() ? nullptr : &found->second;
+}
+
+std::string symbol_name(const ValueDef& input, const AxisDef& def, size_t axis) {
+  return def.name.empty() || def.name == "?" || def.name == "None" || def.name == "-1"
+             ? fmt::format("{}.{}", input.name, axis)
+             : def.name;
+}
+
+std::string declared_text(const ValueDef& value) {
+  std::vector<std::string> sizes;
+  for (const AxisDef& axis : value.shape.value_or(std::vector<AxisDef>()))
+    sizes.push_back(axis.size >= 0 ? std::to_string(axis.size) : axis.name.empty() ? "?" : axis.name);
+  return fmt::format("{}[{}]", name_of(dtype_from_onnx(value.element_type)), value.shape ? join(sizes) : "any shape");
 }
 
 ModelDef read_model(const std::string& path) {

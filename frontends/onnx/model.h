@@ -58,6 +58,8 @@ struct GraphDef {
   std::map<std::string, LazyBinding> initializers;
   /// Those of the initializers that hold strings.
   std::map<std::string, StringTensor> strings;
+  /// What the file says of values between its nodes. Only a viewer trusts it.
+  std::vector<ValueDef> hints;
 };
 
 /// By domain. The default one is "".
@@ -76,9 +78,16 @@ struct ModelDef {
   std::map<std::tuple<std::string, std::string, std::string>, FunctionDef> functions;
   std::shared_ptr<const ExternalData> external_data;
   std::vector<std::pair<std::string, std::string>> metadata = {};
+  /// As in Imported.
+  std::map<std::string, std::string> about = {};
 
   [[nodiscard]] const FunctionDef* function_for(const NodeDef& node) const;
 };
+
+/// Exporters write "?" or "None" for unrelated sizes, so each of those gets a symbol of its own.
+std::string symbol_name(const ValueDef& input, const AxisDef& def, size_t axis);
+/// "f32[batch, 3]". Refuses a type that Ingot does not have.
+std::string declared_text(const ValueDef& value);
 
 ModelDef read_model(const std::string& path);
 

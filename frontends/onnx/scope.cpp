@@ -11,7 +11,8 @@ namespace {
 
 constexpr int64_t kMaxImportedNodes = 1'000'000;
 
-/// The node's inputs, and the outer names that its subgraphs read.
+}  // namespace
+
 std::vector<std::string> names_read_by(const NodeDef& node) {
   std::vector<std::string> names = node.inputs;
   for (const auto& [key, attribute] : node.attributes) {
@@ -30,8 +31,6 @@ std::vector<std::string> names_read_by(const NodeDef& node) {
   }
   return names;
 }
-
-}  // namespace
 
 std::vector<std::string> names_of(const std::vector<ValueDef>& values) {
   std::vector<std::string> names;
@@ -123,14 +122,8 @@ Items Scope::import(const GraphDef& graph, const Items& arguments) {
 Items Scope::import_values(const GraphDef& graph, const std::vector<std::string>& outputs) {
   graph_ = &graph;
   for (const NodeDef* node : needed_nodes(graph, outputs)) {
-    state.builder.sources = {node->name};
     try {
-      const Items results = import_node(*node);
-      for (size_t i = 0; i < node->outputs.size(); ++i) {
-        if (node->outputs[i].empty()) continue;
-        if (i >= results.size()) unsupported("output {} ({}) is not supported", i, display(node->outputs[i]));
-        define(node->outputs[i], results[i]);
-      }
+      import_step(graph, *node);
     } catch (const Error& error) {
       throw error.within(fmt::format("node {} ({})", display(node->name), display(node->op_type)));
     }
@@ -138,6 +131,18 @@ Items Scope::import_values(const GraphDef& graph, const std::vector<std::string>
   Items results;
   for (const std::string& name : outputs) results.push_back(lookup(name));
   return results;
+}
+
+void Scope::import_step(const GraphDef& graph, const NodeDef& node) {
+  graph_ = &graph;
+  state.builder.sources = {node.name};
+  const Items results = import_node(node);
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    if (node.outputs[i].empty()) continue;
+    if (i >= results.size()) unsupported("output {} ({}) is not supported", i, display(node.outputs[i]));
+    define(node.outputs[i], results[i]);
+  }
+  if (state.observe) state.observe(node, results);
 }
 
 Items Scope::import_node(const NodeDef& node) {

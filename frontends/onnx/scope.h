@@ -39,6 +39,8 @@ struct ModelState {
   std::vector<Assumption> assumptions = {};
   /// The results of may_broadcast(), by the hashes of its sizes.
   std::map<std::pair<uint64_t, uint64_t>, bool> broadcast_pairs = {};
+  /// If set, it is shown the results of each node, at any depth.
+  std::function<void(const NodeDef&, const Items&)> observe = nullptr;
 };
 
 /// The names of one graph, subgraph or function call.
@@ -52,6 +54,8 @@ class Scope {
   Items import(const GraphDef& graph, const Items& arguments);
   void define(const std::string& name, const Item& item) { names_[name] = item; }
   Items import_values(const GraphDef& graph, const std::vector<std::string>& outputs);
+  /// Imports one node of `graph`, and defines its outputs.
+  void import_step(const GraphDef& graph, const NodeDef& node);
   /// Follows a reference to the attribute of a function's caller. Null if the caller gave none.
   [[nodiscard]] const AttributeDef* resolve(const AttributeDef& attribute) const;
 
@@ -75,6 +79,8 @@ class Scope {
 /// The nodes that `outputs` depend on, in topological order, whatever their order in the file.
 std::vector<const NodeDef*> needed_nodes(const GraphDef& graph, const std::vector<std::string>& outputs);
 
+/// The node's inputs, and the outer names that its subgraphs read.
+std::vector<std::string> names_read_by(const NodeDef& node);
 /// Refuses subgraphs and functions that are nested too deeply.
 void check_nesting(int depth);
 std::vector<std::string> names_of(const std::vector<ValueDef>& values);

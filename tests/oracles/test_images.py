@@ -163,7 +163,7 @@ def test_orientation_in_its_other_places(tapes, tmp_path):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (encoded("RGB", "TIFF"), "expected a JPEG, PNG, WebP"),
+        (encoded("RGB", "TIFF"), "TGA or PNM; convert it"),
         (b"P5 2 1 100\n\x01\xff", "above its maximum value"),
         (b"P5 100000 100000 255\n", "past the limit"),
         (FILES["RGB.jpg"][:-100] + b"\xff\xd9", "premature end"),

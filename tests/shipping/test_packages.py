@@ -1,7 +1,11 @@
-"""The example, built against the .deb and against a clone, and the README's commands."""
+"""The .deb, the tarball, the wheel and a clone, as their users get them; and the README's commands."""
 
 import os
+import re
 import shutil
+import sys
+import tarfile
+from pathlib import Path
 
 import numpy as np
 
@@ -22,12 +26,22 @@ def build_example(folder, *flags, env=None):
     return build
 
 
-def test_the_deb(tmp_path):
+def assert_self_contained(binary, root):
+    found = re.findall(r"(\S+)\.so\S* => (\S+)", shell("ldd", binary).stdout.decode())
+    outside = {name for name, path in found if not Path(path).resolve().is_relative_to(root)}
+    assert {"libc"} <= outside <= {"libc", "libm", "libgcc_s", "libstdc++", "libz"}
+
+
+def test_the_deb_and_the_tarball(tmp_path):
     shell("cpack", "--config", INGOT.with_name("CPackConfig.cmake"), "-B", tmp_path)
     [deb], [tarball] = tmp_path.glob("*.deb"), tmp_path.glob("*.tar.gz")
     depends = shell("dpkg-deb", "--field", deb, "Depends").stdout.decode()
     assert all(f"lib{name}" in depends for name in ("protobuf", "jpeg", "spng", "webpdemux", "gif", "exif"))
-    assert b"include/ingot_tape.h" in shell("tar", "tf", tarball).stdout
+    shell("tar", "xf", tarball, "-C", tmp_path)
+    [unpacked] = tmp_path.glob("ingot-*/")
+    assert (unpacked / "include/ingot_tape.h").exists()
+    assert_self_contained(unpacked / "bin/ingot", unpacked)
+    shell(unpacked / "bin/ingot", "check", FASHION.parent, "--target=tape")
     shell("dpkg-deb", "--extract", deb, tmp_path / "root")
     assert bytes(ROOT) not in (tmp_path / "root/usr/bin/ingot").read_bytes()
     # CMake keeps the arguments of a compiler apart from its name.
@@ -55,13 +69,35 @@ def test_fetch_content(tmp_path):
     assert all((tmp_path / name).exists() for name in ("model", "model.tape", "model.tosa"))
 
 
-def test_the_readmes_commands(tmp_path):
-    first, *others = code_blocks("README.md", "sh")
+def test_the_wheel_runs_the_readme_without_a_compiler(tmp_path):
+    shell(ROOT / "scripts/build_wheel.sh", tmp_path)
+    [wheel], [source] = tmp_path.glob("ingot_compiler-*manylinux*.whl"), tmp_path.glob("ingot_compiler-*.tar.gz")
+    with tarfile.open(source) as archive:
+        packed = {name.partition("/")[2] for name in archive.getnames()}
+    assert packed >= set(shell("git", "ls-files", cwd=ROOT).stdout.decode().splitlines()) - {".gitignore"}
+
+    venv = tmp_path / "my env"
+    shell(sys.executable, "-m", "venv", venv)
+    shell(venv / "bin/python", "-m", "pip", "install", wheel, env=os.environ | {"PYTHONPATH": ""})
+    for binary in (next(venv.rglob("ingot_command/ingot")), next(venv.rglob("ingot/_native*.so"))):
+        assert_self_contained(binary, venv)
+
+    home = tmp_path / "home"
+    shutil.copytree(FASHION.parent, home / "golden/fashion")
+    alone = {"cwd": home, "env": {"PATH": venv / "bin", "HOME": home}}
+    _, commands, *_ = code_blocks("README.md", "sh")
+    shell(shutil.which("bash"), "-e", "-c", commands, **alone)
+    assert {path.suffix for path in home.iterdir()} >= {".tape", ".tosa", ".html"}
+    for page in ("README.md", "docs/python.md"):
+        shell(venv / "bin/python", "-c", code_blocks(page, "python")[0], **alone)
+
+
+def test_the_readmes_other_commands(tmp_path):
+    *_, native, development = code_blocks("README.md", "sh")
     # Running `make test` from a test would never end.
-    assert [line.split()[:2] for line in first.splitlines()] == [["make", "demo"], ["make", "test"]]
+    assert [line.split()[:2] for line in development.splitlines()] == [["make", "demo"], ["make", "test"]]
     assert b"Ankle boot" in shell("make", "demo", cwd=ROOT).stdout
-    shutil.copytree(ROOT / "golden", tmp_path / "golden")
-    (tmp_path / "build").symlink_to(ROOT / "build")
-    assert others
-    for block in others:
-        shell("bash", "-e", "-c", block, cwd=tmp_path)
+    shell("cmake", "--install", INGOT.parent, "--prefix", tmp_path / "usr")
+    shutil.copytree(FASHION.parent, tmp_path / "golden/fashion")
+    env = os.environ | {"PATH": f"{tmp_path}/usr/bin:{os.environ['PATH']}"}
+    shell("bash", "-e", "-c", native, cwd=tmp_path, env=env)

@@ -23,6 +23,11 @@ class Interpreter final : public Model {
 
   static std::unique_ptr<Interpreter> in_memory(const Compiled& compiled, Isa isa = chosen_isa());
 
+  /// It shares the weights. This one may be running.
+  [[nodiscard]] std::unique_ptr<Interpreter> twin() const {
+    return std::make_unique<Interpreter>(plan_, weights_, owner_);
+  }
+
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const Signature& signature() const override { return signature_; }
   [[nodiscard]] List<char> vocabulary() const override;

@@ -50,7 +50,8 @@ void Session::bind_sizes(const Port& port, const Tensor& tensor) {
     refuse(std::string("input ") + port.name + ": expected " + describe_port(port) + ", found " + describe(tensor) +
            why);
   };
-  if (tensor.dtype() != port.dtype || tensor.rank() != port.rank) mismatch("");
+  if (tensor.dtype() != port.dtype || tensor.rank() != port.rank)
+    mismatch(conversion_advice(tensor.dtype(), port.dtype));
   for (int64_t axis = 0; axis < port.rank; ++axis) {
     const int64_t size = tensor.shape()[axis];
     const int64_t index = machine_.symbol_at(port.shape[axis]);

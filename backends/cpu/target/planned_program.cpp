@@ -68,6 +68,9 @@ class InterpretedProgram final : public PlannedProgram {
     return {running.outputs(), timing};
   }
 
+  [[nodiscard]] std::unique_ptr<Program> twin() const override { return interpreted(interpreter_->twin()); }
+  [[nodiscard]] Model* model() override { return interpreter_.get(); }
+
   Status generate(const TextFlags& flags, const Strings& /*arguments*/) override {
     session_.reset();
     run_text_command(*interpreter_, with_prompt_read(flags));

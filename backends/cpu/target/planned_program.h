@@ -18,6 +18,8 @@ class PlannedProgram : public compiler::Program {
 
   /// Runs a text command, which prints to stdout. `flags` are the parsed `arguments`, which name no model.
   virtual Status generate(const TextFlags& flags, const Strings& arguments) = 0;
+  /// Null unless it runs in this process. Whoever uses it must not also call run().
+  [[nodiscard]] virtual Model* model() { return nullptr; }
 
  protected:
   [[nodiscard]] virtual const Plan& plan() const = 0;

@@ -83,6 +83,11 @@ int TextApi::set(const char* name, const char* value) {
   });
 }
 
+void TextApi::reset_options() {
+  flags_ = {.threads = flags_.threads};
+  if (writer_) writer_->reset_sampler();
+}
+
 int64_t TextApi::tokenize(const char* text, int64_t* tokens, size_t capacity) {
   int64_t count = -1;
   status_of([&] { count = copy_if_room(plain_tokens(tokenizer_, given(text), flags_), tokens, capacity); });

@@ -16,6 +16,7 @@ class TextApi {
   TextApi& operator=(const TextApi&) = delete;
 
   int set(const char* name, const char* value);
+  void reset_options();
   int64_t tokenize(const char* text, int64_t* tokens, size_t capacity);
   int64_t embed(const char* text, float* vector, size_t capacity);
   int generate(const char* prompt, Callback callback, void* user);

@@ -1,6 +1,9 @@
 // The arena over time, and the roofline.
 const CHART = { width: 760, left: 62, right: 14, top: 12, bottom: 34 };
 
+// More marks would make the page slow, and could not be told apart.
+const largest = (items, size) => [...items].sort((a, b) => size(b) - size(a)).slice(0, 2000);
+
 // Draws the axes, and returns the picture with the two functions that place a value in it.
 function chart(id, height, horizontal, vertical) {
   const picture = svg(byId(id), "svg", { viewBox: `0 0 ${CHART.width} ${height}`, width: "100%", role: "img" });
@@ -37,7 +40,7 @@ function drawArena(plan, stats) {
   const { picture, x, y } = chart("arena", 250,
     { low: -1, high: plan.instructions.length + 1, text: String, title: "instruction" },
     { low: 0, high: Math.max(stats.arena_bytes, 1) * 1.08, text: bytes });
-  for (const slot of plan.slots) {
+  for (const slot of largest(plan.slots, (each) => each.bytes * (each.last - each.first + 1))) {
     const maker = plan.instructions[slot.first];
     const box = svg(picture, "rect", {
       x: x(slot.first), width: x(slot.last + 1) - x(slot.first), y: y(slot.offset + slot.bytes),
@@ -45,7 +48,7 @@ function drawArena(plan, stats) {
       "fill-opacity": 0.7, stroke: "var(--paper)", "stroke-width": 0.3,
     });
     svg(box, "title", {}, `b${slot.slot}: ${bytes(slot.bytes)}, live ${slot.first}..${slot.last}\n${maker?.sources[0] ?? "an input or state"}`);
-    if (maker) link(box, [maker]);
+    if (maker) link(box, maker);
   }
   const bound = y(stats.arena_lower_bound);
   svg(picture, "path", { class: "roof dashed", d: `M${CHART.left},${bound} H${CHART.width - CHART.right}` });
@@ -79,16 +82,16 @@ function drawRoofline(instructions, roofline, isMeasured) {
     const start = Math.max(horizontal.low, vertical.low / rate);
     svg(picture, "path", { class: style, d: `M${x(start)},${y(start * rate)} L${x(peak / rate)},${y(peak)}` });
   }
-  for (const { each, intensity, rate } of dots) {
+  for (const { each, intensity, rate } of largest(dots, (dot) => dot.each.executed_operations)) {
     const dot = svg(picture, "circle", {
       cx: x(intensity), cy: y(rate), r: 3 + 16 * Math.sqrt(each.timing?.share ?? 0), stroke: colour(each.kernel),
       fill: colour(each.kernel), "fill-opacity": isMeasured ? 0.45 : 0.05,
     });
     svg(dot, "title", {}, description(each));
-    link(dot, [each]);
+    link(dot, each);
   }
-  const largest = bytes(roofline.bandwidths.at(-1).working_set_bytes);
+  const workingSet = bytes(roofline.bandwidths.at(-1).working_set_bytes);
   byId("roofline-note").textContent =
-    `Measured on this machine: it reads ${slowest.toFixed(0)} GB/s from a working set of ${largest}, and ${fastest.toFixed(0)} GB/s from its nearest cache (dashed). ` +
+    `Measured on this machine: it reads ${slowest.toFixed(0)} GB/s from a working set of ${workingSet}, and ${fastest.toFixed(0)} GB/s from its nearest cache (dashed). ` +
     (isMeasured ? "A dot is a product; its size shows its share of the time." : "Nothing was run: each product is drawn on the roof that limits it, at the sizes that a profile would make up.");
 }

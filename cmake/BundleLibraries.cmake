@@ -1,0 +1,20 @@
+# CPack runs this before it packs. A .deb depends on Debian's libraries; a tarball gets copies, with their licences.
+if(NOT CPACK_GENERATOR STREQUAL TGZ)
+  return()
+endif()
+
+set(root ${CPACK_TEMPORARY_INSTALL_DIRECTORY})
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${root}/bin/ingot RESOLVED_DEPENDENCIES_VAR libraries
+     PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so)")
+foreach(library IN LISTS libraries)
+  cmake_path(GET library FILENAME name)
+  file(REAL_PATH ${library} real)
+  file(MAKE_DIRECTORY ${root}/${CPACK_INGOT_LIBDIR}/ingot)
+  file(COPY_FILE ${real} ${root}/${CPACK_INGOT_LIBDIR}/ingot/${name})
+  cmake_path(GET real FILENAME real_name)
+  execute_process(COMMAND dpkg-query --search */${real_name} OUTPUT_VARIABLE owner ERROR_QUIET)
+  if(owner MATCHES "^([^:]+):")
+    file(MAKE_DIRECTORY ${root}/share/doc/ingot/licences)
+    file(COPY_FILE /usr/share/doc/${CMAKE_MATCH_1}/copyright ${root}/share/doc/ingot/licences/${CMAKE_MATCH_1})
+  endif()
+endforeach()

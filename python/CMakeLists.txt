@@ -1,0 +1,25 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp)
+nanobind_add_module(ingot_python NB_SUPPRESS_WARNINGS ${sources})
+target_compile_options(nanobind-static PRIVATE -Wno-shadow)
+target_link_libraries(ingot_python PRIVATE ingot_commands)
+target_link_options(ingot_python PRIVATE LINKER:--exclude-libs,ALL)
+ingot_unity_build(ingot_python)
+set(package ${PROJECT_BINARY_DIR}/python/ingot)
+set_target_properties(ingot_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
+
+if(SKBUILD)
+  install(TARGETS ingot_python DESTINATION ingot COMPONENT wheel)
+  install(TARGETS ingot DESTINATION ingot_command COMPONENT wheel)
+else()
+  # So that the package can be imported from the build's folder `python`.
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ingot ingot/*.py)
+  file(MAKE_DIRECTORY ${package})
+  foreach(file IN LISTS files)
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/ingot/${file} ${package}/${file} SYMBOLIC)
+  endforeach()
+endif()
