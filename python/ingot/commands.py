@@ -47,7 +47,9 @@ def _run(name: str, model: Model, options: dict[str, Any]) -> _native.Outcome:
     return outcome
 
 
-def compile(model: Model, target: str | None = None, output: str | os.PathLike[str] | None = None, **options: Any) -> Report:
+def compile(
+    model: Model, target: str | None = None, output: str | os.PathLike[str] | None = None, **options: Any
+) -> Report:
     """Writes an artifact, and returns its contract. `calibrate` may be any iterable of samples."""
     return Report(_run("compile", model, {"target": target, "output": output, **options}))
 

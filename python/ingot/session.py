@@ -84,13 +84,18 @@ class InferenceSession:
         ports = self.contract["inputs"] + self.contract["outputs"]
         unnamed = {f"{port['name']}.{axis}" for port in ports for axis in range(len(port["shape"]))}
         self._inputs, self._outputs = (
-            [_node_arg(*group[:3], self.contract[key][group[3]], unnamed) for group in self._session.groups(key == "inputs")]
+            [
+                _node_arg(*group[:3], self.contract[key][group[3]], unnamed)
+                for group in self._session.groups(key == "inputs")
+            ]
             for key in ("inputs", "outputs")
         )
         ports = self.contract["outputs"]
         self._labels = {port["name"]: port for port in ports if "labels" in port or "column_labels" in port}
 
-    def run(self, output_names: Iterable[str] | None, input_feed: Mapping[str, Any], run_options: object = None) -> list[Any]:
+    def run(
+        self, output_names: Iterable[str] | None, input_feed: Mapping[str, Any], run_options: object = None
+    ) -> list[Any]:
         """Returns the named outputs, or all of them for None."""
         feeds = input_feed if type(input_feed) is dict else dict(input_feed)
         if not self._labels:

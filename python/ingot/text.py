@@ -54,7 +54,9 @@ class LanguageModel:
     def tokenize(self, text: str, **options: Any) -> list[int]:
         return self._text.tokenize(text, _flags(options))
 
-    def _write(self, prompt: str | None, turns: list[tuple[str, str]], on_text: Listener | None, options: Mapping[str, Any]) -> str:
+    def _write(
+        self, prompt: str | None, turns: list[tuple[str, str]], on_text: Listener | None, options: Mapping[str, Any]
+    ) -> str:
         pieces: list[str] = []
 
         def take(piece: str) -> bool:

@@ -92,7 +92,7 @@ def main() -> None:
                     f"{best[3]:.1f}",
                 ]
             )
-    text = table(["Tokens cached", "ONNX Runtime", "Cache inside", "Own interface", "As GGUF"], rows) 
+    text = table(["Tokens cached", "ONNX Runtime", "Cache inside", "Own interface", "As GGUF"], rows)
     text += f"\nThe file has {before} MB, and its tape {after} MB.\n"
     print(text)
     if arguments.write:

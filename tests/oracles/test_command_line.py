@@ -270,7 +270,7 @@ class TestExternalData:
         )
         (tmp_path / "model/weights.bin").rename(outside)
         (tmp_path / "model/link").symlink_to(outside)
-        assert_one_error(ingot("inspect", path, check=False), 2, "leaves the model's folder")
+        assert_one_error(ingot("run", path, check=False), 2, "leaves the model's folder")
 
     @pytest.mark.parametrize(
         ("content", "message"), [(b"short", "cut off"), (BAD_MODELS["pointer"][0], "Git LFS pointer")]
@@ -278,4 +278,4 @@ class TestExternalData:
     def test_bad_data_file(self, content, message, tmp_path):
         path = self.write(tmp_path / "model")
         (tmp_path / "model/weights.bin").write_bytes(content)
-        assert_one_error(ingot("inspect", path, check=False), 2, "weights.bin", message)
+        assert_one_error(ingot("run", path, check=False), 2, "weights.bin", message)

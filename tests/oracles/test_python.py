@@ -223,7 +223,9 @@ class TestText:
         file = wordy(tmp_path / "m.gguf", replace(RECIPES["llama"], metadata={"tokenizer.chat_template": template}))
         model, pieces = ingot.LanguageModel(file), []
         whole = model.generate("a", pieces.append, max_tokens=6)
-        assert whole + "\n" == "".join(pieces) + "\n" == command("generate", file, "--prompt=a", "--max-tokens=6").stdout
+        assert (
+            whole + "\n" == "".join(pieces) + "\n" == command("generate", file, "--prompt=a", "--max-tokens=6").stdout
+        )
         assert model.generate("a", lambda _: False, max_tokens=6) == pieces[0]
         answer = command("generate", file, "--chat", "--prompt=b", "--max-tokens=4").stdout
         assert model.chat([{"role": "user", "content": "b"}], max_tokens=4) + "\n" == answer

@@ -68,4 +68,4 @@ def test_what_cannot_be_lowered_is_refused_by_name(inputs, node, tmp_path):
     result = ingot("compile", model, "--target", "tosa-fp", "-o", tmp_path / "m.tosa", check=False)
     assert result.returncode == 3, result.stderr
     assert "node it" in result.stderr
-    assert node["op"] in result.stderr
+    assert node["op"].replace("cached_attention", "history") in result.stderr

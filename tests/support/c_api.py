@@ -68,7 +68,9 @@ class Instance:
             self.call("set_input_shape", index, (ctypes.c_int64 * array.ndim)(*array.shape), array.ndim)
         self.call("compute", buffers(dense))
         shapes = [self.output_shape(index) for index in range(len(self.output_dtypes))]
-        room = room or [np.empty(math.prod(shape), dtype) for shape, dtype in zip(shapes, self.output_dtypes, strict=True)]
+        room = room or [
+            np.empty(math.prod(shape), dtype) for shape, dtype in zip(shapes, self.output_dtypes, strict=True)
+        ]
         outputs = [flat[: math.prod(shape)].reshape(shape) for flat, shape in zip(room, shapes, strict=True)]
         self.call("read_outputs", buffers(outputs))
         return outputs

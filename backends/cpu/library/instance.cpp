@@ -23,19 +23,49 @@ bool goes_by(const Symbol& symbol, const char* name) {
          (symbol.name[length] == '\0' || symbol.name[length] == kAliasMark);
 }
 
+/// Unlike ordinary stores, these do not first read the lines that they fill.
+void copy_past_the_cache(char* to, const char* from, int64_t bytes) {
+  int64_t done = 0;
+#if defined(__x86_64__)
+  using Lanes = char __attribute__((vector_size(16)));
+  done = min(bytes, static_cast<int64_t>(-reinterpret_cast<uintptr_t>(to) % kCacheLine));
+  __builtin_memcpy(to, from, done);
+  for (Lanes lanes; done + 16 <= bytes; done += 16) {
+    __builtin_memcpy(&lanes, from + done, 16);
+    asm("movntdq %1, %0" : "=m"(*reinterpret_cast<Lanes*>(to + done)) : "x"(lanes));
+  }
+  asm volatile("sfence" ::: "memory");
+#endif
+  __builtin_memcpy(to + done, from + done, bytes - done);
+}
+
+/// Whether the first of these tensors would have left the caches by the time that the last is copied.
+bool exceed_the_caches(const Machine& machine, const List<Port>& ports) {
+  constexpr int64_t kUsualCacheBytes = 24 << 20;
+  int64_t bytes = 0;
+  for (const Port& port : ports) bytes += min(machine.bytes_of(port), kUsualCacheBytes + 1);
+  return bytes > kUsualCacheBytes;
+}
+
 /// One core cannot use all of the memory's bandwidth, so the threads share a large tensor.
-void copy_tensor(Machine& machine, void* to, const void* from, int64_t bytes) {
+void copy_tensor(Machine& machine, void* to, const void* from, int64_t bytes, bool is_uncached) {
   static constexpr int64_t kPieceBytes = 64 << 10;
   const struct Copy {
     char* to;
     const char* from;
     int64_t bytes;
-  } whole{static_cast<char*>(to), static_cast<const char*>(from), bytes};
+    bool is_uncached;
+  } whole{static_cast<char*>(to), static_cast<const char*>(from), bytes, is_uncached};
   const KernelFunction copy_pieces = [](const void* context, Operands /*operands*/, Work& work) {
     const Copy& copy = *static_cast<const Copy*>(context);
     for (int64_t piece = 0; work.next(piece);) {
       const int64_t start = piece * kPieceBytes;
-      __builtin_memcpy(copy.to + start, copy.from + start, min(kPieceBytes, copy.bytes - start));
+      const int64_t length = min(kPieceBytes, copy.bytes - start);
+      if (copy.is_uncached) {
+        copy_past_the_cache(copy.to + start, copy.from + start, length);
+      } else {
+        __builtin_memcpy(copy.to + start, copy.from + start, length);
+      }
     }
   };
   machine.launch(Call{0, copy_pieces, &whole, {}, ceil_div(bytes, kPieceBytes), bytes / 4});
@@ -137,6 +167,7 @@ bool Instance::is_usable(const char* role, const Port& port, Span buffer) {
 }
 
 bool Instance::take_inputs(const Span* inputs) {
+  const bool is_uncached = exceed_the_caches(machine_, signature_.inputs);
   for (const Port& port : signature_.inputs) {
     const Span input = *inputs++;
     if (!is_usable("input ", port, input)) return false;
@@ -146,7 +177,7 @@ bool Instance::take_inputs(const Span* inputs) {
                   << (signature_.symbols.count > 0 ? "; set its dimensions first" : "");
       return false;
     }
-    copy_tensor(machine_, machine_.data_of(port), input.data, static_cast<int64_t>(input.bytes));
+    copy_tensor(machine_, machine_.data_of(port), input.data, static_cast<int64_t>(input.bytes), is_uncached);
   }
   return true;
 }
@@ -169,8 +200,10 @@ bool Instance::give_outputs(const Span* outputs) {
       return false;
     }
   }
+  const bool is_uncached = exceed_the_caches(machine_, ports);
   for (int64_t index = 0; index < ports.count; ++index) {
-    copy_tensor(machine_, outputs[index].data, machine_.data_of(ports[index]), machine_.bytes_of(ports[index]));
+    copy_tensor(machine_, outputs[index].data, machine_.data_of(ports[index]), machine_.bytes_of(ports[index]),
+                is_uncached);
   }
   return true;
 }
