@@ -24,7 +24,9 @@ include(GNUInstallDirs)
 include(cmake/IngotAddModel.cmake)
 include(cmake/UnityBuild.cmake)
 find_package(Threads REQUIRED)
-find_program(FLATC flatc REQUIRED)
+# flatc must match the headers, and Python packages put others on the PATH.
+find_path(FLATBUFFERS_HEADERS flatbuffers/flatbuffers.h)
+find_program(FLATC flatc HINTS ${FLATBUFFERS_HEADERS}/../bin REQUIRED)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${INGOT_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)

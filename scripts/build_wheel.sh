@@ -8,7 +8,7 @@ plain=$(mktemp -d)
 trap 'rm -r "$plain"' EXIT
 
 python -m build --no-isolation --sdist --outdir "$out"
-# ccache has the objects of `build` if the folder is as deep and the flags are the same.
-python -m build --no-isolation --wheel --outdir "$plain" -Cbuild-dir=build-wheel \
+# ccache has the objects of `build` if the folder is as deep, and the compiler and its flags are the same.
+CXX=${CXX:-c++} python -m build --no-isolation --wheel --outdir "$plain" -Cbuild-dir=build-wheel \
   -Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache -Ccmake.define.INGOT_WERROR=ON
 auditwheel repair --wheel-dir "$out" "$plain"/*.whl

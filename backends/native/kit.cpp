@@ -68,8 +68,8 @@ const std::map<std::string_view, std::string_view>& kit_sources() {
 }
 
 Words kernel_sources(std::string_view model, cpu::Isa isa) {
-  // Pairs are only for AVX-512. Elsewhere their file counts as seen, so that it brings in nothing.
-  const std::string skipped = isa == cpu::Isa::avx512 ? "" : std::string(kKernelFolder) + "multiply_pairs.cpp";
+  // Pairs are only for AVX2 and AVX-512. Elsewhere their file counts as seen, so that it brings in nothing.
+  const std::string skipped = cpu::may_use_pairs(isa) ? "" : std::string(kKernelFolder) + "multiply_pairs.cpp";
   std::set<std::string> files{skipped};
   while (!model.empty()) add_kernel_files(std::string(included_by(take_line(model))), files);
   std::erase_if(files, [&](const std::string& path) { return !path.ends_with(".cpp") || path == skipped; });

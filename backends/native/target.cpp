@@ -85,7 +85,7 @@ class NativeTarget final : public cpu::PlannedTarget {
     const BuildOptions options = build_options(job.settings());
     job.contract().isa = isa_name(options);
     job.contract().emit = options.emit;
-    const cpu::Tuning tuning{.may_use_pairs = std::ranges::count(isas_of(options), cpu::Isa::avx512) > 0};
+    const cpu::Tuning tuning{.may_use_pairs = std::ranges::any_of(isas_of(options), cpu::may_use_pairs)};
     return std::make_unique<LoweredNative>(make_plan(job, options.is_small() ? cpu::kSmallTuning : tuning), options);
   }
 

@@ -66,6 +66,11 @@ struct BlockInfo {
   [[nodiscard]] constexpr int level(int code) const {
     return levels == Levels::linear ? code : kLevels[static_cast<int>(levels)][code];
   }
+  [[nodiscard]] constexpr int largest_code() const {
+    int largest = 0;
+    for (int code = 0; code < 1 << bits; ++code) largest = level(code) > largest ? level(code) : largest;
+    return largest;
+  }
   [[nodiscard]] constexpr bool has_zero_points() const { return scale_type == ScaleType::f32_and_zero_point; }
   /// Whether a product can take its input as it is, and not only rounded to 8 bits.
   [[nodiscard]] constexpr bool can_be_exact() const {

@@ -65,10 +65,11 @@ Dim SymbolTable::static_size(const std::string& name, const DeclaredInput& input
   const int64_t place = static_cast<int64_t>(axis) + std::ssize(sample) - std::ssize(input.shape);
   if (place >= (is_batch(input, axis) ? 1 : 0)) return sample[place];
   if (!is_batch(input, axis)) {
-    invalid(
-        "its axis {} has no fixed size, and the target needs one; give {} with a number for each N, or --dim {}=N, or "
-        "samples of one size",
-        axis, shape_flag(input), display(name));
+    throw Error(Status::invalid, fmt::format("its axis {} has no fixed size, and the target needs one; give {} with a "
+                                             "number for each N, or --dim {}=N, or "
+                                             "samples of one size",
+                                             axis, shape_flag(input), display(name)))
+        .needing_inputs();
   }
   default_batches_.insert(name);
   warnings.push_back({"unbound-dimension",

@@ -43,27 +43,40 @@ template <bool HasDot, int Rows, int Vectors, class Chunk>
 INGOT_INLINE void accumulate(const Chunk& weights, const RoundedChunk* x, int64_t groups,
                              Floats (&sums)[Rows][Vectors]) {
   constexpr int kParts = kGroupDepth / Chunk::kGroup;
+  constexpr int kSteps = 8 / kParts;
+  // AVX2 can move a weight's sign to the input, and the magnitude that is left cannot overflow a pair's sum.
+  constexpr bool kMovesSigns = !HasDot && kWidth == 8 && Chunk::kIsCentred;
+  using Dots = DotSums<HasDot, kMovesSigns ? 128 : Chunk::kLargest, kSteps>;
   for (int64_t group = 0; group < groups; ++group) {
     weights.prefetch(group);
     INGOT_UNROLL for (int half = 0; half < kParts; ++half) {
       const int64_t part = group * kParts + half;
-      Int32s dots[Rows][Vectors];
+      Dots dots[Rows][Vectors];
       INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
-        INGOT_UNROLL for (auto& dot : dots[r]) dot = splat(Chunk::kHasMinimum ? 0 : x[r].corrections[part]);
+        INGOT_UNROLL for (auto& dot : dots[r]) dot =
+            Dots(splat(Chunk::kHasMinimum || kMovesSigns ? 0 : x[r].corrections[part]));
       }
-      INGOT_UNROLL for (int step = half * 8 / kParts; step < (half + 1) * 8 / kParts; ++step) {
+      INGOT_UNROLL for (int step = 0; step < kSteps; ++step) {
         Bits codes[Vectors];
-        INGOT_UNROLL for (int v = 0; v < Vectors; ++v) codes[v] = weights.codes(group, step, v * kWidth);
+        INGOT_UNROLL for (int v = 0; v < Vectors; ++v) codes[v] =
+            weights.codes(group, half * kSteps + step, v * kWidth);
         INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
-          const Int32s word = splat(x[r].words[group * 8 + step]);
-          INGOT_UNROLL for (int v = 0; v < Vectors; ++v) dots[r][v] =
-              add_dots<HasDot, Chunk::kWide>(dots[r][v], codes[v], word);
+          const Int32s word = splat(x[r].words[group * 8 + half * kSteps + step]);
+          INGOT_UNROLL for (int v = 0; v < Vectors; ++v) {
+            if constexpr (kMovesSigns) {
+              const Bits signs = codes[v] ^ 0x80808080;
+              dots[r][v].add(step, byte_magnitudes(signs), with_byte_signs(word, signs));
+            } else {
+              dots[r][v].add(step, codes[v], word);
+            }
+          }
         }
       }
       INGOT_UNROLL for (int v = 0; v < Vectors; ++v) {
         const Floats scale = weights.factor(part, 0, v * kWidth);
         INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
-          sums[r][v] = multiply_add(convert<float, int32_t>(dots[r][v]), scale * x[r].scales[group], sums[r][v]);
+          sums[r][v] =
+              multiply_add(convert<float, int32_t>(dots[r][v].total()), scale * x[r].scales[group], sums[r][v]);
         }
         if constexpr (Chunk::kHasMinimum) {
           const Floats minimum = weights.factor(part, 1, v * kWidth);
@@ -216,7 +229,9 @@ void run(const BlockJob& job) {
         expand<Format>(chunk + panel * job.panel_stride, job.depth_from(k) / kGroupDepth,
                        as<ExpandedPanel>(job.expanded)[panel]);
       }
-      integer_tiles<HasDot, ExpandedChunk<kInfo.group, kInfo.has_minimum, PackedChunk<Format>::kWide>>(job, k);
+      integer_tiles<
+          HasDot, ExpandedChunk<kInfo.group, kInfo.has_minimum, kInfo.largest_code(), PackedChunk<Format>::kIsCentred>>(
+          job, k);
     }
   }
 }

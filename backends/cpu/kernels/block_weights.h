@@ -29,8 +29,9 @@ struct PackedChunk {
   static constexpr int kGroup = kInfo.group;
   static constexpr int64_t kBytes = chunk_bytes(kInfo, kChunkDepth);
   static constexpr bool kHasMinimum = kInfo.has_minimum;
-  /// Whether a code may pass 127.
-  static constexpr bool kWide = kInfo.offset == 128 || kInfo.bits == 8;
+  static constexpr int kLargest = kInfo.largest_code();
+  /// Whether a code is a signed byte plus 128.
+  static constexpr bool kIsCentred = kInfo.offset == 128;
 
   const char* lines;
   const char* factors;
@@ -87,11 +88,12 @@ struct ExpandedPanel {
 };
 
 /// Neighbouring panels, read as a PackedChunk is.
-template <int Group, bool HasMinimum, bool Wide>
+template <int Group, bool HasMinimum, int Largest, bool IsCentred>
 struct ExpandedChunk {
   static constexpr int kGroup = Group;
   static constexpr bool kHasMinimum = HasMinimum;
-  static constexpr bool kWide = Wide;
+  static constexpr int kLargest = Largest;
+  static constexpr bool kIsCentred = IsCentred;
 
   const ExpandedPanel* panels;
   int first_lane;

@@ -92,4 +92,48 @@ INGOT_INLINE Int32s add_dots(Int32s sums, Bits unsigned_bytes, Int32s signed_byt
   return Int32s(Bits(sums) + even + pair_sums(Shorts(UnsignedShorts(unsigned_bytes) >> 8), Shorts(signed_bytes) >> 8));
 }
 
+/// These two are for AVX2.
+template <class Bytes>
+INGOT_INLINE Bytes byte_magnitudes(Bytes bytes) {
+  asm("vpabsb %1, %0" : "=v"(bytes) : "v"(bytes));
+  return bytes;
+}
+
+template <class Bytes>
+INGOT_INLINE Bytes with_byte_signs(Bytes bytes, Bits signs) {
+  asm("vpsignb %2, %1, %0" : "=v"(bytes) : "v"(bytes), "v"(signs));
+  return bytes;
+}
+
+/// Sums of up to `Steps` steps, of unsigned bytes that do not pass `Largest` times signed ones within ±127.
+template <bool HasDot, int Largest, int Steps>
+class DotSums {
+ public:
+  DotSums() = default;
+  INGOT_INLINE explicit DotSums(Int32s start) : sums_(start) {}
+
+  INGOT_INLINE void add([[maybe_unused]] int step, Bits unsigned_bytes, Int32s signed_bytes) {
+#if INGOT_WIDTH > 4
+    if constexpr (!HasDot && kShortSteps > 0) {
+      Shorts pairs;
+      asm("vpmaddubsw %2, %1, %0" : "=v"(pairs) : "v"(unsigned_bytes), "v"(signed_bytes));
+      shorts_ = step % kShortSteps == 0 ? pairs : shorts_ + pairs;
+      asm("" : "+v"(shorts_));  // or the compiler puts the additions off, and runs out of registers
+      if ((step + 1) % kShortSteps == 0 || step + 1 == Steps) sums_ += Int32s(pair_sums(shorts_, Shorts{} + 1));
+      return;
+    }
+#endif
+    sums_ = add_dots<HasDot, (Largest > 127)>(sums_, unsigned_bytes, signed_bytes);
+  }
+
+  [[nodiscard]] INGOT_INLINE Int32s total() const { return sums_; }
+
+ private:
+  /// The steps whose sums fit 16 bits, and so need to be widened only once.
+  static constexpr int kShortSteps = 32767 / (2 * 127 * Largest);
+
+  Int32s sums_;
+  Shorts shorts_;
+};
+
 }  // namespace ingot::cpu::INGOT_ISA

@@ -193,7 +193,7 @@ INGOT_INLINE void gemm(const GemmParams<int64_t>& p, Operands at, Work& work, co
     block.result_stride = (p.has_program != 0 ? kBlockColumns : total_columns) * result_size;
     block.is_result_far = p.has_program == 0 && p.requantizes == 0;
     if (is_paired) {
-#ifdef INGOT_AVX512
+#if INGOT_WIDTH > 4
       if (has_new_rows) prepare_rows(block, prepared);
       multiply_in_pairs(block, prepared, block.scales + p.columns, sums);
 #endif

@@ -4,12 +4,16 @@
 #include "backends/cpu/kernels/multiply.h"
 #include "backends/cpu/kernels/tile_sums.h"
 
-#ifdef INGOT_AVX512
+#if INGOT_WIDTH > 4
 namespace ingot::cpu::INGOT_ISA {
 namespace {
 
-/// The sums start again from zero after about this many steps, which keeps their rounding errors small.
-constexpr int64_t kPairedChunk = 8 * kPairedGroup;
+/// The sums start again from zero after about this many steps, which keeps their rounding errors small. With AVX2, a
+/// tile's weights then stay in the L1 cache.
+constexpr int64_t kPairedChunk = (kWidth == 16 ? 8 : 5) * kPairedGroup;
+/// These tiles fill the registers.
+constexpr int kPairedTileRows = kWidth == 16 ? kPairedRows : 4;
+constexpr int kPairedVectors = kWidth / 4;
 
 /// The first cache line of a prepared row. Its floats follow.
 struct RowHeader {
@@ -46,25 +50,30 @@ INGOT_INLINE float copy_row(const Block& block, int64_t row, float* to) {
 
 /// Returns the sum of ±x₀x₁.
 INGOT_INLINE float balance_row(float* row, int64_t depth, float scale) {
-  constexpr Floats kSigns[] = {{1, 0, 0, -1, 0, 0, 1, 0, 0, -1, 0, 0, 1, 0, 0, -1},
-                               {0, 0, 1, 0, 0, -1, 0, 0, 1, 0, 0, -1, 0, 0, 1, 0},
-                               {0, -1, 0, 0, 1, 0, 0, -1, 0, 0, 1, 0, 0, -1, 0, 0}};
+  static constexpr float kSigns[kPairedGroup] = {1, 0,  0, -1, 0, 0,  1, 0,  0, -1, 0, 0,  1, 0,  0, -1,
+                                                 0, 0,  1, 0,  0, -1, 0, 0,  1, 0,  0, -1, 0, 0,  1, 0,
+                                                 0, -1, 0, 0,  1, 0,  0, -1, 0, 0,  1, 0,  0, -1, 0, 0};
   const int64_t paired = depth - depth % kPairedSteps;
   Floats terms[3] = {};
-  for (int64_t k = 0; k < depth; k += kPairedGroup) {
+  for (int64_t k = 0; k < depth; k += 3 * kWidth) {
     Floats x[4] = {};
     INGOT_UNROLL for (int v = 0; v < 3; ++v) {
       x[v] = load(row + k + v * kWidth) * scale;
       store(row + k + v * kWidth, x[v]);
-      if (k + kPairedGroup > paired) x[v] = fill_tail(x[v], paired - k - v * kWidth, 0.0F);
+      if (k + 3 * kWidth > paired) x[v] = fill_tail(x[v], paired - k - v * kWidth, 0.0F);
     }
     INGOT_UNROLL for (int v = 0; v < 3; ++v) {
+#if INGOT_WIDTH == 16
       const Floats next =
           __builtin_shufflevector(x[v], x[v + 1], 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16);
+#else
+      const Floats next = __builtin_shufflevector(x[v], x[v + 1], 1, 2, 3, 4, 5, 6, 7, 8);
+#endif
       terms[v] = multiply_add(x[v], next, terms[v]);
     }
   }
-  return sum_of_lanes(terms[0] * kSigns[0] + terms[1] * kSigns[1] + terms[2] * kSigns[2]);
+  return sum_of_lanes(terms[0] * load(kSigns) + terms[1] * load(kSigns + kWidth) +
+                      terms[2] * load(kSigns + 2 * kWidth));
 }
 
 bool is_all_zero(const float* row, int64_t depth) {
@@ -83,7 +92,7 @@ struct PairedChunk {
   bool is_last;
 };
 
-// Assembly fixes the order, as all 32 registers are in use.
+// Assembly fixes the order, as all registers are in use.
 template <bool Subtracts>
 INGOT_INLINE void add_pair(Floats& sum, Floats x0, Floats x1, Floats y0, Floats y1) {
   Floats left;
@@ -100,16 +109,24 @@ INGOT_INLINE void add_pair(Floats& sum, Floats x0, Floats x1, Floats y0, Floats 
 }
 
 template <int Rows, int Vectors>
-void multiply_pairs_tile(const Block& block, const PairedChunk& chunk, int64_t row, Prefetcher::Share share) {
-  TileSums<float, Rows, Vectors> tile(block, row, 0);
+void multiply_pairs_tile(const Block& block, const PairedChunk& chunk, int64_t row, int64_t column,
+                         Prefetcher::Share share) {
+  TileSums<float, Rows, Vectors> tile(block, row, column);
   tile.each([](Floats& sum) INGOT_LAMBDA { sum = Floats{}; });
   if (chunk.is_last) tile.prefetch_result(block);
-  const float* x = floats_of(chunk.rows, row) + chunk.first_step;
-  const int64_t row_stride = chunk.rows.stride / 4;
-  const char* weights = block.weights;
-  const int64_t panel_stride = block.panel_stride;
+  const float* x[Rows];
+  INGOT_UNROLL for (int r = 0; r < Rows; ++r) x[r] = floats_of(chunk.rows, row + r) + chunk.first_step;
+  const char* weights = block.weights + column / kPanelColumns * block.panel_stride;
+  const int64_t vector_stride = kWidth == kPanelColumns ? block.panel_stride : kWidth * 4;
   const auto weight = [&](int step, int v)
-                          INGOT_LAMBDA { return load(as<float>(weights + v * panel_stride + step * kCacheLine)); };
+                          INGOT_LAMBDA { return load(as<float>(weights + v * vector_stride + step * kCacheLine)); };
+  const auto advance = [&](int steps) INGOT_LAMBDA {
+    weights += steps * kCacheLine;
+    INGOT_UNROLL for (const float*& each : x) {
+      each += steps;
+      asm("" : "+r"(each));  // or GCC keeps an offset for each row and step, more than there are registers
+    }
+  };
   const auto add_pairs = [&]<int Step>() INGOT_LAMBDA {
     Floats y0[Vectors];
     Floats y1[Vectors];
@@ -118,8 +135,8 @@ void multiply_pairs_tile(const Block& block, const PairedChunk& chunk, int64_t r
       y1[v] = weight(Step + 1, v);
     }
     INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
-      const Floats x0 = splat(x[r * row_stride + Step]);
-      const Floats x1 = splat(x[r * row_stride + Step + 1]);
+      const Floats x0 = splat(x[r][Step]);
+      const Floats x1 = splat(x[r][Step + 1]);
       INGOT_UNROLL for (int v = 0; v < Vectors; ++v) add_pair<Step != 0>(tile.sums[r][v], x0, x1, y0[v], y1[v]);
     }
   };
@@ -127,21 +144,21 @@ void multiply_pairs_tile(const Block& block, const PairedChunk& chunk, int64_t r
     Floats y[Vectors];
     INGOT_UNROLL for (int v = 0; v < Vectors; ++v) y[v] = weight(step, v);
     INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
-      const Floats own = splat(x[r * row_stride + step]);
+      const Floats own = splat(x[r][step]);
       INGOT_UNROLL for (int v = 0; v < Vectors;
                         ++v) asm volatile("vfmadd231ps %1, %2, %0" : "+v"(tile.sums[r][v]) : "v"(own), "v"(y[v]));
     }
   };
   const bool is_wide = share.is_wide(kPairedSteps);
-  const float* const end = x + block.steps;
-  for (; x + kPairedSteps <= end; x += kPairedSteps, weights += kPairedSteps * kCacheLine) {
+  int64_t left = block.steps;
+  for (; left >= kPairedSteps; left -= kPairedSteps, advance(kPairedSteps)) {
     add_pairs.template operator()<0>();
     add_plain(2);
     add_pairs.template operator()<3>();
     add_plain(5);
     share.fetch(kPairedSteps, is_wide);
   }
-  for (; x < end; ++x, weights += kCacheLine) add_plain(0);
+  for (; left > 0; --left, advance(1)) add_plain(0);
 
   INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
     if (row + r >= block.rows) tile.absent_rows |= 1U << r;
@@ -158,6 +175,11 @@ void multiply_pairs_tile(const Block& block, const PairedChunk& chunk, int64_t r
     INGOT_UNROLL for (Floats& sum : tile.sums[r]) sum = (sum - header.term) * header.factor;
   }
   tile.finish(block);
+}
+
+template <int Rows>
+auto tile_function(bool is_wide) {
+  return is_wide ? multiply_pairs_tile<Rows, kPairedVectors> : multiply_pairs_tile<Rows, kPairedVectors - 1>;
 }
 
 /// A row that cannot be balanced was copied as it is.
@@ -197,11 +219,8 @@ void prepare_rows(const Block& block, PreparedRows& rows) {
 void multiply_in_pairs(const Block& block, PreparedRows rows, const float* column_terms, char* sums) {
   const int64_t depth = block.taps * block.steps;
   const int64_t steps = round_up(ceil_div(depth, max(ceil_div(depth, kPairedChunk), 1)), kPairedSteps);
-  const int64_t tiles = ceil_div(block.rows, kPairedRows);
-  const int64_t taller_tiles = block.rows - tiles * (kPairedRows - 1);
-  const bool is_wide = block.columns > 3 * kWidth;
-  const auto taller = is_wide ? multiply_pairs_tile<kPairedRows, 4> : multiply_pairs_tile<kPairedRows, 3>;
-  const auto shorter = is_wide ? multiply_pairs_tile<kPairedRows - 1, 4> : multiply_pairs_tile<kPairedRows - 1, 3>;
+  const int64_t tiles = ceil_div(block.rows, kPairedTileRows);
+  const int64_t taller_tiles = block.rows - tiles * (kPairedTileRows - 1);
   for (int64_t first = 0; first < depth; first += steps) {
     const PairedChunk chunk{rows, column_terms, sums, first, first + steps >= depth};
     Block part = block;
@@ -209,9 +228,14 @@ void multiply_in_pairs(const Block& block, PreparedRows rows, const float* colum
     part.steps = min(steps, depth - first);
     part.weights += first * kCacheLine;
     if (!chunk.is_last && block.next_weights != nullptr) part.next_weights = part.weights + steps * kCacheLine;
-    Prefetcher prefetcher(part, tiles);
-    for (int64_t tile = 0, row = 0; tile < tiles; row += tile++ < taller_tiles ? kPairedRows : kPairedRows - 1)
-      (tile < taller_tiles ? taller : shorter)(part, chunk, row, prefetcher.next_share(part));
+    Prefetcher prefetcher(part, tiles * ceil_div(block.columns, kPairedVectors * kWidth));
+    for (int64_t column = 0; column < block.columns; column += kPairedVectors * kWidth) {
+      const bool is_wide = block.columns - column > (kPairedVectors - 1) * kWidth;
+      const auto taller = tile_function<kPairedTileRows>(is_wide);
+      const auto shorter = tile_function<kPairedTileRows - 1>(is_wide);
+      for (int64_t tile = 0, row = 0; tile < tiles; row += kPairedTileRows - (tile++ < taller_tiles ? 0 : 1))
+        (tile < taller_tiles ? taller : shorter)(part, chunk, row, column, prefetcher.next_share(part));
+    }
   }
   for (int64_t row = 0; row < block.rows && !rows.are_all_balanced; ++row) {
     if (header_of(rows, row).factor < 0) multiply_plainly(block, rows, row);

@@ -5,9 +5,9 @@
 
 namespace ingot::cpu::INGOT_ISA {
 
-/// AMD's CPUs have adders beside their multipliers, and with AVX-512 enough registers to feed both.
+/// AMD's CPUs have adders beside their multipliers.
 INGOT_INLINE bool gains_from_pairs() {
-#ifdef INGOT_AVX512
+#if INGOT_WIDTH > 4
   return __builtin_cpu_is("amd");
 #else
   return false;
@@ -21,7 +21,7 @@ struct PreparedRows {
   bool are_all_balanced = false;
 };
 
-#ifdef INGOT_AVX512
+#if INGOT_WIDTH > 4
 void prepare_rows(const Block& block, PreparedRows& rows);
 /// The block has over 32 columns, and `scales`. `sums` has room for its partial sums.
 void multiply_in_pairs(const Block& block, PreparedRows rows, const float* column_terms, char* sums);

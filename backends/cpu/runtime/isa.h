@@ -7,5 +7,6 @@ enum class Isa { generic, avx2, avx512, neon };
 
 const char* name_of(Isa isa);
 Isa host_isa();
+constexpr bool may_use_pairs(Isa isa) { return isa == Isa::avx2 || isa == Isa::avx512; }
 
 }  // namespace ingot::cpu
