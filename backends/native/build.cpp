@@ -108,7 +108,7 @@ void link(const Toolchain& toolchain, Words objects, bool has_text, const std::s
   };
   // The text functions have their own copy of the runtime, so that a program that calls none needs no C++ library.
   if (has_text) {
-    add_member({objects.begin() + 1, objects.begin() + 4}, "text.o");
+    add_member({objects.begin() + 1, objects.begin() + 4}, "text_api.o");
     objects.erase(objects.begin() + 2, objects.begin() + 4);
   }
   add_member(objects, "model.o");
@@ -164,8 +164,9 @@ void write_source(std::deque<OutputFile>& files, const std::string& folder, cons
   if (std::ranges::count(compiled.plan.instructions, cpu::Action::chain, &cpu::Instruction::action) == 0 &&
       !library.is_hosted)
     std::erase(runtime, kChainSource);
-  const std::string text = fmt::format("#ifdef {}_WITH_TEXT\n{}{}{}#endif\n", library.prefix, including(text_sources()),
-                                       text_bridge(library.prefix), text_source(library.prefix));
+  const std::string text =
+      fmt::format("#ifdef {}_WITH_TEXT\n{}{}{}#endif\n", macro_prefix(library.prefix), including(text_sources()),
+                  text_bridge(library.prefix), text_source(library.prefix));
   source.write(amalgamated(binary_data(library.prefix + "_ingot", "__FILE__ \".weights\"", checksum, contract) +
                            including(runtime + kernel_sources(model, isas[0])) + model + api_source(library, isas) +
                            (has_text ? text : additions.definitions)));

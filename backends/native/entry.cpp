@@ -282,9 +282,13 @@ std::string api_source(const Library& library, const std::vector<cpu::Isa>& isas
                      fmt::arg("least", name_of(isas[0])));
 }
 
+std::string macro_prefix(std::string prefix) {
+  for (char& letter : prefix) letter = static_cast<char>(std::toupper(letter));
+  return prefix;
+}
+
 std::string api_header(const Library& library, const cpu::Plan& plan, const std::string& more) {
-  std::string upper = library.prefix;
-  for (char& letter : upper) letter = static_cast<char>(std::toupper(letter));
+  const std::string upper = macro_prefix(library.prefix);
   const cpu::Signature sizes{
       .size_count = std::ssize(plan.sizes), .arena_bytes = plan.arena_bytes, .scratch_bytes = plan.scratch_bytes};
   const std::string memory =

@@ -23,4 +23,7 @@ std::string api_source(const Library& library, const std::vector<cpu::Isa>& isas
 /// `more` follows the API's own declarations.
 std::string api_header(const Library& library, const cpu::Plan& plan, const std::string& more = "");
 
+/// What the names of a library's macros start with.
+std::string macro_prefix(std::string prefix);
+
 }  // namespace ingot::native

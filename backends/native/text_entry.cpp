@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "backends/native/entry.h"
+
 namespace ingot::native {
 namespace {
 
@@ -10,7 +12,7 @@ constexpr const char* kTextHeader = R"(
 // those, and "skip", the first ones whose logits are not wanted.
 
 // The functions from here on need the C++ library: link a static library with -lstdc++, and compile source with
-// -D{p}_WITH_TEXT.
+// -D{P}_WITH_TEXT.
 
 // Text in, and text out. A text object has an instance of its own, and serves one call at a time. Texts are UTF-8.
 typedef struct {p}_text {p}_text;
@@ -72,7 +74,7 @@ INGOT_TEXT_FUNCTIONS({p}, text_failure.text())
 )";
 
 std::string with_prefix(const char* pattern, const std::string& prefix) {
-  return fmt::format(fmt::runtime(pattern), fmt::arg("p", prefix));
+  return fmt::format(fmt::runtime(pattern), fmt::arg("p", prefix), fmt::arg("P", macro_prefix(prefix)));
 }
 
 }  // namespace

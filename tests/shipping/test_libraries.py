@@ -207,18 +207,7 @@ def test_the_chat_example(form, tmp_path):
     if form == "source":
         flags = re.findall(r"Build: c\+\+ (.*) -c", (tmp_path / "assistant.cpp").read_text())[0].split()
         shell("g++", *flags, "-O0", "-DASSISTANT_WITH_TEXT", "-c", tmp_path / "assistant.cpp", "-o", built)
-    libraries = [] if form == "shared" else ["-lstdc++", "-lm"]
-    shell(
-        "cc",
-        "-std=c99",
-        "-Wall",
-        "-Werror",
-        "-I",
-        tmp_path,
-        ROOT / "examples/chat/chat.c",
-        built,
-        *libraries,
-        "-o",
-        tmp_path / "chat",
-    )
+    libraries = [f"-Wl,-rpath,{tmp_path}"] if form == "shared" else ["-lstdc++", "-lm"]
+    source = ROOT / "examples/chat/chat.c"
+    shell("cc", "-std=c99", "-Wall", "-Werror", "-I", tmp_path, source, built, *libraries, "-o", tmp_path / "chat")
     assert shell(tmp_path / "chat", input=b"a\nba\n").stdout == b"w1 w2\nw1 w2\n"

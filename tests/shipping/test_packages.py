@@ -27,7 +27,7 @@ def build_example(folder, *flags, env=None):
 
 
 def assert_self_contained(binary, root):
-    found = re.findall(r"(\S+)\.so\S* => (\S+)", shell("ldd", binary).stdout.decode())
+    found = re.findall(r"(\S+)\.so\S* => (.*) \(", shell("ldd", binary).stdout.decode())
     outside = {name for name, path in found if not Path(path).resolve().is_relative_to(root)}
     assert {"libc"} <= outside <= {"libc", "libm", "libgcc_s", "libstdc++", "libz"}
 
