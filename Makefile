@@ -93,7 +93,7 @@ bench: python $(EXPORT_PYTHON)
 	$(EXPORT_PYTHON) -m scripts.export.models $(MODELS) $$($(PYTHON) -m scripts.bench.models --list)
 	$(EXPORT_PYTHON) -m scripts.export.deployed $(MODELS)
 	$(EXPORT_PYTHON) -m scripts.export.families $(MODELS)/families
-	for suite in f32 int8 bf16 avx2 demo start; do $(PYTHON) -m scripts.bench.models $(MODELS) --suite $$suite --write || exit; done
+	for suite in f32 int8 bf16 demo start; do $(PYTHON) -m scripts.bench.models $(MODELS) --suite $$suite --write || exit; done
 	scripts/install_packages.sh samples
 	$(EXPORT_PYTHON) -m scripts.bench.session --write
 	$(PYTHON) -m scripts.bench.plans $(MODELS) --write

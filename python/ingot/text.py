@@ -28,7 +28,7 @@ def _flags(options: Mapping[str, Any]) -> list[tuple[str, str]]:
 class LanguageModel:
     """A GGUF model, an ONNX decoder with its tokenizer, or a tape of either.
 
-    A method's options are the flags of `ingot generate` or `ingot embed`, such as `max_tokens=20`, and hold for that call.
+    Options of methods are flags of `ingot generate` or `ingot embed`, such as `max_tokens=20`, and hold for one call.
     """
 
     def __init__(self, model: str | os.PathLike[str], **options: Any) -> None:
@@ -40,7 +40,7 @@ class LanguageModel:
         return self._write(prompt, [], on_text, options)
 
     def chat(self, messages: str | Iterable[Mapping[str, str]], on_text: Listener | None = None, **options: Any) -> str:
-        """Answers a question, or messages with a "role" and a "content". What the last call has read is not read again."""
+        """Answers a question, or messages with a "role" and a "content". It reuses the cache of the last call."""
         turns = [("user", messages)] if isinstance(messages, str) else [(m["role"], m["content"]) for m in messages]
         return self._write(None, turns, on_text, options)
 

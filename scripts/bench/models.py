@@ -1,7 +1,6 @@
 """Times Ingot, ONNX Runtime and OpenVINO on the exported models. docs/performance.md has the method."""
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -36,25 +35,23 @@ class Suite:
     models: list[str]
     threads: tuple[int, ...] = (1, 2)
     precision: str = "f32"
-    is_avx2: bool = False
 
     @property
     def has_onnx_runtime(self) -> bool:
-        """ONNX Runtime has no bf16 kernels for these CPUs, and cannot be restricted to AVX2."""
-        return self.precision == "f32" and not self.is_avx2
-
-    @property
-    def cpu_flags(self) -> list[str]:
-        return ["--cpu=x86-64-v3"] if self.is_avx2 else []
+        """ONNX Runtime has no bf16 kernels for these CPUs."""
+        return self.precision == "f32"
 
 
 SUITES = {
     "f32": Suite(FLOATS + DEPLOYED),
     "int8": Suite(QUANTIZED + DEPLOYED_QUANTIZED),
     "bf16": Suite(["resnet18", "resnet50", "mobilenetv2", "minilm", "bert"], (1,), "bf16"),
-    "avx2": Suite(["resnet18", "resnet50", "mobilenetv2", "minilm"], (1,), is_avx2=True),
     "demo": Suite(["demo"], (1,)),
 }
+
+
+def cpu_has(feature: str) -> bool:
+    return feature in Path("/proc/cpuinfo").read_text().split()
 
 
 def load(folder: Path, name: str) -> tuple[Path, Feeds]:
@@ -79,7 +76,7 @@ def time_model(suite: Suite, model: Path, feeds: Feeds, rounds: int) -> dict[int
     times = {}
     with tempfile.TemporaryDirectory() as scratch:
         artifacts = {
-            "native": compile_for_api(model, "native", Path(scratch, "native"), *flags, *suite.cpu_flags),
+            "native": compile_for_api(model, "native", Path(scratch, "native"), *flags),
             "tape": compile_for_api(model, "tape", Path(scratch, "tape"), *flags),
         }
         for threads in suite.threads:
@@ -97,8 +94,6 @@ def time_model(suite: Suite, model: Path, feeds: Feeds, rounds: int) -> dict[int
 
 
 def run_suite(suite: Suite, folder: Path, rounds: int) -> tuple[str, dict[str, list[float]]]:
-    if suite.is_avx2:
-        os.environ.update(ONEDNN_MAX_CPU_ISA="AVX2", INGOT_ISA="avx2")
     peers = ["ONNX Runtime", "OpenVINO"] if suite.has_onnx_runtime else ["OpenVINO"]
     rows = []
     tape_shares = []
@@ -160,17 +155,22 @@ def main() -> None:
     if arguments.list:
         print(*FLOATS, *QUANTIZED)
         return
+    if arguments.suite == "bf16" and not cpu_has("avx512_bf16"):
+        print("This CPU has no bf16 instructions.")
+        return
+    # Each class of CPU has its own tables for these.
+    section = arguments.suite + ("-avx2" if arguments.suite in ("f32", "int8") and not cpu_has("avx512f") else "")
     if arguments.suite == "start":
         text = time_first_result(arguments.folder, arguments.rounds)
     else:
         suite = SUITES[arguments.suite]
         suite.models = arguments.models or suite.models
         text, speedups = run_suite(suite, arguments.folder, arguments.rounds)
-        if arguments.write and arguments.suite == "f32":
+        if arguments.write and section == "f32":
             write_chart(speedups)
     print(text)
     if arguments.write:
-        replace_section(arguments.suite, text)
+        replace_section(section, text)
 
 
 if __name__ == "__main__":
