@@ -24,7 +24,7 @@ class StatusLine {
   void erase();
   void keep_drawing(const std::stop_token& stop);
 
-  const Stopwatch since_start_;
+  Stopwatch since_start_;
   std::mutex lock_;
   std::string activity_, detail_;
   size_t drawn_ = 0;

@@ -153,7 +153,7 @@ void add_framing(const json& tokenizer, MetadataWriter& metadata) {
 Ids add_tokenizer(const json& tokenizer, bool may_strip, MetadataWriter& metadata) {
   const json& model = tokenizer.at("model");
   const auto has_text = [&](const char* key) {
-    return model.contains(key) && model.at(key).is_string() && model.at(key) != "";
+    return model.contains(key) && model.at(key).is_string() && !model.at(key).get_ref<const std::string&>().empty();
   };
   if (model.value("type", "BPE") != "BPE" || !model.contains("merges") || has_text("continuing_subword_prefix") ||
       has_text("end_of_word_suffix"))

@@ -45,7 +45,7 @@ INGOT_INLINE void accumulate(const Chunk& weights, const RoundedChunk* x, int64_
   constexpr int kParts = kGroupDepth / Chunk::kGroup;
   constexpr int kSteps = 8 / kParts;
   // AVX2 can move a weight's sign to the input, and the magnitude that is left cannot overflow a pair's sum.
-  constexpr bool kMovesSigns = !HasDot && kWidth == 8 && Chunk::kIsCentred;
+  constexpr bool kMovesSigns = !HasDot && kWidth == 8 && Chunk::kIsCentred && Rows > 1;
   using Dots = DotSums<HasDot, kMovesSigns ? 128 : Chunk::kLargest, kSteps>;
   for (int64_t group = 0; group < groups; ++group) {
     weights.prefetch(group);

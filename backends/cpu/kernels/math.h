@@ -39,13 +39,23 @@ INGOT_INLINE Floats exponential(Floats x) {
 /// e^(factor × x) in half the steps. Its relative error grows with the exponent, by 6e-8 for each unit. That suits
 /// softmax, SiLU and GELU, whose results are then too small to matter, or hardly depend on it.
 INGOT_INLINE Floats quick_exponential(Floats x, float factor) {
+#if INGOT_WIDTH > 4
+  Floats power = x * (factor * 1.44269504F);
+  const auto two_to = [](Floats fraction) INGOT_LAMBDA {
+    return polynomial(fraction, 0.00186713057F, 0.00901702925F, 0.0557999139F, 0.24016445F, 0.693151312F, 1.0F);
+  };
+#endif
 #ifdef INGOT_AVX512
-  const Floats power = x * (factor * 1.44269504F);
-  Floats fraction;
-  asm("vreduceps $9, %1, %0" : "=v"(fraction) : "v"(power));  // what lies above the floor
-  Floats y = polynomial(fraction, 0.00186713057F, 0.00901702925F, 0.0557999139F, 0.24016445F, 0.693151312F, 1.0F);
+  Floats y;
+  asm("vreduceps $9, %1, %0" : "=v"(y) : "v"(power));  // what lies above the floor
+  y = two_to(y);
   asm("vscalefps %1, %0, %0" : "+v"(y) : "v"(power));
   return y;
+#elif defined(INGOT_AVX2)
+  // The exponents at these two ends are those of zero and infinity.
+  power = at_most(at_least(power, splat(-127.0F)), splat(128.0F));
+  const Floats whole = rounded<Rounding::down>(power);
+  return two_to(power - whole) * Floats(Bits(whole + (0x1p23F + 127)) << 23);
 #else
   return exponential(x * factor);
 #endif

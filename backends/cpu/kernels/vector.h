@@ -154,19 +154,35 @@ INGOT_INLINE Pack<T> fill_tail(Pack<T> pack, int64_t count, T fill) {
   }
 }
 
+/// Clang puts no vector of eight bytes in a register.
+template <class Bytes>
+INGOT_INLINE auto in_register(Bytes bytes) {
+  if constexpr (sizeof bytes == 8) {
+    return Vector<int64_t, 2>{bit_cast<int64_t>(bytes), 0};
+  } else {
+    return bytes;
+  }
+}
+
 /// Converts lane by lane, as a C++ cast does.
 template <class To, class From>
 INGOT_INLINE Pack<To> convert(Pack<From> from) {
   Pack<To> to;
   if constexpr (std::is_same_v<To, From>) {
     to = from;
-#if INGOT_WIDTH == 16
+#if INGOT_WIDTH > 4
   } else if constexpr (std::is_same_v<From, uint8_t> && std::is_same_v<To, int32_t>) {
-    asm("vpmovzxbd %1, %0" : "=v"(to) : "v"(from));
+    asm("vpmovzxbd %1, %0" : "=v"(to) : "v"(in_register(from)));
   } else if constexpr (std::is_same_v<From, int8_t> && std::is_same_v<To, int32_t>) {
-    asm("vpmovsxbd %1, %0" : "=v"(to) : "v"(from));
+    asm("vpmovsxbd %1, %0" : "=v"(to) : "v"(in_register(from)));
   } else if constexpr (std::is_same_v<From, int32_t> && sizeof(To) == 1) {
+#if INGOT_WIDTH == 16
     asm("vpmovdb %1, %0" : "=v"(to) : "v"(from));
+#else
+    asm("vpshufb %1, %0, %0" : "+x"(from) : "x"(Int32s{} + 0x0C080400));
+    asm("vpermd %0, %1, %0" : "+x"(from) : "x"(Int32s{0, 4}));
+    to = bit_cast<Pack<To>>(Vector<int64_t, 4>(from)[0]);
+#endif
 #endif
   } else if constexpr (sizeof(To) < 8 && sizeof(From) < 8) {
     to = __builtin_convertvector(from, Pack<To>);
