@@ -55,6 +55,7 @@ Json as_json(const ContractReport& report) {
     for (const compiler::Obstacle& obstacle : *report.obstacles)
       json["obstacles"].push_back({{"node", obstacle.nodes.front()}, {"reason", obstacle.reason}});
   }
+  if (report.refusal) json["refusal"] = report.refusal->what();
   if (report.cut) json["cut"] = *report.cut;
   if (report.device) json["device"] = as_json(*report.device);
   if (report.plan) json["plan"] = as_json(*report.plan);

@@ -1,5 +1,7 @@
 #include "cli/report/page.h"
 
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
 namespace ingot::cli {
@@ -25,11 +27,10 @@ std::string page_with(compiler::Json data, const std::optional<compiler::Outline
   if (outline) data["model"] = outline_json(*outline);
   constexpr std::string_view kPlace = "DATA GOES HERE";
   std::string page =
-#include <fmt/core.h>
 #include "page.inc"
       ;
   // A page is made to be passed on, and these hold the paths of its maker's files.
-  data["contract"].erase("origins");
+  for (const char* key : {"origins", "refusal"}) data["contract"].erase(key);
   // Without a `<`, no name can end the script or open a comment. The page's code writes names only as text.
   std::string text;
   for (const char letter : compiler::compact_text(data)) text += letter == '<' ? "\\u003c" : std::string(1, letter);

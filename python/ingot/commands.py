@@ -2,6 +2,7 @@
 
 import html
 import json
+import logging
 import os
 from functools import cached_property
 from typing import Any
@@ -44,6 +45,8 @@ def _run(name: str, model: Model, options: dict[str, Any]) -> _native.Outcome:
         print(outcome.printed, end="")  # what dump_ir and accuracy ask for
     if outcome.status == CheckFailedError.status:
         raise error_for(outcome.status, outcome.errors)
+    if outcome.errors:
+        logging.getLogger("ingot").warning(outcome.errors)
     return outcome
 
 
@@ -55,7 +58,7 @@ def compile(
 
 
 def inspect(model: Model, target: str | None = None, **options: Any) -> Report:
-    """Describes a model or an artifact. What the target cannot take is under "obstacles", and raises nothing."""
+    """Describes a model or an artifact. What cannot be compiled is under "obstacles" and "refusal"."""
     return Report(_run("inspect", model, {"target": target, **options}))
 
 

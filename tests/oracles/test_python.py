@@ -181,6 +181,8 @@ class TestCommands:
     def test_inspect_opens_what_cannot_be_compiled(self):
         [obstacle] = ingot.inspect(UNSUPPORTED)["obstacles"]
         assert "Magic" in obstacle["reason"]
+        unsized = parse("g (float[1,n] x) => (float[1,n] y) { y = Relu(x) }")
+        assert "--input-shape" in ingot.inspect(unsized, "tosa-fp")["refusal"]
 
     @pytest.mark.parametrize(
         ("model", "options", "error", "message"),
