@@ -31,7 +31,7 @@ SIZES = {
     "1.1B": Recipe("llama", 2048, 5632, 22, 32, 4, 64, 32000, 8192),
     "MoE": Recipe("qwen3moe", 1024, 512, 24, 16, 8, 64, 49152, 8192, tied=True, settings=EXPERTS),
 }
-CASES = ["135M-Q4_0", "135M-Q8_0", "1.1B-Q4_0", "1.1B-Q4_K_M", "1.1B-Q8_0", "MoE-Q4_K_M"]
+CASES = ["135M-Q4_0", "1.1B-Q4_0", "1.1B-Q4_K_M", "1.1B-Q8_0", "MoE-Q4_K_M"]
 Speeds = tuple[float, float]
 
 
@@ -88,7 +88,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("cases", nargs="*", default=CASES)
-    parser.add_argument("--rounds", type=int, default=3, help="at 512 tokens; a longer prompt gets fewer")
+    parser.add_argument("--rounds", type=int, default=2, help="at 512 tokens; a longer prompt gets fewer")
     parser.add_argument("--depths", type=int, nargs="+", default=[512, 4096])
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--write", action="store_true", help="put the table in docs/performance.md")

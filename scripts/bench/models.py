@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
+import onnx
 import onnxruntime
 
 from scripts.bench.report import replace_section, table, write_chart
@@ -20,6 +21,7 @@ from tests.support import fashion_mnist
 from tests.support.c_api import Instance, compile_for_api
 from tests.support.closeness import cosine, error_over_range
 from tests.support.ingot_cli import ROOT, Array, compile_model, input_flags
+from tests.support.plain_onnx_runtime import plain_session
 
 FLOATS = ["resnet18", "resnet50", "mobilenetv2", "efficientnet-b0", "minilm", "bert", "vit"]
 # From scripts.export.deployed.
@@ -71,7 +73,10 @@ def check_result(suite: Suite, model: Path, actual: Array, expected: Array) -> N
 
 
 def time_model(suite: Suite, model: Path, feeds: Feeds, rounds: int) -> dict[int, dict[str, float]]:
-    expected = onnxruntime.InferenceSession(model).run(None, feeds)
+    is_quantized = model.parent.name.endswith("-qdq")
+    expected = (plain_session(onnx.load(model)) if is_quantized else onnxruntime.InferenceSession(model)).run(
+        None, feeds
+    )
     flags = [*shape_flags(feeds), "--precision", suite.precision]
     times = {}
     with tempfile.TemporaryDirectory() as scratch:

@@ -14,7 +14,8 @@ struct ShallowProduct {
 
   INGOT_INLINE void operator()(const Block& block) const {
     int64_t row = 0;
-    if constexpr (kWidth > 4) {
+    // With narrower vectors the shared code is as fast, or faster.
+    if constexpr (kWidth > 8) {
       const bool fits = round_up(block.columns, kWidth) == kColumns && Product::is_available();
       for (; fits && row + kRows <= block.rows; row += kRows) {
         for (int64_t column = 0; column < kColumns; column += kVectors * kWidth)
