@@ -18,6 +18,7 @@ class Peer:
         self.model = llama_cpp.Llama(
             str(file),
             n_ctx=context,
+            n_batch=context,
             n_threads=threads,
             n_threads_batch=threads,
             type_k=cache_type,

@@ -10,6 +10,7 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -103,6 +104,7 @@ def main() -> None:
                 ours, theirs = race(file, program, depth, arguments.threads, max(arguments.rounds * 512 // depth, 1))
                 cells = [(f"{a:.1f}", f"{b:.1f}", f"{a / b:.2f}×") for a, b in zip(ours, theirs, strict=True)]
                 rows.append([case, str(depth), *cells[0], *cells[1]])
+                print(*rows[-1], sep="\t", file=sys.stderr)
     text = table(["Model", "Tokens", "Prefill", "llama.cpp", "Speedup", "Decode", "llama.cpp", "Speedup"], rows)
     print(text)
     if arguments.write:
