@@ -15,10 +15,11 @@ namespace ingot::text {
 /// before the end of its text a run may start.
 inline constexpr const char* kContextKey = "ingot.context";
 inline constexpr const char* kRewindKey = "ingot.most_rewind";
-/// What only a tokenizer.json says: that a word in the vocabulary is taken whole, and that only the text's very start
-/// gets a space before it.
+/// What only a tokenizer.json says: that a word in the vocabulary is taken whole, that only the text's very start
+/// gets a space before it, and that text is normalized to NFC.
 inline constexpr const char* kWholeWordsKey = "ingot.whole_words";
 inline constexpr const char* kFirstSpaceKey = "ingot.first_space";
+inline constexpr const char* kComposesKey = "ingot.composes";
 
 /// Takes little-endian values off the front of some bytes, and refuses to pass their end.
 class ByteReader {

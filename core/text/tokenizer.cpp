@@ -110,6 +110,7 @@ std::vector<std::string> bert_words(const std::vector<Char>& text) {
 Tokenizer::Tokenizer(std::string_view vocabulary)
     : metadata_(vocabulary),
       unicode_(metadata_),
+      composer_(metadata_),
       texts_(metadata_.strings(kKey + "tokens")),
       scores_(metadata_.reals(kKey + "scores")),
       roles_(metadata_.reals(kKey + "token_type")) {
@@ -246,10 +247,12 @@ void Tokenizer::encode_plain(std::string_view text, Tokens& tokens) const {
       const bool gets_space = adds_space_ && (!metadata_.has(kFirstSpaceKey) || (tokens.empty() && text[0] != ' '));
       return encode_sentence_pieces(replaced((gets_space ? " " : "") + std::string(text), " ", kWordStart), tokens);
     }
-    case Kind::byte_pairs:
-      for (const std::string_view word : pre_tokenizer_.split(unicode_.characters(text)))
+    case Kind::byte_pairs: {
+      const std::string composed = composer_.composed(text);
+      for (const std::string_view word : pre_tokenizer_.split(unicode_.characters(composed)))
         encode_byte_pairs(word, tokens);
       return;
+    }
     case Kind::word_piece:
       for (const std::string& word : bert_words(unicode_.characters(unicode_.folded(text))))
         encode_word_pieces(std::string(kWordStart) + word, tokens);

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "core/text/composer.h"
 #include "core/text/pre_tokenizer.h"
 #include "core/text/quoted_text.h"
 
@@ -53,6 +54,7 @@ class Tokenizer {
 
   Metadata metadata_;
   Unicode unicode_;
+  Composer composer_;
   Kind kind_;
   PreTokenizer pre_tokenizer_;
   std::vector<std::string_view> texts_;

@@ -11,14 +11,14 @@ constexpr char32_t kReplacement = 0xFFFD;
 bool continues(char byte) { return (byte & 0xC0) == 0x80; }
 size_t announced_length(char lead) { return std::countl_one(static_cast<uint8_t>(lead)); }
 
-std::vector<uint32_t> numbers(const Metadata& vocabulary, const char* key) {
+}  // namespace
+
+std::vector<uint32_t> unicode_table(const Metadata& vocabulary, const char* key) {
   std::vector<uint32_t> result;
   for (const double value : vocabulary.reals(key))
     result.push_back(value >= 0 && value <= UINT32_MAX ? static_cast<uint32_t>(value) : 0);
   return result;
 }
-
-}  // namespace
 
 std::string to_utf8(char32_t code) {
   if (code < 0x80) return {static_cast<char>(code)};
@@ -50,11 +50,11 @@ std::string take_whole_characters(std::string& pending) {
   return whole;
 }
 
-Unicode::Unicode(const Metadata& vocabulary) : classes_(numbers(vocabulary, kClassesKey)) {
+Unicode::Unicode(const Metadata& vocabulary) : classes_(unicode_table(vocabulary, kClassesKey)) {
   std::ranges::sort(classes_);
-  const std::vector<uint32_t> folds = numbers(vocabulary, kFoldsKey);
+  const std::vector<uint32_t> folds = unicode_table(vocabulary, kFoldsKey);
   for (size_t i = 0; i + 1 < folds.size(); i += 2) folds_.emplace_hint(folds_.end(), folds[i], folds[i + 1]);
-  const std::vector<uint32_t> cases = numbers(vocabulary, kCasesKey);
+  const std::vector<uint32_t> cases = unicode_table(vocabulary, kCasesKey);
   for (size_t i = 0; i + 3 < cases.size(); i += 4) cases_[cases[i]] = {cases[i + 1], cases[i + 2], cases[i + 3]};
 }
 

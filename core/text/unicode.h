@@ -59,6 +59,8 @@ class Unicode {
   std::multimap<char32_t, char32_t> folds_;
 };
 
+std::vector<uint32_t> unicode_table(const Metadata& vocabulary, const char* key);
+
 std::string to_utf8(char32_t code);
 /// The first character of a text that is not empty, without its class.
 Char first_character(std::string_view text);

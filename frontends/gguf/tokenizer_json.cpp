@@ -178,6 +178,7 @@ Ids add_tokenizer(const json& tokenizer, bool may_strip, MetadataWriter& metadat
   for (const json& step : normalizers) {
     if (step.at("type") != "NFC") refuse_step("normalizer", step);
   }
+  if (!normalizers.empty()) metadata.add(text::kComposesKey, 1);
   std::vector<std::string> merges;
   for (const auto& [left, right] : merges_of(model)) merges.push_back(left + " " + right);
   metadata.add("tokenizer.ggml.model", "gpt2");

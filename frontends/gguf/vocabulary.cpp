@@ -71,6 +71,32 @@ std::vector<uint32_t> cases() {
   return rows;
 }
 
+/// What `left` and `right` compose in NFC, or 0.
+int32_t composition_of(int32_t left, int32_t right) {
+  int32_t both[] = {left, right};
+  const auto count = utf8proc_normalize_utf32(both, 2, utf8proc_option_t(UTF8PROC_COMPOSE | UTF8PROC_STABLE));
+  return count == 1 ? both[0] : 0;
+}
+
+void add_composition(text::Metadata::Lists& tables) {
+  constexpr int32_t kFirstHangul = 0xAC00, kLastHangul = 0xD7A3;
+  const auto add = [&](const char* key, std::initializer_list<int32_t> row) {
+    tables[key].insert(tables[key].end(), row.begin(), row.end());
+  };
+  for (int32_t code = 1; code < kCodePoints; ++code) {
+    if (const int32_t rank = utf8proc_get_property(code)->combining_class)
+      add(text::kCombiningClassesKey, {code, rank});
+    int32_t parts[8];
+    const auto count = utf8proc_decompose_char(code, parts, std::size(parts), UTF8PROC_DECOMPOSE, nullptr);
+    if (parts[0] == code || (code >= kFirstHangul && code <= kLastHangul)) continue;
+    for (int i = 0; i < count; ++i) add(text::kDecompositionsKey, {code, parts[i]});
+    if (count < 2) continue;
+    int32_t left = parts[0];
+    for (int i = 1; i + 1 < count; ++i) left = composition_of(left, parts[i]);
+    if (composition_of(left, parts[count - 1]) == code) add(text::kCompositionsKey, {left, parts[count - 1], code});
+  }
+}
+
 }  // namespace
 
 std::string make_vocabulary(const text::Metadata& metadata, text::Metadata::Lists tables) {
@@ -78,6 +104,7 @@ std::string make_vocabulary(const text::Metadata& metadata, text::Metadata::List
   const bool has_template = metadata.has("tokenizer.chat_template");
   if (model != "llama" || has_template) tables[text::kClassesKey] = class_runs();
   if (has_template) tables[text::kCasesKey] = cases();
+  if (metadata.has(text::kComposesKey)) add_composition(tables);
   if (model == "bert") {
     const int64_t lowers = metadata.integer("tokenizer.ggml.normalizer.lowercase", 1);
     tables[text::kFoldsKey] =

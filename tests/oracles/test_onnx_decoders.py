@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import unicodedata
 
 import numpy as np
 import pytest
@@ -77,6 +78,26 @@ def test_text(tmp_path):
     assert ingot("generate", file, *flags).stdout == expected
     program = compile_model(file, "native", tmp_path / "chat")
     assert subprocess.run([program, *flags], capture_output=True, text=True, check=True).stdout == expected
+
+
+def test_an_nfc_normalizer(tmp_path):
+    file = save(decoder(), tmp_path)
+    # Byte-level BPE spells a byte as itself if that is printable, and else as the next character from 256 on.
+    others = iter(range(256, 512))
+    letters = [chr(byte if 32 < byte < 127 or (byte > 160 and byte != 173) else next(others)) for byte in range(256)]
+    tokenizer = {
+        "model": {"type": "BPE", "vocab": {letter: byte for byte, letter in enumerate(letters)}, "merges": []},
+        "normalizer": {"type": "NFC"},
+        "pre_tokenizer": {"type": "ByteLevel"},
+    }
+    (tmp_path / "tokenizer.json").write_text(json.dumps(tokenizer))
+    changing = "".join(char for char in map(chr, range(0x20000)) if unicodedata.normalize("NFD", char) != char)
+    parts = unicodedata.normalize("NFD", changing)
+    shuffled = "".join(np.random.default_rng(0).choice(list(changing[:900] + parts[:2000] + parts[-3000:]), 20000))
+    text = changing + parts + shuffled
+    (tmp_path / "text").write_text(text)
+    tokens = ingot("tokenize", file, "--prompt-file", tmp_path / "text").stdout.split()
+    assert bytes(map(int, tokens)) == unicodedata.normalize("NFC", text).encode()
 
 
 def test_a_tokenizer_that_is_missing_or_unknown(tmp_path):
