@@ -15,6 +15,12 @@ set_target_properties(ingot_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT
 if(SKBUILD)
   install(TARGETS ingot_python DESTINATION ingot COMPONENT wheel)
   install(TARGETS ingot DESTINATION ingot_command COMPONENT wheel)
+  option(INGOT_WHEEL_LICENCES "Add the licences of the libraries that auditwheel will put into the wheel" OFF)
+  if(INGOT_WHEEL_LICENCES)
+    install(CODE "include([[${PROJECT_SOURCE_DIR}/cmake/RuntimeLibraries.cmake]])
+                  ingot_copy_licences([[$<TARGET_FILE:ingot>]] [[${SKBUILD_METADATA_DIR}/licenses/libraries]])"
+            COMPONENT wheel)
+  endif()
 else()
   # So that the package can be imported from the build's folder `python`.
   file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ingot ingot/*.py)

@@ -10,5 +10,5 @@ trap 'rm -r "$plain"' EXIT
 python -m build --no-isolation --sdist --outdir "$out"
 # ccache has the objects of `build` if the folder is as deep, and the compiler and its flags are the same.
 CXX=${CXX:-c++} python -m build --no-isolation --wheel --outdir "$plain" -Cbuild-dir=build-wheel \
-  -Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache -Ccmake.define.INGOT_WERROR=ON
+  -Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache -Ccmake.define.INGOT_WERROR=ON -Ccmake.define.INGOT_WHEEL_LICENCES=ON
 auditwheel repair --wheel-dir "$out" "$plain"/*.whl

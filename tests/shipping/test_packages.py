@@ -81,6 +81,7 @@ def test_the_wheel_runs_the_readme_without_a_compiler(tmp_path):
     shell(venv / "bin/python", "-m", "pip", "install", wheel, env=os.environ | {"PYTHONPATH": ""})
     for binary in (next(venv.rglob("ingot_command/ingot")), next(venv.rglob("ingot/_native*.so"))):
         assert_self_contained(binary, venv)
+    assert list(venv.rglob("ingot_compiler-*.dist-info/licenses/libraries/libutf8proc*"))
 
     home = tmp_path / "home"
     shutil.copytree(FASHION.parent, home / "golden/fashion")
