@@ -13,9 +13,18 @@ constexpr int64_t kLeastDepth = 16;
 /// From about this many pixels on, Winograd's transform in f32 beats the plain way in bf16.
 constexpr int64_t kWinogradPixels = 150;
 
+/// A convolution of an image's few channels, whose kernel reads a row of its window at a time. A sound, of one or two
+/// channels, needs more digits than bf16 has.
+bool is_stem(const Node& node) {
+  if (!node.is(op::conv) || node.integer("groups") != 1 || window_of(node).dilations[1] != 1) return false;
+  const int64_t depth = node.input_type(1).shape[3].value();
+  return depth >= 3 && depth < kLeastDepth && kernel_of(node)[1] > 2;
+}
+
 bool gains_from_bf16(const Node& node) {
   if ((!node.is(op::conv) && !node.is(op::matmul)) || node.type().dtype != DType::f32) return false;
   if (produced_by(node.inputs[1], op::constant) == nullptr) return false;
+  if (is_stem(node)) return true;
   const int64_t depth = node.input_type(1).shape.end()[node.is(op::conv) ? -1 : -2].value();
   // Values are read in pairs.
   if (depth < kLeastDepth || depth % 2 != 0) return false;
@@ -25,6 +34,14 @@ bool gains_from_bf16(const Node& node) {
 
 Val narrowed(Val x) {
   return x.is(op::cast) && x.operand(0).dtype() == DType::bf16 ? x.operand(0) : cast(x, DType::bf16);
+}
+
+Val bf16_stem(const Node& node, Val x, Val weights, Val bias) {
+  Window window = window_of(node);
+  // A column of zeros makes the values of a row even in number.
+  const Dim extra = (weights.dim(2) * weights.dim(3)).value() % 2;
+  window.pads[3] += extra;
+  return conv(narrowed(x), narrowed(pad_axis(weights, 2, 0, extra)), bias, window, 1);
 }
 
 /// A kernel stores one result, so an activation that a conv wants as bf16 is bf16 for all its readers.
@@ -50,7 +67,9 @@ Module with_bf16_products(const Module& module) {
     if (gains_from_bf16(node)) {
       const Vals in = cloner[node.inputs];
       const Val bias = in.size() > 2 ? in[2] : builder.constant(Tensor(DType::f32, {node.type().shape.back().value()}));
-      cloner.bind(node.output(), builder.emit(*node.op, {narrowed(in[0]), narrowed(in[1]), bias}, node.attributes));
+      cloner.bind(node.output(),
+                  is_stem(node) ? bf16_stem(node, in[0], in[1], bias)
+                                : builder.emit(*node.op, {narrowed(in[0]), narrowed(in[1]), bias}, node.attributes));
     } else {
       cloner.copy(node);
     }

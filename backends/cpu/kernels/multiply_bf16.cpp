@@ -5,7 +5,7 @@
 namespace ingot::cpu::INGOT_ISA {
 
 void multiply_bf16(const Block& block) {
-  if (has_bf16_dot()) return multiply_tiles<Bf16Product<kMayHaveBf16Dot>>(block);
+  if (has_bf16()) return multiply_tiles<Bf16Product<kMayHaveBf16Dot>>(block);
   multiply_tiles<Bf16Product<false>>(block);
 }
 

@@ -9,20 +9,12 @@ void multiply_bf16(const Block& block);
 
 inline constexpr bool kMayHaveBf16Dot = kWidth == 16;
 
-INGOT_INLINE bool has_bf16_dot() {
-#ifdef INGOT_AVX512
-  return __builtin_cpu_supports("avx512bf16");
-#else
-  return false;
-#endif
-}
-
 /// A lane of an operand holds two bf16.
 template <bool HasInstruction>
 struct Bf16Product {
   using Lane = float;
   static constexpr auto kAnyBlock = multiply_bf16;
-  INGOT_INLINE static bool is_available() { return has_bf16_dot() == HasInstruction; }
+  INGOT_INLINE static bool is_available() { return has_bf16() == HasInstruction; }
   static constexpr int kRows = HasInstruction ? 6 : kWidth == 4 && !kIsNeon ? 2 : 4;
   INGOT_INLINE static Floats add(Floats sum, Floats a, Floats b) {
 #ifdef INGOT_AVX512

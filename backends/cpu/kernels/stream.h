@@ -54,6 +54,16 @@ INGOT_INLINE Pack<Stored<D>> encode(Pack<Lane<D>> lanes) {
   } else if constexpr (!is_float(D) || size_of(D) >= 4) {
     return convert<Stored<D>, Lane<D>>(lanes);
   } else if constexpr (D == DType::bf16) {
+#ifdef INGOT_AVX512
+    // The instruction would take a subnormal for zero.
+    uint16_t subnormals;
+    asm("vfpclassps $0x20, %1, %0" : "=k"(subnormals) : "v"(lanes));
+    if (__builtin_expect(subnormals == 0 && has_bf16(), 1)) {
+      Pack<uint16_t> stored;
+      asm volatile("vcvtneps2bf16 %1, %0" : "=v"(stored) : "v"(lanes));
+      return stored;
+    }
+#endif
     const auto bits = Bits(lanes);
     return convert<uint16_t, uint32_t>((lanes != lanes ? bits | 0x400000 : bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
   } else {

@@ -289,4 +289,12 @@ INGOT_INLINE const T* as(const char* bytes) {
   return reinterpret_cast<const T*>(bytes);
 }
 
+INGOT_INLINE bool has_bf16() {
+#ifdef INGOT_AVX512
+  return __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
+
 }  // namespace ingot::cpu::INGOT_ISA
