@@ -9,10 +9,20 @@
 namespace ingot {
 namespace {
 
-/// The axis of `to` that corresponds to `axis` of `from`, if the reshape neither splits nor merges it.
-std::optional<int64_t> axis_after_reshape(const Shape& from, int64_t axis, const Shape& to) {
-  for (size_t place = 0; place < to.size(); ++place) {
-    if (to[place] == from[axis] && product(to, 0, place) == product(from, 0, axis)) return place;
+/// The axes from `first` up to `end` become the one at `place`.
+struct MergedAxes {
+  int64_t first, end, place;
+};
+
+/// Where `axis` of `from` is in `to`, unless the reshape splits it.
+std::optional<MergedAxes> axis_after_reshape(const Shape& from, int64_t axis, const Shape& to) {
+  for (int64_t first = axis; first >= 0; --first) {
+    for (int64_t end = axis + 1; end <= std::ssize(from); ++end) {
+      for (int64_t place = 0; place < std::ssize(to); ++place) {
+        if (to[place] == product(from, first, end) && product(to, 0, place) == product(from, 0, first))
+          return {{first, end, place}};
+      }
+    }
   }
   return std::nullopt;
 }
@@ -23,9 +33,15 @@ std::optional<Quantized> reshaped(const Quantized& source, const Shape& shape) {
   if (source.is_per_tensor())
     return {{stored, reshape(source.scale, Shape(rank, 1)), reshape(source.zero_point, Shape(rank, 1))}};
   for (int64_t axis = 0; axis < source.stored.rank(); ++axis) {
-    const std::optional<int64_t> place = axis_after_reshape(source.stored.shape(), axis, shape);
-    if (!place || !source.varies_only_along(axis)) continue;
-    return {{stored, along_axis(source.scale, *place, rank), along_axis(source.zero_point, *place, rank)}};
+    if (!source.varies_only_along(axis)) continue;
+    const std::optional<MergedAxes> merged = axis_after_reshape(source.stored.shape(), axis, shape);
+    if (!merged || !shape[merged->place].is_static()) continue;
+    Shape group(source.stored.rank(), 1);
+    for (int64_t each = merged->first; each < merged->end; ++each) group[each] = source.stored.dim(each);
+    const auto moved = [&](Val part) {
+      return along_axis(part.count() == 1 ? part : broadcast(part, group), merged->place, rank);
+    };
+    return {{stored, moved(source.scale), moved(source.zero_point)}};
   }
   return std::nullopt;
 }

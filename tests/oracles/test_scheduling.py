@@ -133,6 +133,25 @@ def test_signed_activations_get_the_same_kernels(tmp_path):
     assert checked_kernels(model, [feeds], tmp_path, tolerance=0)["lookup"] == 1
 
 
+@pytest.mark.parametrize(("kernel", "group"), [(2, 1), (4, 1), (2, 2)])
+def test_a_quantized_transposed_convolution_multiplies_bytes(kernel, group, tmp_path):
+    text = f"""grow (uint8[1,8,5,6] x) => (float[n,c,h,w] y) {{
+        real = DequantizeLinear(x, scale, zero) filters = DequantizeLinear<axis=1>(stored, scales, zeros)
+        y = ConvTranspose<strides=[2,2], group={group}>(real, filters) }}"""
+    constants = {
+        "scale": np.float32(0.05),
+        "zero": np.uint8(99),
+        "stored": RANDOM.integers(-127, 128, (8, 6, kernel, kernel), np.int8),
+        "scales": np.logspace(-3, -2, 6, dtype=np.float32),
+        "zeros": np.zeros(6, np.int8),
+    }
+    model = saved(text, constants, tmp_path)
+    checked_kernels(model, [{"x": RANDOM.integers(0, 256, (1, 8, 5, 6), np.uint8)}], tmp_path)
+    program = ingot("compile", model, "--target=tape", "-o", tmp_path / "b.tape", "--dump-ir=legalize").stdout
+    [conv] = [line for line in program.splitlines() if " conv(" in line]
+    assert "i32" in conv
+
+
 def test_powers_are_exact_where_a_float_can_hold_them(tmp_path):
     model = saved("power (float[n] x, float[n] p) => (float[n] y) { y = Pow(x, p) }", {}, tmp_path)
     odd = [0, -0.0, 1, -1, -2, 0.5, 1e-42, 3e38, np.inf, -np.inf, np.nan]
