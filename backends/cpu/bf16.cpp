@@ -10,8 +10,8 @@ namespace ingot::cpu {
 namespace {
 
 constexpr int64_t kLeastDepth = 16;
-/// From about this many pixels on, Winograd's transform in f32 beats the plain way in bf16.
-constexpr int64_t kWinogradPixels = 150;
+/// With fewer channels and more pixels than these, Winograd's method is faster in f32, where its tiles are larger.
+constexpr int64_t kWinogradDepth = 64, kWinogradPixels = 150;
 
 /// A convolution of an image's few channels, whose kernel reads a row of its window at a time. A sound, of one or two
 /// channels, needs more digits than bf16 has.
@@ -28,7 +28,7 @@ bool gains_from_bf16(const Node& node) {
   const int64_t depth = node.input_type(1).shape.end()[node.is(op::conv) ? -1 : -2].value();
   // Values are read in pairs.
   if (depth < kLeastDepth || depth % 2 != 0) return false;
-  return node.is(op::matmul) || !suits_winograd(node) ||
+  return node.is(op::matmul) || !suits_winograd(node) || depth >= kWinogradDepth ||
          product(node.type().shape, 0, 3).bounds().max < kWinogradPixels;
 }
 
@@ -49,6 +49,8 @@ std::unordered_set<const Value*> stored_narrow(const Graph& graph) {
   std::unordered_set<const Value*> values;
   for_each_node(graph, [&](const Node& node) {
     if (!node.is(op::conv) || !gains_from_bf16(node)) return;
+    // Rounded sums let the planner use Winograd's method.
+    if (suits_winograd(node) && !is_stem(node)) values.insert(node.output());
     const Node* producer = node.inputs[0]->producer;
     if (producer != nullptr && (producer->op->kind == OpKind::elementwise || takes_epilogue(*producer->op)))
       values.insert(node.inputs[0]);

@@ -23,10 +23,12 @@ Params<int64_t> params_of(const cpu::Plan& plan, const cpu::Instruction& call) {
   return cpu::params_from<Params, int64_t>(fields);
 }
 
+std::string multiply_for(int64_t element_size) {
+  return element_size == 4 ? "multiply" : element_size == 2 ? "multiply_bf16" : "multiply_bytes";
+}
+
 Variant gemm_variant(const cpu::GemmParams<int64_t>& p, bool is_small) {
-  const std::string shared = p.element_size == 4   ? "multiply"
-                             : p.element_size == 2 ? "multiply_bf16"
-                                                   : "multiply_bytes";
+  const std::string shared = multiply_for(p.element_size);
   if (is_small && p.element_size == 1) return {"small_gemm", {"small"}, "multiply_small_bytes"};
   if (is_small) return {"small_gemm", {"small", shared}, shared};
   if (p.columns == 0 || p.rows() < kLeastSpecializedRows || p.taps() * p.tap_steps() > cpu::kShallowSteps ||
@@ -58,6 +60,10 @@ Variant reduce_variant(const cpu::ReduceParams<int64_t>& p, bool is_small) {
 
 Variant variant_of(const cpu::Plan& plan, const cpu::Instruction& call, bool is_small) {
   if (call.kernel == cpu::Kernel::gemm) return gemm_variant(params_of<cpu::GemmParams>(plan, call), is_small);
+  if (call.kernel == cpu::Kernel::winograd) {
+    const std::string shared = multiply_for(params_of<cpu::WinogradParams>(plan, call).element_size);
+    return {"winograd", {"winograd", shared}, shared};
+  }
   if (call.kernel == cpu::Kernel::depthwise && is_small) {
     const auto p = params_of<cpu::DepthwiseParams>(plan, call);
     if (p.group_depth == 1)

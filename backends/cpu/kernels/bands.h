@@ -128,7 +128,7 @@ inline std::array<int64_t, 2> corner_of(const WinogradParams<int64_t>& p, int64_
 inline Edge first_from(const WinogradParams<int64_t>& p, int64_t item) {
   const auto [line, x] = corner_of(p, item / ceil_div(p.columns, kBlockColumns) * p.block_tiles);
   const int64_t row = line * p.out_width + x;
-  return {row * p.columns * 4, first_pixel(p, line, x) * (p.depth + p.pixel_gap) * 4, 0, row};
+  return {row * p.columns * 4, first_pixel(p, line, x) * (p.depth + p.pixel_gap) * p.element_size, 0, row};
 }
 
 inline Edge last_through(const WinogradParams<int64_t>& p, int64_t item) {
@@ -137,7 +137,8 @@ inline Edge last_through(const WinogradParams<int64_t>& p, int64_t item) {
   const int64_t last_line = line + min(p.tile, p.out_height - line % p.out_height) - 1;
   const int64_t rows = last_line * p.out_width + min(x + p.tile, p.out_width);
   const int64_t pixels = end_pixel(p, line, x - p.pad_left + p.tile + 2, p.tile + 1);
-  return {rows * p.columns * 4, (pixels * (p.depth + p.pixel_gap) - p.pixel_gap) * 4, 0, rows - 1, p.columns - 1};
+  return {rows * p.columns * 4, (pixels * (p.depth + p.pixel_gap) - p.pixel_gap) * p.element_size, 0, rows - 1,
+          p.columns - 1};
 }
 
 inline Edge first_from(const PoolParams<int64_t>& p, int64_t item) {

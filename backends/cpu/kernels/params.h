@@ -154,33 +154,37 @@ struct DepthwiseParams {
   }
 };
 
-/// A 3×3 convolution of stride 1 by Winograd's F(tile, 3), for a tile of 2 or 4.
+/// A 3×3 convolution of stride 1 by Winograd's F(tile, 3), for a tile of 2 or 4. With an `element_size` of 2, the
+/// input is bf16, and so are both transforms.
 template <class I>
 struct WinogradParams {
-  INGOT_FIELDS(INGOT_WINDOW, INGOT_FINISH, tile, depth, columns, block_tiles, pixel_gap)
+  INGOT_FIELDS(INGOT_WINDOW, INGOT_FINISH, tile, depth, columns, block_tiles, pixel_gap, element_size = 4)
   static constexpr Operand kOperands[] = {
       {"result"}, {"input"}, {"weights", Layout::winograd_panels}, {"bias"}, {"residual"}};
   I rows() const { return images * out_height * out_width; }
   I points() const { return (tile + 2) * (tile + 2); }
   I tiles() const { return images * ceil_div(out_height, tile) * ceil_div(out_width, tile); }
+  I steps() const { return ceil_div(depth * element_size, 4); }
+  I input_row_bytes() const { return round_up(depth, kPanelColumns) * element_size; }
   // The extra cache line keeps the points from sharing one cache set.
-  I input_point_bytes() const { return block_tiles * round_up(depth, kPanelColumns) * 4 + kCacheLine; }
+  I input_point_bytes() const { return block_tiles * input_row_bytes() + kCacheLine; }
   I sums_row_bytes() const { return min(round_up(columns, kPanelColumns), kBlockColumns) * 4; }
   I sums_point_bytes() const { return block_tiles * sums_row_bytes() + kCacheLine; }
   I most_parts() const { return ceil_div(min(block_tiles, tiles()), kMaxTileRows); }
   I work() const { return ceil_div(tiles(), block_tiles) * ceil_div(columns, kBlockColumns); }
-  I cost() const { return ceil_div(tiles() * points() * depth * columns, 32); }
+  I cost() const { return ceil_div(tiles() * points() * steps() * columns, 32); }
   I finished_line_bytes() const { return kFinishedTiles * tile * sums_row_bytes(); }
   I scratch() const { return points() * (input_point_bytes() + sums_point_bytes()) + tile * finished_line_bytes(); }
   std::array<I, 5> footprint() const {
     const I result = rows() * columns * 4;
-    return {has_program == 0 ? result : 0, (images * in_height * in_width * (depth + pixel_gap) - pixel_gap) * 4,
-            points() * packed_bytes(depth, columns), has_bias * columns * 4, has_residual * result};
+    return {has_program == 0 ? result : 0,
+            (images * in_height * in_width * (depth + pixel_gap) - pixel_gap) * element_size,
+            points() * packed_bytes(steps(), columns), has_bias * columns * 4, has_residual * result};
   }
   std::array<I, 3> space() const { return {1, rows(), columns}; }
   bool is_valid() const {
-    return has_valid_window(*this) && has_valid_finish(*this) && (tile == 2 || tile == 4) && stride_y == 1 &&
-           stride_x == 1;
+    return has_valid_window(*this) && has_valid_finish(*this) && (tile == 2 || tile == 4) &&
+           (element_size == 4 || (element_size == 2 && tile == 2)) && stride_y == 1 && stride_x == 1;
   }
 };
 

@@ -1,5 +1,7 @@
 #include "backends/cpu/kernels/winograd.h"
 
+#include "backends/cpu/kernels/stream.h"
+
 namespace ingot::cpu::INGOT_ISA {
 namespace {
 
@@ -37,43 +39,54 @@ INGOT_INLINE std::array<Floats, 4> collect(const Floats (&m)[6]) {
 struct Patch {
   INGOT_INLINE Patch(const WinogradParams<int64_t>& p, const char* input, const WinogradTile& tile)
       : depth(p.depth),
-        stride(p.depth + p.pixel_gap),
+        stride((p.depth + p.pixel_gap) * p.element_size),
+        is_bf16(p.element_size == 2),
         height(p.in_height),
         width(p.in_width),
         top(tile.y - p.pad_top),
         left(tile.x - p.pad_left),
         out_height(min(p.tile, p.out_height - tile.y)),
         out_width(min(p.tile, p.out_width - tile.x)),
-        corner(as<float>(input) + ((tile.image * height + top) * width + left) * stride) {}
+        corner(input + ((tile.image * height + top) * width + left) * stride) {}
 
   [[nodiscard]] bool has(int64_t y, int64_t x) const {
     return static_cast<uint64_t>(top + y) < static_cast<uint64_t>(height) &&
            static_cast<uint64_t>(left + x) < static_cast<uint64_t>(width);
   }
-  [[nodiscard]] const float* pixel(int64_t y, int64_t x) const { return corner + (y * width + x) * stride; }
+  template <DType D>
+  [[nodiscard]] INGOT_INLINE Floats read(int64_t y, int64_t x, int64_t channel, int64_t count) const {
+    return decode<D>(load(as<Stored<D>>(corner + (y * width + x) * stride) + channel, count));
+  }
+  [[nodiscard]] float value(int64_t y, int64_t x, int64_t channel) const {
+    const char* pixel = corner + (y * width + x) * stride;
+    return is_bf16 ? bit_cast<float>(uint32_t{as<uint16_t>(pixel)[channel]} << 16) : as<float>(pixel)[channel];
+  }
 
   /// The sum of a pixel's squares.
   [[nodiscard]] INGOT_INLINE float energy(int64_t y, int64_t x) const {
     if (!has(y, x)) return 0;
     Floats sum{};
     for_each_vector(depth, [&](int64_t channel, int64_t count) INGOT_LAMBDA {
-      const Floats values = load(pixel(y, x) + channel, count);
+      const Floats values = is_bf16 ? read<DType::bf16>(y, x, channel, count) : read<DType::f32>(y, x, channel, count);
       sum = multiply_add(values, values, sum);
     });
     return sum_of_lanes(sum);
   }
 
-  int64_t depth, stride, height, width;
+  int64_t depth, stride;
+  bool is_bf16;
+  int64_t height, width;
   int64_t top, left, out_height, out_width;
-  const float* corner;
+  const char* corner;
 };
 
-/// A tile may have this many times the energy of one output's window. That output then loses about 7 bits.
-constexpr float kMostEnergyRatio = 1 << 14;
+/// A tile may have this many times the energy of one output's window. That output then loses about 7 bits of
+/// f32, or 3 of bf16.
+constexpr float most_energy_ratio(bool is_bf16) { return is_bf16 ? 1 << 7 : 1 << 14; }
 
 bool is_balanced(const Patch& patch, int64_t size, float total) {
   if (!(total < kInfinity)) return false;
-  const float least = total / kMostEnergyRatio;
+  const float least = total / most_energy_ratio(patch.is_bf16);
   const int64_t middle = size / 2;
   if (patch.energy(middle - 1, middle - 1) >= least && patch.energy(middle - 1, middle) >= least &&
       patch.energy(middle, middle - 1) >= least && patch.energy(middle, middle) >= least) {
@@ -96,7 +109,7 @@ bool is_balanced(const Patch& patch, int64_t size, float total) {
 }
 
 /// Returns whether the tile is balanced.
-template <int Size, bool Interior>
+template <int Size, bool Interior, DType D = DType::f32>
 bool transform_input(const Patch& given, int64_t point_bytes, char* to) {
   const Patch patch = given;  // stores through `to` cannot change a copy
   const int64_t depth = patch.depth;
@@ -108,7 +121,7 @@ bool transform_input(const Patch& given, int64_t point_bytes, char* to) {
       Floats line[Size];
       Floats squares{};
       INGOT_UNROLL for (int x = 0; x < Size; ++x) {
-        line[x] = Interior || patch.has(y, x) ? load(patch.pixel(y, x) + channel, count) : Floats{};
+        line[x] = Interior || patch.has(y, x) ? patch.read<D>(y, x, channel, count) : Floats{};
         squares = multiply_add(line[x], line[x], squares);
         if (const int i = y - Size / 2 + 1, j = x - Size / 2 + 1; i >= 0 && i < 2 && j >= 0 && j < 2)
           middle[i][j] = multiply_add(line[x], line[x], middle[i][j]);
@@ -120,12 +133,13 @@ bool transform_input(const Patch& given, int64_t point_bytes, char* to) {
     INGOT_UNROLL for (int x = 0; x < Size; ++x) {
       const auto down = spread(half[x]);
       INGOT_UNROLL for (int y = 0; y < Size; ++y)
-          store(as<float>(to + (y * Size + x) * point_bytes) + channel, down[y]);
+          store(as<Stored<D>>(to + (y * Size + x) * point_bytes) + channel, encode<D>(down[y]));
     }
   });
   // Every window contains one of the four middle pixels, so this nearly always decides.
   const Floats least = at_most(at_most(middle[0][0], middle[0][1]), at_most(middle[1][0], middle[1][1]));
-  if (const float margin = sum_of_lanes(least * kMostEnergyRatio - energy); margin >= 0 && margin < kInfinity)
+  if (const float margin = sum_of_lanes(least * most_energy_ratio(D == DType::bf16) - energy);
+      margin >= 0 && margin < kInfinity)
     return true;
   return is_balanced(given, Size, sum_of_lanes(energy));
 }
@@ -173,7 +187,8 @@ INGOT_INLINE std::array<Floats, 3> taps_from(int64_t tile, At at) {
 
 bool winograd_input(const WinogradParams<int64_t>& p, const char* input, const WinogradTile& tile, char* to) {
   const Patch patch(p, input, tile);
-  const auto transform = p.tile == 2                          ? transform_input<4, false>
+  const auto transform = patch.is_bf16                        ? transform_input<4, false, DType::bf16>
+                         : p.tile == 2                        ? transform_input<4, false>
                          : patch.has(0, 0) && patch.has(5, 5) ? transform_input<6, true>
                                                               : transform_input<6, false>;
   return transform(patch, p.input_point_bytes(), to);
@@ -182,20 +197,22 @@ bool winograd_input(const WinogradParams<int64_t>& p, const char* input, const W
 void winograd_directly(const WinogradParams<int64_t>& p, const char* input, const WinogradTile& tile,
                        const char* weights, const WinogradOutput& output) {
   const Patch patch(p, input, tile);
-  const int64_t point_bytes = packed_bytes(p.depth, output.columns);
+  const int64_t point_bytes = packed_bytes(p.steps(), output.columns);
   for_each_vector(output.columns, [&](int64_t column, int64_t count) {
-    const char* panel = weights + column / kPanelColumns * p.depth * kCacheLine + column % kPanelColumns * 4;
+    const char* panel = weights + column / kPanelColumns * p.steps() * kCacheLine + column % kPanelColumns * 4;
     Floats sums[4][4] = {};
     for (int64_t channel = 0; channel < p.depth; ++channel) {
       std::array<Floats, 3> rows[6] = {};
       for (const int64_t y : {int64_t{0}, int64_t{1}, int64_t{2}, p.tile + 1}) {
         rows[y] = taps_from(p.tile, [&](int64_t x) {
-          return load(as<float>(panel + (y * (p.tile + 2) + x) * point_bytes + channel * kCacheLine));
+          const int64_t step = channel * p.element_size / 4;
+          const Bits bits = load(as<uint32_t>(panel + (y * (p.tile + 2) + x) * point_bytes + step * kCacheLine));
+          return Floats(!patch.is_bf16 ? bits : channel % 2 == 0 ? bits << 16 : bits & 0xFFFF0000);
         });
       }
       float values[6][6] = {};
       for (int64_t y = 0; y < p.tile + 2; ++y) {
-        for (int64_t x = 0; x < p.tile + 2; ++x) values[y][x] = patch.has(y, x) ? patch.pixel(y, x)[channel] : 0;
+        for (int64_t x = 0; x < p.tile + 2; ++x) values[y][x] = patch.has(y, x) ? patch.value(y, x, channel) : 0;
       }
       for (int across = 0; across < 3; ++across) {
         const auto taps = taps_from(p.tile, [&](int64_t y) { return rows[y][across]; });

@@ -2,7 +2,7 @@
 // The planner has applied G. Summed over channels, each point of ⊙ is one matrix product.
 #pragma once
 
-#include "backends/cpu/kernels/multiply.h"
+#include "backends/cpu/kernels/product_block.h"
 #include "backends/cpu/kernels/program.h"
 
 namespace ingot::cpu::INGOT_ISA {
@@ -57,12 +57,14 @@ INGOT_INLINE void prefetch_pixels(const WinogradParams<int64_t>& p, const char* 
   }
 }
 
-template <class Program>
-INGOT_INLINE void winograd(const WinogradParams<int64_t>& p, Operands at, Work& work, const Program& program) {
+/// `multiply_block` takes a Block of the call's element size.
+template <class Program, class Multiply>
+INGOT_INLINE void winograd(const WinogradParams<int64_t>& p, Operands at, Work& work, const Program& program,
+                           Multiply multiply_block) {
   char* inputs = work.scratch;
   char* sums = inputs + p.points() * p.input_point_bytes();
   auto* finished = as<float>(sums + p.points() * p.sums_point_bytes());
-  const int64_t input_stride = round_up(p.depth, kPanelColumns) * 4;
+  const int64_t input_stride = p.input_row_bytes();
   const int64_t column_blocks = ceil_div(p.columns, kBlockColumns);
   const int64_t block_tiles =
       work.parts == 1 ? p.block_tiles : ceil_div(p.tiles(), ceil_div(p.tiles(), p.block_tiles) * work.parts);
@@ -85,22 +87,22 @@ INGOT_INLINE void winograd(const WinogradParams<int64_t>& p, Operands at, Work& 
 
     const int64_t column = item % column_blocks * kBlockColumns;
     const int64_t columns = min(kBlockColumns, p.columns - column);
-    const char* const weights = at[2] + p.points() * packed_bytes(p.depth, column);
-    const int64_t point_bytes = packed_bytes(p.depth, columns);
-    multiply({.rows = tiles,
-              .columns = columns,
-              .steps = p.depth,
-              .input = inputs,
-              .input_stride = input_stride,
-              .weights = weights,
-              .panel_stride = p.depth * kCacheLine,
-              .next_weights = weights + point_bytes,
-              .result = sums,
-              .result_stride = p.sums_row_bytes(),
-              .repeats = p.points(),
-              .input_step = p.input_point_bytes(),
-              .weights_step = point_bytes,
-              .result_step = p.sums_point_bytes()});
+    const char* const weights = at[2] + p.points() * packed_bytes(p.steps(), column);
+    const int64_t point_bytes = packed_bytes(p.steps(), columns);
+    multiply_block({.rows = tiles,
+                    .columns = columns,
+                    .steps = p.steps(),
+                    .input = inputs,
+                    .input_stride = input_stride,
+                    .weights = weights,
+                    .panel_stride = p.steps() * kCacheLine,
+                    .next_weights = weights + point_bytes,
+                    .result = sums,
+                    .result_stride = p.sums_row_bytes(),
+                    .repeats = p.points(),
+                    .input_step = p.input_point_bytes(),
+                    .weights_step = point_bytes,
+                    .result_step = p.sums_point_bytes()});
 
     WinogradTile tile = first_tile;
     // The pixels of each line in `finished` that wait for the program.

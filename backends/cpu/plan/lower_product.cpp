@@ -197,14 +197,21 @@ void lower_conv(Planner& planner, Nodes chain) {
     p.pixel_gap = stride - p.channels;
     return emit(planner, p, input, {depthwise_filters(planner, node.inputs[1])}, chain);
   }
-  if (suits_winograd(node) && dtype == DType::f32 && planner.binding(node.inputs[1]) && !planner.tuning.is_small) {
+  // Winograd's method rounds its transforms. In bf16, that is only for sums which are then rounded to bf16 anyway.
+  const bool is_rounded =
+      node.output()->uses == 1 && std::ranges::any_of(chain, [&](const Node* each) {
+        return each->is(op::cast) && each->inputs[0] == node.output() && each->type().dtype == DType::bf16;
+      });
+  const bool is_precise_enough = dtype == DType::f32 || (dtype == DType::bf16 && is_rounded);
+  if (suits_winograd(node) && is_precise_enough && planner.binding(node.inputs[1]) && !planner.tuning.is_small) {
     auto p = with_window<WinogradParams<Dim>>(node);
+    p.element_size = size_of(dtype);
     p.depth = filters[3];
     p.columns = filters[0];
     if (choose_winograd(p, planner.typical)) {
       const auto [input, stride] = spaced_pixels(planner, node.inputs[0]);
       p.pixel_gap = stride - p.depth;
-      return emit(planner, p, input, {winograd_filters(planner, node.inputs[1], p.tile.value())}, chain);
+      return emit(planner, p, input, {winograd_filters(planner, node.inputs[1], p)}, chain);
     }
   }
   lower_direct_conv(planner, chain);

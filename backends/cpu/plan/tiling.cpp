@@ -28,9 +28,10 @@ double winograd_cycles(const WinogradParams<Dim>& p, const AssumedSizes& typical
   const auto points = static_cast<double>(p.points().value());
   const auto tiles = static_cast<double>(estimate(p.tiles(), typical));
   const auto depth = static_cast<double>(p.depth.value());
+  const auto steps = static_cast<double>(p.steps().value());
   const auto columns = static_cast<double>(p.columns.value());
   const double transforms = tiles * points * (depth + columns) / kPanelColumns * 3;
-  return std::max(tiles / kProductsPerCycle, 4 / kWeightBytesPerCycle) * points * depth * columns + transforms;
+  return std::max(tiles / kProductsPerCycle, 4 / kWeightBytesPerCycle) * points * steps * columns + transforms;
 }
 
 }  // namespace
@@ -83,14 +84,15 @@ bool choose_winograd(WinogradParams<Dim>& p, const AssumedSizes& typical) {
   const double small_tile = winograd_cycles(p, typical);
   p.tile = 4;
   const double large_tile = winograd_cycles(p, typical);
-  if (small_tile < large_tile) p.tile = 2;
-  const int64_t tile_bytes = p.points().value() * (depth + kBlockColumns) * 4;
+  // The larger tile would lose most of the digits of bf16.
+  if (small_tile < large_tile || p.element_size == 2) p.tile = 2;
+  const int64_t tile_bytes = p.points().value() * (p.steps().value() + kBlockColumns) * 4;
   p.block_tiles =
       even_block(p.tiles(), std::clamp<int64_t>(kWinogradBlockBytes / tile_bytes, 3 * kMaxTileRows, 5 * kMaxTileRows));
-  const double direct =
-      static_cast<double>(estimate(p.rows(), typical)) * 9 * static_cast<double>(depth * columns) / kProductsPerCycle;
+  const double direct = static_cast<double>(estimate(p.rows(), typical)) * 9 *
+                        static_cast<double>(p.steps().value() * columns) / kProductsPerCycle;
   // Winograd's weights are larger, so a small gain is not worth it.
-  return std::min(small_tile, large_tile) < 0.8 * direct;
+  return (p.tile == 2 ? small_tile : large_tile) < 0.8 * direct;
 }
 
 }  // namespace ingot::cpu

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "backends/cpu/kernels/pack.h"
+#include "backends/cpu/kernels/stream.h"
 #include "backends/cpu/plan/balancer.h"
 
 namespace ingot::cpu {
@@ -66,9 +67,27 @@ std::vector<std::array<float, 3>> winograd_matrix(int64_t tile) {
           {0, 0, 1}};
 }
 
+/// Rounds panels of f32 to panels of bf16, whose steps have two channels.
+std::vector<uint16_t> bf16_panels(std::span<const generic::Floats> panels, int64_t depth) {
+  constexpr int64_t kVectors = kPanelColumns / generic::kWidth;
+  const int64_t count = std::ssize(panels) / kVectors / depth;
+  std::vector<uint16_t> rounded(count * round_up(depth, 2) * kPanelColumns);
+  for (int64_t row = 0; row < count * depth; ++row) {
+    const int64_t step = row / depth * ceil_div(depth, 2) + row % depth / 2;
+    uint16_t* to = rounded.data() + step * 2 * kPanelColumns + row % depth % 2;
+    for (const generic::Floats values : panels.subspan(row * kVectors, kVectors)) {
+      const auto halves = generic::encode<DType::bf16>(values);
+      for (int lane = 0; lane < generic::kWidth; ++lane, to += 2) *to = halves[lane];
+    }
+  }
+  return rounded;
+}
+
 /// Computes G g Gᵀ. The nine taps are packed into panels first, so that each point is a weighted sum of whole arrays.
-void write_winograd(const Tensor& filters, int64_t tile, const ByteSink& sink) {
+void write_winograd(const Tensor& given, int64_t tile, const ByteSink& sink) {
   using generic::Floats;
+  const bool is_bf16 = given.dtype() == DType::bf16;
+  const Tensor filters = is_bf16 ? Tensor::of_reals(DType::f32, given.shape(), given.reals()) : given;
   const int64_t depth = filters.shape()[3];
   const auto g = winograd_matrix(tile);
   for (int64_t column = 0; column < filters.shape()[0]; column += kBlockColumns) {
@@ -95,7 +114,10 @@ void write_winograd(const Tensor& filters, int64_t tile, const ByteSink& sink) {
       blend(down, taps, row);
       for (const auto& across : g) {
         blend(across, row, point);
-        sink({reinterpret_cast<const char*>(point.data()), length * sizeof(Floats)});
+        const auto write = [&](const auto& all) {
+          sink({reinterpret_cast<const char*>(all.data()), std::span(all).size_bytes()});
+        };
+        is_bf16 ? write(bf16_panels(point, depth)) : write(point);
       }
     }
   }
@@ -157,11 +179,11 @@ View depthwise_filters(Planner& planner, const Value* filters) {
                                  }));
 }
 
-View winograd_filters(Planner& planner, const Value* filters, int64_t tile) {
+View winograd_filters(Planner& planner, const Value* filters, const WinogradParams<Dim>& p) {
   const BindingPtr constant = planner.binding(filters);
-  const Ints shape = to_ints(filters->type.shape);
+  const int64_t tile = p.tile.value();
   return bytes_of(planner.weight(constant, Layout::winograd_panels, std::to_string(tile),
-                                 (tile + 2) * (tile + 2) * packed_bytes(shape[3], shape[0]),
+                                 (p.points() * packed_bytes(p.steps(), p.columns)).value(),
                                  [=](const ByteSink& sink) { write_winograd(constant->load(), tile, sink); }));
 }
 

@@ -21,6 +21,6 @@ Weights packed_filters(Planner& planner, const Value* filters, int64_t groups, i
 View depthwise_filters(Planner& planner, const Value* filters);
 
 /// Constant 3×3 weights, transformed for F(tile, 3).
-View winograd_filters(Planner& planner, const Value* filters, int64_t tile);
+View winograd_filters(Planner& planner, const Value* filters, const WinogradParams<Dim>& p);
 
 }  // namespace ingot::cpu

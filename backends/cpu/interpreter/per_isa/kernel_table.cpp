@@ -56,6 +56,11 @@ void gemm(const GemmParams<int64_t>& p, Operands at, Work& work, const Program& 
                                         : multiply_bytes);
 }
 
+template <class Program>
+void winograd(const WinogradParams<int64_t>& p, Operands at, Work& work, const Program& program) {
+  INGOT_ISA::winograd(p, at, work, program, p.element_size == 4 ? multiply : multiply_bf16);
+}
+
 template <class Params, class Run>
 void call(const void* context, Operands operands, Work& work) {
   const auto& bound = *static_cast<const BoundCall*>(context);
