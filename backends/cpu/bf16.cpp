@@ -9,22 +9,14 @@
 namespace ingot::cpu {
 namespace {
 
+/// This keeps a first layer in f32. To round its image saved a twentieth of the time, and cost up to 7 dB.
 constexpr int64_t kLeastDepth = 16;
 /// With fewer channels and more pixels than these, Winograd's method is faster in f32, where its tiles are larger.
 constexpr int64_t kWinogradDepth = 64, kWinogradPixels = 150;
 
-/// A convolution of an image's few channels, whose kernel reads a row of its window at a time. A sound, of one or two
-/// channels, needs more digits than bf16 has.
-bool is_stem(const Node& node) {
-  if (!node.is(op::conv) || node.integer("groups") != 1 || window_of(node).dilations[1] != 1) return false;
-  const int64_t depth = node.input_type(1).shape[3].value();
-  return depth >= 3 && depth < kLeastDepth && kernel_of(node)[1] > 2;
-}
-
 bool gains_from_bf16(const Node& node) {
   if ((!node.is(op::conv) && !node.is(op::matmul)) || node.type().dtype != DType::f32) return false;
   if (produced_by(node.inputs[1], op::constant) == nullptr) return false;
-  if (is_stem(node)) return true;
   const int64_t depth = node.input_type(1).shape.end()[node.is(op::conv) ? -1 : -2].value();
   // Values are read in pairs.
   if (depth < kLeastDepth || depth % 2 != 0) return false;
@@ -36,21 +28,13 @@ Val narrowed(Val x) {
   return x.is(op::cast) && x.operand(0).dtype() == DType::bf16 ? x.operand(0) : cast(x, DType::bf16);
 }
 
-Val bf16_stem(const Node& node, Val x, Val weights, Val bias) {
-  Window window = window_of(node);
-  // A column of zeros makes the values of a row even in number.
-  const Dim extra = (weights.dim(2) * weights.dim(3)).value() % 2;
-  window.pads[3] += extra;
-  return conv(narrowed(x), narrowed(pad_axis(weights, 2, 0, extra)), bias, window, 1);
-}
-
 /// A kernel stores one result, so an activation that a conv wants as bf16 is bf16 for all its readers.
 std::unordered_set<const Value*> stored_narrow(const Graph& graph) {
   std::unordered_set<const Value*> values;
   for_each_node(graph, [&](const Node& node) {
     if (!node.is(op::conv) || !gains_from_bf16(node)) return;
     // Rounded sums let the planner use Winograd's method.
-    if (suits_winograd(node) && !is_stem(node)) values.insert(node.output());
+    if (suits_winograd(node)) values.insert(node.output());
     const Node* producer = node.inputs[0]->producer;
     if (producer != nullptr && (producer->op->kind == OpKind::elementwise || takes_epilogue(*producer->op)))
       values.insert(node.inputs[0]);
@@ -69,9 +53,7 @@ Module with_bf16_products(const Module& module) {
     if (gains_from_bf16(node)) {
       const Vals in = cloner[node.inputs];
       const Val bias = in.size() > 2 ? in[2] : builder.constant(Tensor(DType::f32, {node.type().shape.back().value()}));
-      cloner.bind(node.output(),
-                  is_stem(node) ? bf16_stem(node, in[0], in[1], bias)
-                                : builder.emit(*node.op, {narrowed(in[0]), narrowed(in[1]), bias}, node.attributes));
+      cloner.bind(node.output(), builder.emit(*node.op, {narrowed(in[0]), narrowed(in[1]), bias}, node.attributes));
     } else {
       cloner.copy(node);
     }

@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from tests.support.graphs import assert_matches, noise, one_node, onnx_runtime, parse, save
+from tests.support.graphs import assert_matches, noise, onnx_runtime, parse, save
 from tests.support.ingot_cli import compile_model, ingot, run
 
 ISAS = ("", "avx2", "generic")
@@ -29,15 +29,6 @@ def test_rounding_keeps_subnormals_and_ties(target, tmp_path):
     [found] = run(compile_model(save(model, tmp_path), target, tmp_path / "artifact"), {"x": x}, tmp_path)
     with np.errstate(invalid="ignore"):
         np.testing.assert_array_equal(found, rounded(x))
-
-
-@pytest.mark.parametrize(("depth", "kernel", "stride", "pad"), [(3, 3, 2, 1), (3, 7, 2, 3), (4, 4, 4, 0), (5, 3, 1, 0)])
-def test_a_stem(depth, kernel, stride, pad, tmp_path):
-    feeds, weights = {"x": noise(2, depth, 21, 24)}, noise(20, depth, kernel, kernel)
-    model = one_node("Conv", feeds, {"w": weights}, strides=[stride] * 2, pads=[pad] * 4)
-    exact = one_node("Conv", feeds, {"w": rounded(weights)}, strides=[stride] * 2, pads=[pad] * 4)
-    expected = onnx_runtime(exact, {"x": rounded(feeds["x"])})
-    assert_matches(model, feeds, tmp_path, "--precision=bf16", oracle=lambda *_: expected, isas=ISAS)
 
 
 @pytest.mark.parametrize("target", ["tape", "native"])

@@ -60,7 +60,7 @@ constexpr DType result_lane(const Step& step) { return is_comparison(step.opcode
 constexpr bool is_plain_copy(const Step* steps, int64_t count) {
   return count == 2 && steps[0].opcode == Opcode::load && steps[0].immediate == 1 && steps[1].opcode == Opcode::store &&
          steps[1].immediate == 0 && steps[1].dtype == steps[0].dtype &&
-         (steps[0].dtype == DType::i32 || steps[0].dtype == DType::u16 || steps[0].dtype == DType::u8);
+         (steps[0].dtype == DType::i32 || steps[0].dtype == DType::u8);
 }
 
 /// Whether one of two streams is contiguous along the rows and the other along the columns.

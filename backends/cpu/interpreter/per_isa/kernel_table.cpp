@@ -72,10 +72,8 @@ void call(const void* context, Operands operands, Work& work) {
     const bool transposes = is_transposing_copy(program);
     Run()(params, operands, work, [&](const Tile& tile) {
       if (transposes) {
-        const DType dtype = program.steps[0].dtype;
-        (dtype == DType::u8    ? copy_tile_across<DType::u8>
-         : dtype == DType::u16 ? copy_tile_across<DType::u16>
-                               : copy_tile_across<DType::i32>)(program, tile);
+        (program.steps[0].dtype == DType::u8 ? copy_tile_across<DType::u8> : copy_tile_across<DType::i32>)(program,
+                                                                                                           tile);
       } else if (!run_in_registers(program, tile)) {
         run_program(program, tile);
       }
