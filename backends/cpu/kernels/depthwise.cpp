@@ -110,6 +110,44 @@ INGOT_INLINE void depthwise_pixels(const DepthwiseParams<int64_t>& p, Operands a
   });
 }
 
+/// The same for a 3×3 filter of stride 1 on two lines, which share most of what they load. `pointers` has four rows.
+INGOT_INLINE void depthwise_two_lines(const DepthwiseParams<int64_t>& p, Operands at, const char* const* pointers,
+                                      int64_t shift, int64_t pixels, float* result, int64_t line_stride) {
+  constexpr int kPixels = kDepthwisePixels;
+  constexpr int kSpan = kPixels + 2;
+  const float* const filters = as<float>(at[2]);
+  const float* const bias = p.has_bias != 0 ? as<float>(at[3]) : nullptr;
+  const int64_t channels = p.channels;
+  const Floats low = splat(float_from_bits(p.low));
+  const Floats high = splat(float_from_bits(p.high));
+  const bool clamps = low[0] != -kInfinity || high[0] != kInfinity;
+  for_each_vector(channels, [&](int64_t channel, int64_t count) INGOT_LAMBDA {
+    Floats factors[3][3];
+    INGOT_UNROLL for (int tap = 0; tap < 9; ++tap) factors[tap / 3][tap % 3] =
+        load(filters + tap * channels + channel, count);
+    Floats sums[2][kPixels];
+    const Floats start = bias != nullptr ? load(bias + channel, count) : Floats{};
+    INGOT_UNROLL for (int i = 0; i < kPixels; ++i) sums[0][i] = sums[1][i] = start;
+    INGOT_UNROLL for (int y = 0; y < 4; ++y) {
+      INGOT_UNROLL for (int x = 0; x < kSpan; ++x) {
+        const Floats value = load(as<float>(pointers[y * kSpan + x]) + (shift + channel), count);
+        INGOT_UNROLL for (int line = max(y - 2, 0); line < min(y + 1, 2); ++line) {
+          INGOT_UNROLL for (int i = max(x - 2, 0); i < min(x + 1, kPixels); ++i) sums[line][i] =
+              multiply_add(value, factors[y - line][x - i], sums[line][i]);
+        }
+      }
+    }
+    INGOT_UNROLL for (int i = 0; i < kPixels; ++i) {
+      if (i >= pixels) break;
+      INGOT_UNROLL for (int line = 0; line < 2; ++line) {
+        const Floats sum = sums[line][i];
+        store(result + line * line_stride + i * channels + channel, clamps ? at_most(at_least(sum, low), high) : sum,
+              count);
+      }
+    }
+  });
+}
+
 template <class In, int Width, int Stride, bool HasDot = false, int Depth = 1>
 void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, AnyProgram program) {
   char* sums = work.scratch;
@@ -122,11 +160,15 @@ void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, A
   const int64_t pixel_bytes = (p.channels + p.pixel_gap) * sizeof(In);
   const int64_t result_bytes = p.channels * (p.requantizes != 0 ? 1 : 4);
   // With few channels, the sums of several steps are kept for one call of the program.
-  const int64_t most_pending = p.sums_bytes() / (p.channels * 4) - kDepthwisePixels * phases;
+  const int64_t most_pending = p.line_sums_bytes() / (p.channels * 4) - kDepthwisePixels * phases;
   // The input pixel for which the pointers were listed, if none of them is padding. They then serve any such place.
   int64_t listed_for = -1;
-  const auto list_pointers = [&](int64_t first_row, int64_t top, int64_t left) INGOT_LAMBDA {
-    for (int64_t ky = 0; ky < p.kernel_height; ++ky) {
+  // Two lines need 24 registers.
+  constexpr bool kMayPair = sizeof(In) == 4 && Width == 3 && Stride == 1 && (kWidth == 16 || kIsNeon);
+  const bool may_pair =
+      kMayPair && p.kernel_height == 3 && p.stride_y == 1 && p.dilation_y == 1 && phases == 1 && p.has_residual == 0;
+  const auto list_pointers = [&](int64_t first_row, int64_t top, int64_t left, int64_t height) INGOT_LAMBDA {
+    for (int64_t ky = 0; ky < height; ++ky) {
       const int64_t in_y = top + ky * p.dilation_y;
       const uint64_t width = in_y >= 0 && in_y < p.in_height ? p.in_width : 0;
       for (int64_t i = 0; i < span; ++i) {
@@ -141,7 +183,11 @@ void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, A
   for (int64_t item; work.next(item);) {
     const int64_t top = item % p.out_height * p.stride_y - p.pad_top;
     const int64_t first_row = item / p.out_height * p.in_height + top;
-    const bool has_all_rows = top >= 0 && top + (p.kernel_height - 1) * p.dilation_y < p.in_height;
+    const bool is_pair = may_pair && work.begin < work.end && item % p.out_height + 1 < p.out_height;
+    if (is_pair) ++work.begin;
+    if (may_pair) listed_for = -1;  // the list may have a row too few
+    const int64_t height = p.kernel_height + (is_pair ? 1 : 0);
+    const bool has_all_rows = top >= 0 && top + (height - 1) * p.dilation_y < p.in_height;
     int64_t pending = 0;
     for (int64_t x = 0; x < p.out_width; x += kDepthwisePixels * phases) {
       const int64_t pixel = item * p.out_width + x;
@@ -153,7 +199,13 @@ void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, A
             has_all_rows && left >= 0 && left + reach < p.in_width ? first_row * p.in_width + left : -1;
         if (corner < 0 || listed_for < 0) {
           listed_for = corner;
-          list_pointers(first_row, top, left);
+          list_pointers(first_row, top, left, height);
+        }
+        if (is_pair) {
+          depthwise_two_lines(p, at, pointers, (corner - listed_for) * (p.channels + p.pixel_gap), pixels,
+                              as<float>(result),
+                              p.has_program != 0 ? p.line_sums_bytes() / 4 : p.out_width * p.channels);
+          continue;
         }
         depthwise_pixels<In, Width, Stride, HasDot, Depth>(
             p, at, pointers, (corner - listed_for) * (p.channels + p.pixel_gap), pixel + phase,
@@ -161,7 +213,10 @@ void depthwise_rows(const DepthwiseParams<int64_t> p, Operands at, Work& work, A
       }
       pending += pixels;
       if (p.has_program == 0 || (pending <= most_pending && x + pixels < p.out_width)) continue;
-      program(Tile{0, pixel + pixels - pending, pending, 0, p.channels, sums, p.channels});
+      for (int64_t line = 0; line <= (is_pair ? 1 : 0); ++line) {
+        program(Tile{0, pixel + pixels - pending + line * p.out_width, pending, 0, p.channels,
+                     sums + line * p.line_sums_bytes(), p.channels});
+      }
       pending = 0;
     }
   }

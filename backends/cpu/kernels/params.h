@@ -127,10 +127,12 @@ struct DepthwiseParams {
   static constexpr Operand kOperands[] = {
       {"result"}, {"input"}, {"weights", Layout::depthwise_taps}, {"bias"}, {"residual"}, {"scales"}, {"shifts"}};
   I rows() const { return images * out_height * out_width; }
-  I sums_bytes() const {
+  I line_sums_bytes() const {
     return min(has_program, 1) *
-           round_up((kDepthwisePixels * min(dilation_x, kMostPhases) * channels + kItemElements / 2) * 4, kCacheLine);
+           round_up((kDepthwisePixels * min(dilation_x, kMostPhases) * channels + kItemElements / 4) * 4, kCacheLine);
   }
+  /// Two lines may be filtered at once.
+  I sums_bytes() const { return 2 * line_sums_bytes(); }
   I pointer_bytes() const { return round_up(kernel_height * (kernel_width + 2) * kDepthwisePixels * 8, kCacheLine); }
   I work() const { return images * out_height; }
   I cost() const { return ceil_div(rows() * channels * kernel_height * kernel_width * group_depth, 16); }
