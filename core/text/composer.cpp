@@ -23,7 +23,7 @@ char32_t joined_hangul(char32_t first, char32_t second) {
 
 Composer::Composer(const Metadata& vocabulary) {
   const std::vector<uint32_t> parts = unicode_table(vocabulary, kDecompositionsKey);
-  for (size_t i = 0; i + 1 < parts.size(); i += 2) decompositions_[parts[i]] += parts[i + 1];
+  for (size_t i = 0; i + 1 < parts.size(); i += 2) decompositions_[parts[i]].push_back(parts[i + 1]);
   const std::vector<uint32_t> classes = unicode_table(vocabulary, kCombiningClassesKey);
   for (size_t i = 0; i + 1 < classes.size(); i += 2) classes_[classes[i]] = classes[i + 1];
   const std::vector<uint32_t> rows = unicode_table(vocabulary, kCompositionsKey);
