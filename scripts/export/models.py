@@ -160,12 +160,17 @@ def detr(folder: Path) -> None:
     export(folder, model, lambda m, x: m(x).to_tuple()[:2], [{"image": photo("coffee", 320, 480)}])
 
 
+def chirp_features(repository: str, seconds: int, sweep: int) -> Any:
+    """A speech model's input for a rising tone."""
+    time = np.arange(seconds * 16000) / 16000
+    chirp = np.sin(2 * np.pi * (200 + sweep * time) * time).astype(np.float32)
+    extractor: Any = transformers.AutoFeatureExtractor
+    return extractor.from_pretrained(repository)(chirp, sampling_rate=16000, return_tensors="pt").input_features
+
+
 def whisper(folder: Path) -> None:
     name = "openai/whisper-tiny"
-    seconds = np.arange(48000) / 16000
-    chirp = np.sin(2 * np.pi * (200 + 300 * seconds) * seconds).astype(np.float32)
-    extractor: Any = transformers.AutoFeatureExtractor
-    features = extractor.from_pretrained(name)(chirp, sampling_rate=16000, return_tensors="pt").input_features
+    features = chirp_features(name, seconds=3, sweep=300)
     samples = [{"features": features, "ids": tokens(name, length)["input_ids"]} for length in (9, 20)]
     model = transformers.AutoModelForSpeechSeq2Seq.from_pretrained(name)
 

@@ -52,10 +52,7 @@ def decoder(folder: Path) -> None:
 
 def whisper_encoder(folder: Path) -> None:
     name = "openai/whisper-tiny"
-    seconds = np.arange(480_000) / 16000
-    chirp = np.sin(2 * np.pi * (200 + 30 * seconds) * seconds).astype(np.float32)
-    extractor: Any = transformers.AutoFeatureExtractor
-    features = extractor.from_pretrained(name)(chirp, sampling_rate=16000, return_tensors="pt").input_features
+    features = models.chirp_features(name, seconds=30, sweep=30)
     encoder = transformers.AutoModel.from_pretrained(name).encoder
     export(
         folder,
