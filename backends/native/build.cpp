@@ -75,26 +75,41 @@ std::vector<Unit> units_of(const cpu::Plan& plan, const BuildOptions& options, c
   const Words plain{"-O1", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing"};
   const Words without_cxx_library{"-fno-exceptions", "-fno-rtti"};
   const Words for_c = plain + without_cxx_library;
-  std::vector<Unit> units{{"entry", entry, for_c, true}, {"hosted", including(hosted_sources()), for_c + Words{"-O2"}}};
+  using enum Unit::Length;
+  std::vector<Unit> units{{"entry", entry, for_c, brief, true},
+                          {"hosted", including(hosted_sources()), for_c + Words{"-O2"}, medium}};
   if (!text_entry.empty()) {
-    units.push_back({"text", including(text_sources()), plain});
-    units.push_back({"text_entry", text_entry, plain, options.emit != "exe"});
+    units.push_back({"text", including(text_sources()), plain, longest});
+    units.push_back({"text_entry", text_entry, plain, medium, options.emit != "exe"});
   }
-  if (options.emit == "exe") units.push_back({"program", including(program_sources()), plain});
+  // It only reads flags and files, so it is not worth optimizing.
+  if (options.emit == "exe") units.push_back({"program", including(program_sources()), plain + Words{"-Og"}, longest});
   const std::string model = generate_source(plan);
   for (const cpu::Isa isa : isas_of(options)) {
     const Words flags = kernel_flags(isa) + without_cxx_library;
-    units.push_back({fmt::format("model_{}", name_of(isa)), model, flags, true});
+    units.push_back({fmt::format("model_{}", name_of(isa)), model, flags, longest, true});
     for (const std::string& path : kernel_sources(model, isa)) {
-      units.push_back({fmt::format("{}_{}", fs::path(path).stem().string(), name_of(isa)), including({path}), flags});
+      units.push_back(
+          {fmt::format("{}_{}", fs::path(path).stem().string(), name_of(isa)), including({path}), flags, medium});
     }
   }
   return units;
 }
 
-/// Makes the file `artifact`. The objects are those of units_of().
-void link(const Toolchain& toolchain, Words objects, bool has_text, const std::string& emit, const std::string& name) {
-  const Words finished{"-pthread", "-static-libstdc++", "-static-libgcc", "-Wl,--gc-sections", "-s", "-o", "artifact"};
+/// The linker's own would hash the weights, which are in the first object. Its source, `entry`, has their checksum.
+std::string build_id(const std::string& entry, const Words& objects) {
+  Hasher id;
+  id.add(entry);
+  for (size_t i = 1; i < objects.size(); ++i) id.add(CopiedFile(objects[i]).bytes());
+  return id.hex();
+}
+
+/// Makes the file `artifact` from the units of units_of().
+void make_artifact(const Toolchain& toolchain, const std::vector<Unit>& units, bool has_text, const std::string& emit,
+                   const std::string& name) {
+  Words objects = toolchain.compile(units);
+  Words finished{"-pthread", "-static-libstdc++", "-static-libgcc", "-Wl,--gc-sections", "-s", "-o", "artifact"};
+  finished.push_back("-Wl,--build-id=0x" + build_id(units[0].source, objects));
   if (emit == "exe") return toolchain.link(objects + finished);
   if (emit == "shared")
     return toolchain.link(objects + finished +
@@ -209,8 +224,8 @@ void build(const std::string& path, const cpu::Compiled& compiled, const std::st
   OutputFile weights(scratch.path() / "weights.bin");
   entry.insert(0, binary_data("ingot", "\"weights.bin\"", write_weights(weights, compiled), contract));
   weights.commit();
-  link(toolchain, toolchain.compile(units_of(compiled.plan, options, entry, has_text ? text_entry : "")), has_text,
-       options.emit, fs::path(path).filename());
+  make_artifact(toolchain, units_of(compiled.plan, options, entry, has_text ? text_entry : ""), has_text, options.emit,
+                fs::path(path).filename());
   const uint64_t checksum = copy_into(artifact, scratch.path() / "artifact");
   if (options.emit == "exe") {
     artifact.write(kChecksumMarker);

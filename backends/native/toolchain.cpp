@@ -3,6 +3,7 @@
 #include <iterator>
 #include <sstream>
 
+#include "backends/cpu/runtime/thread_pool.h"
 #include "backends/native/object_cache.h"
 #include "core/base/file.h"
 #include "core/support/fail.h"
@@ -104,20 +105,31 @@ Words Toolchain::compile(const std::vector<Unit>& units) const {
   const auto key_of = [&](const Unit& unit) { return Hasher().add(key_).add(unit.source).add(join(unit.flags)).hex(); };
   const auto object_of = [&](const Unit& unit) { return folder_ / (unit.name + ".o"); };
   Words objects;
-  std::map<const Unit*, Process> compiles;
+  // One job for each core, and the longest first, so that no long one runs alone at the end.
+  std::multimap<Unit::Length, const Unit*, std::greater<>> waiting;
   for (const Unit& unit : units) {
     objects.push_back(object_of(unit));
-    if (!unit.depends_on_model && cache.fetch(key_of(unit), object_of(unit))) continue;
-    write_file(folder_ / (unit.name + ".cpp"), unit.source);
-    compiles.try_emplace(&unit, compiler_ + own_flags_ + unit.flags + common + Words{unit.name + ".cpp"},
-                         folder_ / (unit.name + ".log"), folder_);
+    if (unit.depends_on_model || !cache.fetch(key_of(unit), object_of(unit))) waiting.emplace(unit.length, &unit);
   }
-  for (auto& [unit, process] : compiles) {
-    finish(process, join(compiler_, " "));
-    if (!holds_data(object_of(*unit)))
+  std::map<const Unit*, Process> running;
+  const auto finish_one = [&] {
+    std::vector<const Process*> processes;
+    for (const auto& job : running) processes.push_back(&job.second);
+    const auto job = std::next(running.begin(), static_cast<int64_t>(wait_for_any(processes)));
+    const Unit& unit = *job->first;
+    finish(job->second, join(compiler_, " "));
+    if (!holds_data(object_of(unit)))
       invalid("{} made no object file; name a C++ compiler with --cxx or $CXX", join(compiler_, " "));
-    if (!unit->depends_on_model) cache.store(key_of(*unit), object_of(*unit));
+    if (!unit.depends_on_model) cache.store(key_of(unit), object_of(unit));
+    running.erase(job);
+  };
+  for (const auto& [length, unit] : waiting) {
+    if (std::ssize(running) >= cpu::available_threads()) finish_one();
+    write_file(folder_ / (unit->name + ".cpp"), unit->source);
+    running.try_emplace(unit, compiler_ + own_flags_ + unit->flags + common + Words{unit->name + ".cpp"},
+                        folder_ / (unit->name + ".log"), folder_);
   }
+  while (!running.empty()) finish_one();
   return objects;
 }
 

@@ -15,9 +15,13 @@ Words kernel_flags(cpu::Isa isa);
 
 /// One object file.
 struct Unit {
+  /// How long it takes to compile.
+  enum class Length : uint8_t { brief, medium, longest };
+
   std::string name;
   std::string source;
   Words flags;
+  Length length;
   bool depends_on_model = false;
 };
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <wordexp.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -49,13 +50,14 @@ Process::~Process() {
 }
 
 int Process::wait() {
-  for (siginfo_t ended{}; interruption_check != nullptr && id_ >= 0 && ended.si_pid == 0;) {
-    if (waitid(P_PID, id_, &ended, WEXITED | WNOHANG | WNOWAIT) != 0) break;
-    std::this_thread::sleep_for(std::chrono::milliseconds(ended.si_pid == 0 ? 2 : 0));
-    interruption_point();
-  }
+  if (interruption_check != nullptr) wait_for_any({this});
   reap();
   return status_;
+}
+
+bool Process::has_ended() const {
+  siginfo_t ended{};
+  return id_ < 0 || waitid(P_PID, id_, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid != 0;
 }
 
 void Process::reap() {
@@ -68,6 +70,14 @@ void Process::reap() {
 std::string Process::output() const {
   std::ifstream file(log_);
   return {std::istreambuf_iterator<char>(file), {}};
+}
+
+size_t wait_for_any(const std::vector<const Process*>& processes) {
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
+    const auto ended = std::ranges::find_if(processes, &Process::has_ended);
+    interruption_point();
+    if (ended != processes.end()) return ended - processes.begin();
+  }
 }
 
 std::vector<std::string> shell_words(const std::string& command, std::string_view expected) {

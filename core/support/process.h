@@ -20,6 +20,8 @@ class Process {
   static constexpr int kSignalled = 128;
   /// The exit status, or kSignalled plus the signal.
   int wait();
+  /// Whether wait() would return at once.
+  [[nodiscard]] bool has_ended() const;
   [[nodiscard]] std::string output() const;
 
  private:
@@ -29,6 +31,9 @@ class Process {
   int status_ = 0;
   std::filesystem::path log_;
 };
+
+/// Waits until one of them has ended, and returns its index.
+size_t wait_for_any(const std::vector<const Process*>& processes);
 
 /// Splits a command as a shell would, and so as Make does; but no command in it is run. An error starts with
 /// `expected`.
