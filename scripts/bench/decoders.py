@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 from gguf import GGMLQuantizationType as Type
 
@@ -54,45 +55,56 @@ def time_own(run: Callable[[Sequence[Array]], Sequence[Array]], shapes: Sequence
     return milliseconds(step, past)
 
 
+def with_8_bit_activations(model: Path, copy: Path) -> Path:
+    proto = onnx.load(model)
+    for node in proto.graph.node:
+        if node.op_type == "MatMulNBits":
+            others = [each for each in node.attribute if each.name != "accuracy_level"]
+            node.ClearField("attribute")
+            node.attribute.extend([*others, onnx.helper.make_attribute("accuracy_level", 4)])
+    onnx.save(proto, copy)
+    return copy
+
+
+def compare(model: Path, twin: Path, folder: Path, rounds: int) -> list[list[str]]:
+    """A row for each depth. `twin` is the tape of the GGUF model."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = THREADS
+    session = onnxruntime.InferenceSession(model, options)
+    names = [each.name for each in session.get_inputs()]
+    shapes = [(each.shape[1], each.shape[3]) for each in session.get_inputs()[3:]]
+    kept = compile_model(model, "tape", folder / "kept.tape", "--keep-state=auto")
+    own = Instance(compile_model(model, "tape", folder / "own.tape"), [FLOATS] * (len(shapes) + 1), THREADS)
+    # Like ONNX Runtime's own arena, these spare each step the cost of new pages.
+    lengths = [SIZES["135M"].vocabulary, *(heads * (max(DEPTHS) + STEPS) * depth for heads, depth in shapes)]
+    room = [np.ones(length, np.float32) for length in lengths]
+    timers = [
+        partial(time_own, lambda inputs: session.run(None, dict(zip(names, inputs, strict=True))), shapes),
+        partial(time_kept, Instance(kept, [FLOATS], THREADS)),
+        partial(time_own, partial(own.run, room=room), shapes),
+        partial(time_kept, Instance(twin, [FLOATS], THREADS)),
+    ]
+    rows = []
+    for past in DEPTHS:
+        peer, *ours, gguf = np.min([[timer(past) for timer in timers] for _ in range(rounds)], axis=0)
+        rows.append([str(past), f"{peer:.1f}", *(f"{each:.1f} ({peer / each:.2f}×)" for each in ours), f"{gguf:.1f}"])
+    return rows
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="model_q4.onnx, as scripts/export/decoders.py writes it")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--write", action="store_true", help="put the table in docs/performance.md")
     arguments = parser.parse_args()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = THREADS
-    session = onnxruntime.InferenceSession(arguments.model, options)
-    names = [each.name for each in session.get_inputs()]
-    shapes = [(each.shape[1], each.shape[3]) for each in session.get_inputs()[3:]]
-    with tempfile.TemporaryDirectory() as folder:
-        kept = compile_model(arguments.model, "tape", Path(folder) / "kept.tape", "--keep-state=auto")
-        own = Instance(
-            compile_model(arguments.model, "tape", Path(folder) / "own.tape"), [FLOATS] * (len(shapes) + 1), THREADS
-        )
-        twin = write(Path(folder) / "m.gguf", SIZES["135M"], lambda _: Type.Q4_0)
-        # Like ONNX Runtime's own arena, these spare each step the cost of new pages.
-        lengths = [SIZES["135M"].vocabulary, *(heads * (max(DEPTHS) + STEPS) * depth for heads, depth in shapes)]
-        room = [np.ones(length, np.float32) for length in lengths]
-        timers = [
-            partial(time_own, lambda inputs: session.run(None, dict(zip(names, inputs, strict=True))), shapes),
-            partial(time_kept, Instance(kept, [FLOATS], THREADS)),
-            partial(time_own, partial(own.run, room=room), shapes),
-            partial(time_kept, Instance(compile_model(twin, "tape", Path(folder) / "gguf.tape"), [FLOATS], THREADS)),
-        ]
-        before, after = (round(file.stat().st_size / 1e6) for file in (arguments.model, kept))
-        rows = []
-        for past in DEPTHS:
-            best = np.min([[timer(past) for timer in timers] for _ in range(arguments.rounds)], axis=0)
-            rows.append(
-                [
-                    str(past),
-                    f"{best[0]:.1f}",
-                    *(f"{each:.1f} ({best[0] / each:.2f}×)" for each in best[1:3]),
-                    f"{best[3]:.1f}",
-                ]
-            )
-    text = table(["Tokens cached", "ONNX Runtime", "Cache inside", "Own interface", "As GGUF"], rows)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        gguf = write(folder / "m.gguf", SIZES["135M"], lambda _: Type.Q4_0)
+        twin = compile_model(gguf, "tape", folder / "gguf.tape")
+        forms = {"f32": arguments.model, "8 bits": with_8_bit_activations(arguments.model, folder / "m.onnx")}
+        rows = [[name, *row] for name, model in forms.items() for row in compare(model, twin, folder, arguments.rounds)]
+        before, after = (round(file.stat().st_size / 1e6) for file in (arguments.model, folder / "kept.tape"))
+    text = table(["Activations", "Tokens cached", "ONNX Runtime", "Cache inside", "Own interface", "As GGUF"], rows)
     text += f"\nThe file has {before} MB, and its tape {after} MB.\n"
     print(text)
     if arguments.write:
