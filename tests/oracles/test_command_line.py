@@ -10,8 +10,7 @@ import onnx
 import pytest
 
 from tests.support.graphs import assert_matches, noise, one_node, parse, save
-from tests.support.ingot_cli import ROOT, compile_model, ingot, read_outputs, run
-from tests.support.limited import IS_SANITIZED
+from tests.support.ingot_cli import IS_SANITIZED, ROOT, compile_model, ingot, read_outputs, run
 from tests.support.tape_checksums import resealed
 
 DEMO = ROOT / "golden/fashion/model.onnx"

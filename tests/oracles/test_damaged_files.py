@@ -13,8 +13,8 @@ from PIL import Image
 
 from tests.support.fuzz_seeds import FORMATS, write_seeds
 from tests.support.graphs import noise
-from tests.support.ingot_cli import INGOT, ROOT, compile_model, ingot
-from tests.support.limited import IS_SANITIZED, limited
+from tests.support.ingot_cli import INGOT, IS_SANITIZED, ROOT, compile_model, ingot
+from tests.support.limited import limited
 from tests.support.tape_checksums import CHECKSUMS, places_of, resealed
 
 FASHION = ROOT / "golden/fashion"

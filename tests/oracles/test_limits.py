@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tests.support.graphs import assert_matches, noise, one_node, parse, save
-from tests.support.ingot_cli import run
-from tests.support.limited import IS_SANITIZED, limited
+from tests.support.ingot_cli import IS_SANITIZED, run
+from tests.support.limited import limited
 from tests.support.long_graphs import many_nodes
 
 

@@ -4,7 +4,6 @@ import pytest
 
 from tests.support import fuzz_nodes, random_sizes
 from tests.support.fuzz_graphs import try_seed
-from tests.support.limited import needs_library
 
 
 @pytest.mark.parametrize("first", range(0, 300, 20))
@@ -21,7 +20,6 @@ def test_other_target(target, count):
     assert reports.count("") > count / 2
 
 
-@needs_library
 @pytest.mark.parametrize(("target", "seeds"), [("tape", range(100)), ("tape", range(100, 200)), ("native", range(4))])
 def test_sizes_that_grow_and_shrink_on_one_instance(target, seeds):
     outcomes = [random_sizes.try_seed(target, seed) for seed in seeds]

@@ -11,8 +11,8 @@ import pytest
 
 from tests.support.c_api import Instance, compile_for_api
 from tests.support.graphs import assert_close, assert_matches, noise, onnx_runtime, parse, save
-from tests.support.ingot_cli import compile_model, ingot, input_flags, run
-from tests.support.limited import limited, needs_library
+from tests.support.ingot_cli import IS_SANITIZED, compile_model, ingot, input_flags, run
+from tests.support.limited import limited
 
 TARGETS = pytest.mark.parametrize("target", ["tape", "native"])
 F32 = [np.dtype(np.float32)]
@@ -85,7 +85,6 @@ def test_a_size_that_the_model_cannot_take_names_its_input_and_axis(tmp_path):
         run(tape, {"x": noise(1, 3, 8, 2)}, tmp_path)
 
 
-@needs_library
 @TARGETS
 def test_an_instance_outlives_a_request_for_too_much_memory(target, tmp_path):
     model = parse(OUTER, at1=[1])
@@ -96,7 +95,7 @@ def test_an_instance_outlives_a_request_for_too_much_memory(target, tmp_path):
                 instance.run([np.zeros(5_000_000, np.float32)])
 
 
-@needs_library
+@pytest.mark.skipif(IS_SANITIZED, reason="the sanitizers cannot run under a limit")
 def test_a_cap_on_address_space_is_a_clear_error(tmp_path):
     tape = compile_model(save(parse(OUTER, at1=[1]), tmp_path), "tape", tmp_path / "t")
     result = limited("run", tape, *input_flags({"x": noise(40_000)}, tmp_path))
@@ -104,7 +103,6 @@ def test_a_cap_on_address_space_is_a_clear_error(tmp_path):
     assert re.search(r"memory.*axis 0 of input x", result.stderr)
 
 
-@needs_library
 def test_an_instance_in_the_callers_memory_takes_what_fits(tmp_path):
     model = parse(OUTER, at1=[1])
     instance = Instance(compile_for_api(save(model, tmp_path), "native", tmp_path / "m"), F32)

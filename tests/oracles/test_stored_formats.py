@@ -14,7 +14,7 @@ import pytest
 from tests.oracles.test_gguf import TOKENS, assert_like_llama_cpp
 from tests.support.c_api import Buffer
 from tests.support.graphs import assert_close
-from tests.support.ingot_cli import INGOT, ROOT, ingot, input_flags, read_outputs, run
+from tests.support.ingot_cli import INGOT, ROOT, TAPE_LIBRARY, ingot, input_flags, read_outputs, run
 from tests.support.stored import STORED, stored_run
 from tests.support.tosa_reference import Reference
 
@@ -72,7 +72,7 @@ def test_stored_tape_with_trees_and_no_bounds(tmp_path):
 
 @pytest.mark.parametrize("file", sorted(STORED.glob("*.tape")), ids=lambda file: file.name)
 def test_stored_tape_opens_in_the_c_library(file):
-    library = ctypes.CDLL(INGOT.with_name("libingot_tape.so"))
+    library = ctypes.CDLL(TAPE_LIBRARY)
     library.ingot_tape_create.restype = ctypes.c_void_p
     library.ingot_tape_contract.restype = library.ingot_tape_error.restype = ctypes.c_char_p
     instance = ctypes.c_void_p(library.ingot_tape_create(bytes(file), 1))

@@ -11,10 +11,8 @@ import pytest
 
 from tests.shipping.test_libraries import Instance
 from tests.support.graphs import assert_close, noise, one_node, parse, save
-from tests.support.ingot_cli import INGOT, ROOT, compile_model
+from tests.support.ingot_cli import INGOT, ROOT, TAPE_LIBRARY, compile_model
 from tests.support.shipping import FASHION, HOSTS, first_case, shell
-
-TAPE_LIBRARY = INGOT.with_name("libingot_tape.so")
 
 
 def build_host(name, model, prefix, target, folder):

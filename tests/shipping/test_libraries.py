@@ -13,7 +13,7 @@ import pytest
 
 from tests.support.c_api import Buffer
 from tests.support.graphs import assert_close, noise, parse, save
-from tests.support.ingot_cli import INGOT, ROOT, compile_model, ingot
+from tests.support.ingot_cli import INGOT, ROOT, TAPE_LIBRARY, compile_model, ingot
 from tests.support.shipping import ENCODER, FASHION, HOSTS, code_blocks, first_case, shell
 from tests.support.table_models import FIRST_WORD, reciting
 
@@ -110,7 +110,7 @@ def test_sizes_overlaps_and_errors(target, tmp_path):
         instance = Instance(library, "model3_m", 1)
     else:
         tape = compile_model(model, target, tmp_path / "m.tape", "--dim", "n=1..9")
-        instance = Instance(INGOT.with_name("libingot_tape.so"), "ingot_tape", bytes(tape), 1)
+        instance = Instance(TAPE_LIBRARY, "ingot_tape", bytes(tape), 1)
     x, index, picked, places = noise(7), np.array([2]), np.zeros(1, np.float32), np.zeros(9, np.int64)
     expected = np.flatnonzero(x > 0)
 
@@ -135,7 +135,7 @@ def test_sizes_overlaps_and_errors(target, tmp_path):
 
 
 def test_the_tape_library_names_a_bad_file():
-    instance = Instance(INGOT.with_name("libingot_tape.so"), "ingot_tape", bytes(FASHION), 1)
+    instance = Instance(TAPE_LIBRARY, "ingot_tape", bytes(FASHION), 1)
     assert not instance.pointer
     assert "damaged" in instance.error()
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.support.ingot_cli import INGOT, Array, compile_model
+from tests.support.ingot_cli import TAPE_LIBRARY, Array, compile_model
 
 MAX_RANK = 16
 
@@ -23,7 +23,7 @@ def buffers(arrays: Sequence[Array]) -> "ctypes.Array[Buffer]":
 def open_library(artifact: Path) -> tuple[ctypes.CDLL, str, list[bytes]]:
     """The library, its prefix, and what its `create` takes before the threads."""
     if artifact.suffix == ".tape":
-        return ctypes.CDLL(str(INGOT.with_name("libingot_tape.so"))), "ingot_tape", [bytes(artifact)]
+        return ctypes.CDLL(str(TAPE_LIBRARY)), "ingot_tape", [bytes(artifact)]
     return ctypes.CDLL(str(artifact)), "model", []
 
 

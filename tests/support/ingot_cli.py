@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parents[2]
 INGOT = Path(os.environ.get("INGOT", ROOT / "build/ingot"))
+IS_SANITIZED = "sanitized" in INGOT.parts
+# Python cannot load a sanitized library, so the plain one then runs what the sanitized compiler wrote.
+TAPE_LIBRARY = (ROOT / "build" if IS_SANITIZED else INGOT.parent) / "libingot_tape.so"
 
 Array = NDArray[Any]
 

@@ -3,16 +3,11 @@
 import resource
 import subprocess
 
-import pytest
-
-from tests.support.ingot_cli import INGOT
-
-# The sanitizers reserve terabytes, and are many times slower.
-IS_SANITIZED = "sanitized" in INGOT.parts
-needs_library = pytest.mark.skipif(IS_SANITIZED, reason="Python cannot load a sanitized library")
+from tests.support.ingot_cli import INGOT, IS_SANITIZED
 
 
 def limited(*arguments, program=INGOT, limit=resource.RLIMIT_AS, to=4 << 30):
+    # The sanitizers reserve terabytes, and are many times slower.
     is_exempt = IS_SANITIZED and limit == resource.RLIMIT_AS
     return subprocess.run(
         [program, *map(str, arguments)],
