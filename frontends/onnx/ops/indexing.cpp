@@ -95,9 +95,10 @@ Val center_crop_pad(Call& c) {
 
 /// `x` as rows, and the row that each tuple of `indices` names.
 std::pair<Val, Val> rows_and_places(Val x, Val indices, int64_t batch_axes) {
-  const int64_t depth = batch_axes + indices.dim(-1).value();
-  if (batch_axes < 0 || batch_axes >= indices.rank() || depth > x.rank() || depth == 0)
+  const int64_t named = indices.dim(-1).value();
+  if (batch_axes < 0 || batch_axes >= indices.rank() || named > x.rank() - batch_axes || batch_axes + named == 0)
     invalid("{} cannot index {}", indices.type().text(), x.type().text());
+  const int64_t depth = batch_axes + named;
   Vals coordinates;
   for (int64_t axis = 0; axis < depth; ++axis) {
     coordinates.push_back(axis < batch_axes ? positions(x.builder(), indices.dim(axis), axis, indices.rank() - 1)
