@@ -123,8 +123,9 @@ Words Toolchain::compile(const std::vector<Unit>& units) const {
     if (!unit.depends_on_model) cache.store(key_of(unit), object_of(unit));
     running.erase(job);
   };
+  const int cores = cpu::available_threads();
   for (const auto& [length, unit] : waiting) {
-    if (std::ssize(running) >= cpu::available_threads()) finish_one();
+    if (std::ssize(running) >= cores) finish_one();
     write_file(folder_ / (unit->name + ".cpp"), unit->source);
     running.try_emplace(unit, compiler_ + own_flags_ + unit->flags + common + Words{unit->name + ".cpp"},
                         folder_ / (unit->name + ".log"), folder_);
