@@ -66,8 +66,9 @@ def with_8_bit_activations(model: Path, copy: Path) -> Path:
     return copy
 
 
-def compare(model: Path, twin: Path, folder: Path, rounds: int) -> list[list[str]]:
-    """A row for each depth. `twin` is the tape of the GGUF model."""
+def compare(model: Path, twin: Path, folder: Path, rounds: int) -> tuple[list[list[str]], Path]:
+    """A row for each depth, and the tape with the cache inside. `twin` is the tape of the GGUF model."""
+    folder.mkdir()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = THREADS
     session = onnxruntime.InferenceSession(model, options)
@@ -88,7 +89,7 @@ def compare(model: Path, twin: Path, folder: Path, rounds: int) -> list[list[str
     for past in DEPTHS:
         peer, *ours, gguf = np.min([[timer(past) for timer in timers] for _ in range(rounds)], axis=0)
         rows.append([str(past), f"{peer:.1f}", *(f"{each:.1f} ({peer / each:.2f}×)" for each in ours), f"{gguf:.1f}"])
-    return rows
+    return rows, kept
 
 
 def main() -> None:
@@ -101,9 +102,11 @@ def main() -> None:
         folder = Path(scratch)
         gguf = write(folder / "m.gguf", SIZES["135M"], lambda _: Type.Q4_0)
         twin = compile_model(gguf, "tape", folder / "gguf.tape")
-        forms = {"f32": arguments.model, "8 bits": with_8_bit_activations(arguments.model, folder / "m.onnx")}
-        rows = [[name, *row] for name, model in forms.items() for row in compare(model, twin, folder, arguments.rounds)]
-        before, after = (round(file.stat().st_size / 1e6) for file in (arguments.model, folder / "kept.tape"))
+        exact, kept = compare(arguments.model, twin, folder / "exact", arguments.rounds)
+        copy = with_8_bit_activations(arguments.model, folder / "m.onnx")
+        rounded, _ = compare(copy, twin, folder / "rounded", arguments.rounds)
+        before, after = (round(file.stat().st_size / 1e6) for file in (arguments.model, kept))
+    rows = [["f32", *row] for row in exact] + [["8 bits", *row] for row in rounded]
     text = table(["Activations", "Tokens cached", "ONNX Runtime", "Cache inside", "Own interface", "As GGUF"], rows)
     text += f"\nThe file has {before} MB, and its tape {after} MB.\n"
     print(text)
